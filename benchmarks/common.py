@@ -1,0 +1,56 @@
+"""What every benchmark needs: the footage, clocks, and a table."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+WATCHGRAPH = str(Path(sys.executable).with_name("watchgraph"))
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    peak_mb: float
+
+
+def data(*parts: str) -> Path:
+    if "WATCHGRAPH_DATA" not in os.environ:
+        sys.exit("Set WATCHGRAPH_DATA to the folder of footage that docs/benchmarks.md describes.")
+    return Path(os.environ["WATCHGRAPH_DATA"], *parts)
+
+
+def scratch(*parts: str) -> Path:
+    """A place outside the project for footage that a benchmark makes once and keeps."""
+    folder = user_cache_path("watchgraph-benchmarks", ensure_exists=True)
+    return folder.joinpath(*parts)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def cost_of(*command: str | Path) -> Cost:
+    """Run a whole process to its end."""
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    """As Markdown, ready for the docs."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [[row.get(column, "") for column in columns] for row in rows]
+    for line in [columns, ["---"] * len(columns), *cells]:
+        print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in line), "|")
+    print(flush=True)

@@ -1,0 +1,1 @@
+"""The built-in nodes: a folder per family, a file per method."""

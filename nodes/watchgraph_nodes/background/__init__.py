@@ -1,0 +1,1 @@
+"""Background models: pictures in, foreground masks out."""

@@ -1,0 +1,1 @@
+"""Mask clean-up and zones."""

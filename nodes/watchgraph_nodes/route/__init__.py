@@ -1,0 +1,1 @@
+"""Routes as vectors, and dictionaries of the usual ones."""

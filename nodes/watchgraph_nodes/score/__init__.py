@@ -1,0 +1,1 @@
+"""How unusual each moment is."""

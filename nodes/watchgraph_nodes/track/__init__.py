@@ -1,0 +1,1 @@
+"""Identities for everyone in view."""

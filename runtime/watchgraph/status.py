@@ -1,0 +1,61 @@
+"""How a run went: the content of `run.json`, which whole-run nodes see as `self.run`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from watchgraph.footage.recording import Gap
+
+RUN_FORMAT = 1
+
+
+@dataclass
+class VideoStatus:
+    """What became of one input file or image folder."""
+
+    name: str
+    path: str
+    folder: str
+    status: Literal["complete", "partial", "failed"]
+    camera: str = ""
+    start_time: str | None = None
+    start_time_from: str = ""
+    recording: str = ""
+    """The name of the first file of the recording that this one is part of."""
+    width: int = 0
+    height: int = 0
+    duration_s: float = 0.0
+    """Of the part that was selected."""
+    frames: int = 0
+    frames_analysed: int = 0
+    frames_passed_over: int = 0
+    """Left undecoded because nothing moved."""
+    gaps: list[Gap] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass
+class NotRecorded:
+    """A stretch of clock time (ISO 8601) for which a camera has no file."""
+
+    camera: str
+    start_time: str
+    end_time: str
+
+
+@dataclass
+class RunStatus:
+    format: int = RUN_FORMAT
+    watchgraph: str = ""
+    command: str = ""
+    """Repeats the run."""
+    graph: dict[str, Any] = field(default_factory=dict)
+    """Resolved: itself a graph, with every setting spelt out."""
+    node_seconds: dict[str, float] = field(default_factory=dict)
+    """CPU time per node, as measured when the work was done: cached work counts."""
+    wall_seconds: float = 0.0
+    segments: int = 0
+    segments_cached: int = 0
+    videos: list[VideoStatus] = field(default_factory=list)
+    not_recorded: list[NotRecorded] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Lines that nodes add to the closing summary."""
