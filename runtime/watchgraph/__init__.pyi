@@ -38,3 +38,4 @@ from .status import RunStatus as RunStatus
 from .status import VideoStatus as VideoStatus
 from .tables import read_table as read_table
 from .tables import write_table as write_table
+from .footage.picture import ArrayFrame as ArrayFrame

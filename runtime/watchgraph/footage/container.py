@@ -1,0 +1,80 @@
+"""Opening a video file, and nothing but that file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from watchgraph.errors import InputError
+
+MAX_SIDE = 16384
+MAX_PIXELS = 8192 * 8192
+
+READ_ERRORS = (av.FFmpegError, OSError)
+
+_OPTIONS = {
+    # FFmpeg gets an open file and no protocol, so no playlist or reference leads it anywhere else.
+    "protocol_whitelist": "none",
+    "max_pixels": str(MAX_PIXELS),
+    "threads": "1",
+}
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[VideoStream]:
+    """The file's main video stream, with its decoder not yet opened."""
+    try:
+        source = path.open("rb", buffering=0)
+    except OSError as error:
+        raise InputError(f"cannot be opened: {error.strerror}") from error
+    with source:
+        try:
+            container = av.open(source, "r", options=_OPTIONS, metadata_errors="replace")
+        except READ_ERRORS as error:
+            raise InputError(_why_unreadable(path)) from error
+        with container:
+            yield _main_stream(container)
+
+
+def container_of(stream: VideoStream) -> InputContainer:
+    return cast(InputContainer, stream.container)
+
+
+def check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise InputError(
+            f"its frames of {width}x{height} are past the limit of {MAX_SIDE} pixels a side and"
+            f" {MAX_PIXELS // 10**6} megapixels: scale it down first"
+        )
+
+
+def _main_stream(container: InputContainer) -> VideoStream:
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    # FFmpeg would play a text file, as a terminal shows it.
+    if not streams or container.format.name == "tty":
+        raise InputError("holds no video")
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
+        raise InputError("its video codec is not one that FFmpeg decodes: export it as H.264")
+    stream = max(streams, key=lambda s: s.width * s.height)
+    check_size(stream.width, stream.height)
+    stream.codec_context.thread_count = 1
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as source:
+        head = source.read(16)
+    if not head:
+        return "the file is empty"
+    if head[4:8] == b"ftyp":
+        return "its index is missing or damaged, as when a recording is cut off: export or repair it"
+    if head.startswith((b"#EXTM3U", b"ffconcat")):
+        return "is a playlist, and playlists are never followed: give the video files themselves"
+    return "is not a video, or its header is damaged"
