@@ -1,0 +1,8 @@
+description: Everything that a reviewer of footage sees. Only `events` must be wired.
+inputs: [events, scores, tracks, movement]
+params: {clips: true}
+nodes:
+  score_table: {use: sink.scores, from: {score: scores}}
+  event_clips: {use: sink.clips, from: {events: events, tracks: tracks}, when: "${clips}"}
+  thumbnails:  {use: sink.thumbnails, from: {events: events}, every: "${clips}"}
+  event_table: {use: sink.events, from: {events: events, clips: event_clips, movement: movement}}

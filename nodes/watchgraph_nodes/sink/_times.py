@@ -1,0 +1,54 @@
+"""Times, as people read them in a file name, a caption or a summary."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+from watchgraph import Event, SourceFile, Stamp
+
+
+def clock_at(file: SourceFile, time: float) -> datetime | None:
+    """The clock at a recording's `time`, if `file` has one."""
+    return file.start_time and file.start_time + timedelta(seconds=round(time - file.offset, 3))
+
+
+def offset_text(seconds: float) -> str:
+    minutes, second = divmod(int(seconds + 1e-6), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def length_text(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{round(seconds, 1):g} s"
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    parts = [(hours, "h"), (minute, "min")] if hours else [(minute, "min"), (second, "s")]
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count)
+
+
+def moment_text(at: Stamp) -> str:
+    """The clock where it is known, or else the time in the file."""
+    clock = clock_at(at.file, at.time)
+    return f"{clock:%Y-%m-%d %H:%M:%S}" if clock else offset_text(at.time - at.file.offset)
+
+
+def file_stems(events: Iterable[Event]) -> Iterator[str]:
+    """A name for each event's files: it sorts by time, differs from the rest and suits any file system."""
+    taken: Counter[str] = Counter()
+    for event in events:
+        file = event.first.file
+        if clock := clock_at(file, event.first.time):
+            when = f"{_plain(file.camera)}_{clock:%Y-%m-%d_%H-%M-%S}".lstrip("_-")
+        else:
+            minutes, second = divmod(int(event.first.time - file.offset), 60)
+            when = f"{minutes // 60:02}h{minutes % 60:02}m{second:02}s"
+        stem = f"{when}_{_plain(event.kind)}"
+        taken[stem.lower()] += 1
+        yield stem if taken[stem.lower()] == 1 else f"{stem}.{taken[stem.lower()]}"
+
+
+def _plain(text: str) -> str:
+    # 24 characters of four bytes each, twice over, still fit a file name.
+    return re.sub(r"[^\w-]+", "-", text).strip("-")[-24:]

@@ -1,0 +1,94 @@
+"""A clip of each event."""
+
+import math
+from collections import deque
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from watchgraph import Event, Events, Node, Span, Stamp, Tracks, VideoWriter
+from watchgraph_nodes.sink._draw import ALERT, TrackPainter, draw_label, draw_place
+from watchgraph_nodes.sink._times import file_stems, moment_text
+
+
+class Clip(NamedTuple):
+    path: str
+    """Below the output folder. Empty if no frame could be read."""
+    start: float
+    end: float
+    """In the recording's time."""
+
+
+@dataclass(frozen=True)
+class Clips:
+    """One for each event of a video, in the same order."""
+
+    items: tuple[Clip, ...]
+
+
+class WriteClips(Node):
+    """Write each event to `FOLDER/clips/` as H.264, with boxes and trails, and its own tracks in red.
+
+    An event that runs on into the next file of a recording is still one clip.
+    """
+
+    sink = True
+
+    before: float = Field(2.0, ge=0, description="Seconds shown before the event.")
+    after: float = Field(2.0, ge=0, description="Seconds shown after it.")
+    longest: float = Field(
+        120.0, gt=0, description="Of a longer event, only this many seconds around its peak are shown."
+    )
+    size: int = Field(960, ge=0, description="The longer side in pixels at most; 0 for the source's.")
+    trail: float = Field(2.0, ge=0, description="Seconds of each track's past that are drawn.")
+
+    def start(self, events: Events) -> None:
+        jobs = zip(map(self._span, events), range(len(events)), events, file_stems(events), strict=True)
+        self._waiting = deque(sorted(jobs))
+        self._clips: dict[int, Clip] = {}
+        self._painter = TrackPainter(self.video.width, self.trail)
+
+    def process(self, tracks: Tracks | None, at: Stamp) -> None:
+        if tracks is not None and self._waiting and at.time >= self._waiting[0][0].start - self.trail - 1:
+            self._painter.add(at.time, tracks)
+        self._write_until(at.time)
+
+    def finish(self) -> Clips:
+        self._write_until(math.inf)
+        return Clips(tuple(clip for _, clip in sorted(self._clips.items())))
+
+    def _span(self, event: Event) -> Span:
+        first = max(event.first.time, min(event.peak.time - self.longest / 2, event.last.time - self.longest))
+        last = min(event.last.time, first + self.longest)
+        return Span(max(0.0, first - self.before), last + self.after + 0.5 / self.video.rate)
+
+    def _write_until(self, time: float) -> None:
+        while self._waiting and self._waiting[0][0].end <= time:
+            span, index, event, stem = self._waiting.popleft()
+            self._clips[index] = self._write(event, span, f"clips/{stem}.mp4")
+            self._painter.forget(self._waiting[0][0].start if self._waiting else math.inf)
+
+    def _write(self, event: Event, span: Span, name: str) -> Clip:
+        file = event.first.file
+        writer, start, end = None, span.start, span.start
+        with ExitStack() as stack:
+            for at, frame in self.reader.frames(span, size=self.size):
+                picture = frame.color().copy()
+                height, width = picture.shape[:2]
+                if writer is None:
+                    writer = VideoWriter(self.output_path(name, file), width, height, self.video.rate)
+                    stack.enter_context(closing(writer))
+                    start = at.time
+                during = event.first.time <= at.time <= event.last.time
+                followed = self._painter.paint(picture, at.time, event.tracks)
+                # The place is known at the peak only: later, whatever was there may have moved on.
+                if during and event.box and not followed and abs(at.time - event.peak.time) <= 0.5:
+                    draw_place(picture, event.box, width / self.video.width)
+                draw_label(picture, moment_text(at), 0, height)
+                if during:
+                    draw_label(picture, event.kind, width, height, ALERT)
+                writer.write(picture, at.time - start)
+                end = at.time
+        return Clip(f"{file.folder}/{name}" if writer else "", start, end)

@@ -1,0 +1,60 @@
+"""The run's tables of events and of movement."""
+
+from watchgraph import WHOLE_RUN, Event, Events, Node, write_table
+from watchgraph_nodes.sink._movement import MovementTally
+from watchgraph_nodes.sink._times import clock_at
+from watchgraph_nodes.sink.clips import Clips
+
+_WHEN = ["video", "start_s", "end_s", "first_frame", "last_frame"]
+_CLOCK = ["camera", "start_time"]
+
+
+class WriteEvents(Node):
+    """Write `events.csv`. If `movement` is wired, write `movement.csv` too, and say so in the summary.
+
+    An event is listed under the file in which it starts, and counted from that file's start to its end.
+    """
+
+    memory = WHOLE_RUN
+
+    def start(self) -> None:
+        self._events: list[tuple[list[object], dict[str, float], str]] = []
+        self._movement: list[list[object]] = []
+        self._tally = MovementTally()
+
+    def process(self, events: Events, clips: Clips | None = None, movement: Events | None = None) -> None:
+        for index, event in enumerate(events):
+            row = [*self._when(event), event.kind, round(float(event.score), 4), *_clock(event), event.reason]
+            row += [*_place(event), " ".join(map(str, event.tracks))]
+            self._events.append((row, event.shares, clips.items[index].path if clips else ""))
+        self._movement += [[*self._when(event), *_clock(event), *_place(event)] for event in movement or ()]
+        self._tally.add(movement)
+
+    def finish(self) -> None:
+        terms = sorted({term for _, shares, _ in self._events for term in shares})
+        header = [*_WHEN, "kind", "score", *_CLOCK, "reason", *"xywh", "tracks"]
+        rows = (
+            [*row, *(round(float(shares.get(term, 0)), 3) for term in terms), clip]
+            for row, shares, clip in self._events
+        )
+        write_table(self.output_path("events.csv"), [*header, *(f"share_{t}" for t in terms), "clip"], rows)
+        if self._tally.watched:
+            write_table(self.output_path("movement.csv"), [*_WHEN, *_CLOCK, *"xywh"], self._movement)
+            self.run.notes.append(self._tally.sentence())
+
+    def _when(self, event: Event) -> list[object]:
+        first, last, file = event.first, event.last, event.first.file
+        last_frame = last.frame
+        if last.file != file:
+            last_frame += first.frame + round((last.file.offset - first.time) * self.video.rate)
+        times = (round(at.time - file.offset, 3) for at in (first, last))
+        return [file.name, *times, first.frame, last_frame]
+
+
+def _clock(event: Event) -> list[object]:
+    clock = clock_at(event.first.file, event.first.time)
+    return [event.first.file.camera, clock and clock.isoformat(timespec="milliseconds")]
+
+
+def _place(event: Event) -> list[int | None]:
+    return [round(float(side)) for side in event.box] if event.box else [None] * 4

@@ -1,0 +1,62 @@
+"""A picture of each event."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from watchgraph import Events, Node, Reader, Span
+from watchgraph_nodes.sink._draw import Picture, draw_label, draw_place, save_jpeg
+from watchgraph_nodes.sink._times import file_stems
+
+
+@dataclass(frozen=True)
+class Thumbnails:
+    """A path below the output folder for each event of a video. Empty if no frame could be read."""
+
+    paths: tuple[str, ...]
+
+
+def first_picture(reader: Reader, span: Span, size: int) -> Picture | None:
+    for _, frame in reader.frames(span, size=size):
+        return frame.color().copy()
+    return None
+
+
+class WriteThumbnails(Node):
+    """Write the peak of each event to `FOLDER/thumbnails/`, with its place marked."""
+
+    sink = True
+
+    size: int = Field(640, ge=16, description="The longer side in pixels at most.")
+    every: bool = Field(
+        True,
+        description="If false, decode only the five highest events and one more per minute of footage. The "
+        "others' places are marked on a dimmed view of the scene.",
+    )
+
+    def start(self, events: Events) -> None:
+        self._events = events
+
+    def finish(self) -> Thumbnails:
+        events = self._events.items
+        minutes = sum(min(file.duration, file.end - file.begin) for file in self.video.files) / 60
+        ranked = sorted(range(len(events)), key=lambda index: -events[index].score)
+        spared = set(() if self.every else ranked[5 + int(minutes) :])
+        scene = first_picture(self.reader, Span(), self.size) if spared else None
+        paths = []
+        for index, (event, stem) in enumerate(zip(events, file_stems(events), strict=True)):
+            if scene is not None and index in spared:
+                picture: Picture | None = scene // 2
+            else:
+                picture = first_picture(self.reader, Span(event.peak.time - 1e-4), self.size)
+            if picture is None:
+                paths.append("")
+                continue
+            if index in spared:
+                draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
+            if event.box:
+                draw_place(picture, event.box, picture.shape[1] / self.video.width)
+            name = f"thumbnails/{stem}.jpg"
+            save_jpeg(self.output_path(name, event.first.file), picture)
+            paths.append(f"{event.first.file.folder}/{name}")
+        return Thumbnails(tuple(paths))
