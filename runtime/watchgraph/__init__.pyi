@@ -39,3 +39,5 @@ from .status import VideoStatus as VideoStatus
 from .tables import read_table as read_table
 from .tables import write_table as write_table
 from .footage.picture import ArrayFrame as ArrayFrame
+from .tables import Table as Table
+from .tables import TableWriter as TableWriter
