@@ -1,0 +1,68 @@
+"""What a method of following one target must do, and the motion model that the methods share."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph_nodes.follow._patch import Pair, Picture
+from watchgraph_nodes.track import _kalman
+
+SMALLEST = 4.0
+"""Pixels a side, below which there is nothing to recognise."""
+
+
+class Motion:
+    """A Kalman filter of a target's centre. Its noises are in sizes of the target."""
+
+    def __init__(self, centre: Pair, size: float) -> None:
+        self._state = _kalman.begin([centre], 0.1 * size, 3 * size)
+
+    @property
+    def centre(self) -> Pair:
+        return self._state[0, :, _kalman.VALUE].copy()
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of `centre`."""
+        return math.sqrt(self._state[0, 0, _kalman.VARIANCE])
+
+    def predict(self, seconds: float, size: float) -> Pair:
+        _kalman.predict(self._state, seconds, np.full((1, 2), 1.0 * size))
+        return self.centre
+
+    def correct(self, centre: Pair, size: float) -> None:
+        _kalman.correct(self._state, centre[None], np.full((1, 2), 0.1 * size))
+
+
+class Follower(ABC):
+    """Follows one target, in the pixels of the pictures that it is given."""
+
+    def __init__(self, box: NDArray[np.float64]) -> None:
+        self.place(box)
+
+    @abstractmethod
+    def find(self, picture: Picture, seconds: float) -> float:
+        """Look in the next picture, `seconds` on, and return how sure the box is, up to 1.
+
+        At 0 the target is not seen, and the box is only where it is expected.
+        """
+
+    def place(self, box: NDArray[np.float64]) -> None:
+        """Move to a box that is known to hold the target."""
+        self.centre: Pair = box[:2] + box[2:] / 2
+        self.size: Pair = np.maximum(box[2:], SMALLEST)
+
+    @property
+    def box(self) -> NDArray[np.float64]:
+        return np.concatenate([self.centre - self.size / 2, self.size])
+
+    @property
+    def side(self) -> float:
+        """Of a square as large as the box."""
+        return math.sqrt(self.size[0] * self.size[1])
+
+
+def inside(centre: Pair, picture: Picture) -> bool:
+    return bool(0 <= centre[0] <= picture.shape[1] and 0 <= centre[1] <= picture.shape[0])

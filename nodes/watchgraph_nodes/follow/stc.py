@@ -1,0 +1,163 @@
+"""Spatio-temporal context (Zhang et al. 2014), with a Kalman prediction and a check by HOG."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from watchgraph_nodes.follow._follower import Follower, Motion, inside
+from watchgraph_nodes.follow._hog import CELL, CHANNELS, DIRECTIONS, hog
+from watchgraph_nodes.follow._life import FollowNode
+from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample, summit
+
+CONTEXT_POINTS = 48 * 48
+HOG_CELLS = 50
+TURN = math.radians(10)
+ALPHA = 2.25
+REG = 0.01
+REACH = 2.5
+ADAPT = 0.05
+REFIND = 0.1
+MARGIN = 0.05
+
+
+class SpatioTemporalContext(FollowNode):
+    """Follow targets by their spatio-temporal context: the gray pattern in and around each.
+
+    A Kalman filter says where to look, and a histogram of oriented gradients (HOG) checks what is found
+    and measures how far it has turned. While the check fails the target is hidden: nothing is learnt, the
+    filter coasts, and the HOG is searched for around its prediction.
+    """
+
+    learning_rate: float = Field(0.075, gt=0, le=1, description="Each frame's share of the context model.")
+    kalman: bool = Field(True, description="Look where the target is predicted, not where it last was.")
+    hog: bool = Field(True, description="Check by HOG. Without it, a target in the frame is never lost.")
+    min_likeness: float = Field(
+        0.4, ge=0, le=1, description="The correlation of HOGs below which the target is hidden."
+    )
+
+    colored = False
+
+    def follower(self, picture: Picture, box: NDArray[np.float64]) -> Follower:
+        return _ContextFollower(self, picture, box)
+
+
+class _ContextFollower(Follower):
+    def __init__(self, settings: SpatioTemporalContext, picture: Picture, box: NDArray[np.float64]) -> None:
+        super().__init__(box)
+        self.settings = settings
+        self.angle = 0.0
+        self.hidden = False
+        self.motion = Motion(self.centre, self.side)
+        columns, rows = grid_for(self._extent(), CONTEXT_POINTS, multiple=4, least=16)
+        self.grid = cv2.getOptimalDFTSize(columns), cv2.getOptimalDFTSize(rows)
+        self.focus, self.confidence = _weights(*self.grid)
+        self.relation, self.power = self._spatial_context(picture)
+        if settings.hog:
+            self.cells = grid_for(self.size, HOG_CELLS, least=3)
+            self.template = self._hog(picture, self.centre, 0.0)
+
+    def find(self, picture: Picture, seconds: float) -> float:
+        if self.settings.kalman:
+            self.centre = self.motion.predict(seconds, self.side)
+        centre, likeness = self._most_confident(picture), 1.0
+        if self.settings.hog:
+            centre, likeness = self._verify(picture, centre)
+        self.hidden = not likeness or not inside(centre, picture)
+        if self.hidden:
+            return 0.0
+        self.centre = centre
+        self.motion.correct(centre, self.side)
+        relation, power = self._spatial_context(picture)
+        self.relation += self.settings.learning_rate * (relation - self.relation)
+        self.power += self.settings.learning_rate * (power - self.power)
+        return likeness
+
+    def place(self, box: NDArray[np.float64]) -> None:
+        super().place(box)
+        if hasattr(self, "motion"):
+            self.motion.correct(self.centre, self.side)
+            self.angle = 0.0
+
+    def _extent(self) -> Pair:
+        return self.size + self.side
+
+    def _prior(self, picture: Picture) -> NDArray[np.complex64]:
+        """The spectrum of the context, weighted towards its middle."""
+        patch = sample(picture, self.centre, self._extent(), self.grid, self.angle).astype(np.float32)
+        patch -= cv2.mean(patch)[0]
+        patch *= self.focus
+        return _spectrum(patch / np.float32(cv2.norm(patch) + 1))
+
+    def _spatial_context(self, picture: Picture) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
+        """The numerator and denominator of confidence / prior, which are averaged apart to be stable."""
+        prior = self._prior(picture)
+        return self.confidence * prior.conj(), np.square(np.abs(prior))
+
+    def _most_confident(self, picture: Picture) -> Pair:
+        spectrum = self.relation * self._prior(picture) * (1 / (self.power + np.float32(REG)))
+        confidence = cv2.idft(spectrum[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
+        return self._moved(
+            self.centre, (summit(confidence)[0] - np.array(self.grid) // 2) * self._extent() / self.grid
+        )
+
+    def _moved(self, centre: Pair, step: Pair) -> Pair:
+        """After a `step` along the target's own axes."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return centre + np.array([[cos, -sin], [sin, cos]]) @ step
+
+    def _hog(self, picture: Picture, centre: Pair, angle: float, rim: int = 0) -> NDArray[np.float32]:
+        """Of the box and `rim` more cells on each side, with no part that is common to all directions."""
+        columns, rows = self.cells[0] + 2 * rim, self.cells[1] + 2 * rim
+        extent = self.size * (columns, rows) / self.cells
+        return hog(sample(picture, centre, extent, (columns * CELL, rows * CELL), angle)) @ _CONTRAST
+
+    def _likeness(self, features: NDArray[np.float32]) -> float:
+        lengths = math.sqrt(np.vdot(features, features) * np.vdot(self.template, self.template))
+        return float(np.vdot(features, self.template)) / (lengths + 1e-6)
+
+    def _verify(self, picture: Picture, centre: Pair) -> tuple[Pair, float]:
+        """The centre and its likeness to the target, or 0 if it is too unlike and so is all nearby."""
+        needed = self.settings.min_likeness + (REFIND if self.hidden else 0)
+        features = self._hog(picture, centre, self.angle)
+        if self._likeness(features) < needed:
+            centre, needed = self._search(picture), self.settings.min_likeness + REFIND
+            features = self._hog(picture, centre, self.angle)
+        if (likeness := self._likeness(features)) < 1 - MARGIN:
+            for angle in (self.angle - TURN, self.angle + TURN):
+                turned = self._hog(picture, centre, angle)
+                if self._likeness(turned) > likeness + MARGIN:
+                    features, likeness, self.angle = turned, self._likeness(turned), angle
+        if likeness < needed:
+            return centre, 0.0
+        self.template += ADAPT * (features - self.template)
+        return centre, likeness
+
+    def _search(self, picture: Picture) -> Pair:
+        """The place most like the target, as far from the expected one as the motion leaves in doubt."""
+        cell = self.size / self.cells
+        rim = min(max(round(REACH * self.motion.spread / cell.mean()), 3), 12)
+        around = self._hog(picture, self.centre, self.angle, rim)
+        flat, template = around.reshape(len(around), -1), self.template.reshape(len(self.template), -1)
+        likeness = cv2.matchTemplate(flat, template, cv2.TM_CCORR_NORMED)[:, :: around.shape[2]]
+        return self._moved(self.centre, (summit(likeness)[0] - rim) * cell)
+
+
+_CONTRAST = np.zeros((CHANNELS, DIRECTIONS), np.float32)
+_CONTRAST[:DIRECTIONS] = np.eye(DIRECTIONS) - 1 / DIRECTIONS
+
+
+@cache
+def _weights(columns: int, rows: int) -> tuple[NDArray[np.float32], NDArray[np.complex64]]:
+    """The focus of attention, and the spectrum of the confidence map with its peak at the middle index."""
+    x, y = from_middle(columns) / columns, from_middle(rows)[:, None] / rows
+    focus = np.outer(np.hamming(rows), np.hamming(columns)) * np.exp(-2 * (x * x + y * y))
+    distance = np.hypot(np.arange(columns) - columns // 2, np.arange(rows)[:, None] - rows // 2)
+    return focus.astype(np.float32), _spectrum(np.exp(-distance / ALPHA).astype(np.float32))
+
+
+def _spectrum(values: NDArray[np.float32]) -> NDArray[np.complex64]:
+    return cv2.dft(values, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0]
