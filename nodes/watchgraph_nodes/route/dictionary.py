@@ -1,0 +1,16 @@
+from watchgraph import Node
+from watchgraph_nodes.route._dictionary import RouteDictionary, learn
+from watchgraph_nodes.route._sample import RouteSample
+
+
+class Dictionary(Node):
+    """Learn the layered dictionary of usual routes from a video's own sample of them.
+
+    With fewer than 50 tracks long enough to make a route, the dictionary is empty.
+    """
+
+    def start(self, sample: RouteSample) -> None:
+        self.sample = sample
+
+    def finish(self) -> RouteDictionary:
+        return learn(self.sample)

@@ -1,0 +1,19 @@
+from watchgraph import Node
+from watchgraph_nodes.route._sample import SAMPLE_SIZE, RouteSample
+from watchgraph_nodes.route._spline import Route, Routes
+
+
+class Sample(Node):
+    """Keep an even sample of at most 4,096 of a video's routes, for a dictionary to be learned from."""
+
+    def start(self) -> None:
+        self.sample = RouteSample()
+        self.fresh: list[Route] = []
+
+    def process(self, routes: Routes) -> None:
+        self.fresh += routes.items
+        if len(self.fresh) >= SAMPLE_SIZE:
+            self.sample, self.fresh = self.sample.extended(self.fresh), []
+
+    def finish(self) -> RouteSample:
+        return self.sample.extended(self.fresh)
