@@ -28,7 +28,7 @@ _INKS: tuple[Ink, ...] = (
     (80, 245, 190),
 )
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_STALE_SECONDS = 1.0
+STALE_SECONDS = 1.0
 
 
 def ink_of(track: int) -> Ink:
@@ -108,12 +108,12 @@ class TrackPainter:
 
     def forget(self, time: float) -> None:
         """Drop what no frame from `time` on needs."""
-        old = bisect_right(self._times, time - max(self._trail_seconds, _STALE_SECONDS))
+        old = bisect_right(self._times, time - max(self._trail_seconds, STALE_SECONDS))
         del self._times[:old], self._boxes[:old], self._feet[:old]
 
     def boxes_at(self, time: float) -> dict[int, list[float]]:
         before = bisect_right(self._times, time + 1e-6) - 1
-        if before < 0 or time - self._times[before] > _STALE_SECONDS:
+        if before < 0 or time - self._times[before] > STALE_SECONDS:
             return {}
         if before + 1 == len(self._times):
             return self._boxes[before]

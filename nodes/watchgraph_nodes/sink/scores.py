@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from watchgraph import InputError, Node, Score, SourceFile, Stamp
+from watchgraph import Gap, InputError, Node, Reader, Score, SourceFile, Stamp
 from watchgraph_nodes.sink._growing_table import GrowingTable
 from watchgraph_nodes.sink._timeline import Timeline
 
 _REACH_SECONDS = 1.0
+_SAME_FRAME_SECONDS = 1e-4
 _ROWS_AT_ONCE = 2048
 _COLUMNS = ("frame", "time_s", "score")
 
@@ -20,12 +21,23 @@ class _Sample(NamedTuple):
     values: dict[str, float]
 
 
-class _SourceFrame(NamedTuple):
-    time: float
-    """In the recording's time."""
-    number: int
-    unread: bool
-    table: GrowingTable
+class _FileRows:
+    def __init__(self, table: GrowingTable, file: SourceFile, reader: Reader) -> None:
+        self.table, self.offset = table, file.offset
+        self._name, self._log = file.name, reader.log
+        self._lost = reader.scan(file).gaps
+        self._known = -1
+        self._ahead: list[Gap] = []
+
+    def is_unread(self, time: float) -> bool:
+        """Ask in order of time. Decoding finds further gaps while the rows are written."""
+        found = self._log.gaps.get(self._name, ())
+        if len(found) != self._known:
+            self._known, self._ahead = len(found), sorted([*self._lost, *found], reverse=True)
+        time += _SAME_FRAME_SECONDS - self.offset
+        while self._ahead and self._ahead[-1].end_s <= time:
+            self._ahead.pop()
+        return bool(self._ahead) and self._ahead[-1].start_s <= time
 
 
 class WriteScores(Node):
@@ -41,39 +53,32 @@ class WriteScores(Node):
         self._frames = self._source_frames()
         self._next = next(self._frames, None)
         self._last = _Sample(-math.inf, {"score": 0.0})
-        self._last_read = -math.inf
         self._timeline = Timeline()
         self._pending: list[_Sample] = []
 
-    def process(self, score: Score | None, at: Stamp) -> None:
-        if at.after_break:
-            self._write_until(self._last_read + _REACH_SECONDS, at.time, self._last)
-            self._write_until(at.time - _REACH_SECONDS, at.time, None)
-        self._last_read = at.time
-        if score is None:
-            return
+    def process(self, score: Score, at: Stamp) -> None:
         values = {"score": round(float(score.value), 5)}
         for term, value in score.terms.items():
             values[f"term_{term}" if term in _COLUMNS else term] = round(float(value), 5)
-        sample = _Sample(at.time, values)
-        self._write_until(at.time, math.inf, sample)
-        self._last = sample
+        self._write_until(_Sample(at.time, values))
 
     def finish(self) -> Timeline:
-        self._write_until(math.inf, math.inf, self._last)
+        self._write_until(_Sample(math.inf, {"score": 0.0}))
         self._summarise()
         return self._timeline
 
-    def _write_until(self, time: float, limit: float, coming: _Sample | None) -> None:
-        """Write the frames between the last sample and the `coming` one, or blanks if that is `None`."""
-        while (frame := self._next) and frame.time < min(time, limit):
-            values: dict[str, float] = {}
-            if coming and not frame.unread:
-                nearest = self._last if frame.time - self._last.time <= coming.time - frame.time else coming
-                near = abs(nearest.time - frame.time) <= _REACH_SECONDS
-                values = nearest.values if near else dict.fromkeys(nearest.values, 0.0)
-                self._pending.append(_Sample(frame.time, values))
-            frame.table.add({"frame": frame.number, "time_s": round(frame.time - self._offset, 4), **values})
+    def _write_until(self, coming: _Sample) -> None:
+        last, self._last = self._last, coming
+        while self._next and self._next[1] < coming.time:
+            number, time, rows = self._next
+            nearest = last if time - last.time <= coming.time - time else coming
+            distance = abs(nearest.time - time)
+            if distance > _SAME_FRAME_SECONDS and rows.is_unread(time):
+                values = {}
+            else:
+                values = nearest.values if distance <= _REACH_SECONDS else dict.fromkeys(nearest.values, 0.0)
+                self._pending.append(_Sample(time, values))
+            rows.table.add({"frame": number, "time_s": round(time - rows.offset, 4), **values})
             if len(self._pending) == _ROWS_AT_ONCE:
                 self._summarise()
             self._next = next(self._frames, None)
@@ -84,19 +89,14 @@ class WriteScores(Node):
         columns = {name: np.array([row.values.get(name, np.nan) for row in rows]) for name in names}
         self._timeline.add(np.array([row.time for row in rows]), columns)
 
-    def _source_frames(self) -> Iterator[_SourceFrame]:
+    def _source_frames(self) -> Iterator[tuple[int, float, _FileRows]]:
+        """Each frame's number and time in the recording. A file's table is closed once it is left."""
         for file in self.video.files:
             try:
-                yield from self._frames_of(file)
+                times = self.reader.scan(file).times + file.offset
             except InputError:
                 continue
-
-    def _frames_of(self, file: SourceFile) -> Iterator[_SourceFrame]:
-        scan = self.reader.scan(file)
-        table = GrowingTable(self.output_path("scores.csv", file), _COLUMNS)
-        self._offset = file.offset
-        for number, time in enumerate(map(float, scan.times)):
-            if file.begin <= time + file.offset < file.end:
-                unread = any(gap.start_s < time < gap.end_s for gap in scan.gaps)
-                yield _SourceFrame(time + file.offset, number, unread, table)
-        table.close()
+            rows = _FileRows(GrowingTable(self.output_path("scores.csv", file), _COLUMNS), file, self.reader)
+            for number in range(*np.searchsorted(times, [file.begin, file.end])):
+                yield number, float(times[number]), rows
+            rows.table.close()

@@ -1,0 +1,111 @@
+"""The page that a reviewer opens."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from watchgraph import WHOLE_RUN, Event, Events, Node
+from watchgraph_nodes.sink._lanes import Lane, Lanes, lane_span, lane_time, link
+from watchgraph_nodes.sink._movement import MovementTally
+from watchgraph_nodes.sink._timeline import Timeline
+from watchgraph_nodes.sink._times import length_text, moment_text, offset_text
+from watchgraph_nodes.sink.clips import Clip, Clips
+from watchgraph_nodes.sink.routes import RoutesPicture
+from watchgraph_nodes.sink.thumbnails import Thumbnails
+
+MOST_EVENTS = 5000
+
+
+class _Card(NamedTuple):
+    event: Event
+    lane: Lane
+    clip: Clip | None
+    thumbnail: str
+
+    def for_page(self) -> dict[str, Any]:
+        event, clip = self.event, self.clip
+        start, end = lane_span(event)
+        return {
+            "lane": self.lane.number,
+            "start": start,
+            "end": end,
+            "kind": event.kind,
+            "score": round(float(event.score), 4),
+            "file": f"{event.first.file.name} at {offset_text(event.first.time - event.first.file.offset)}",
+            "shares": sorted(((t, round(float(s), 3)) for t, s in event.shares.items()), key=lambda s: -s[1]),
+            "clip": clip and [lane_time(event.first.file, time) for time in (clip.start, clip.end)],
+        }
+
+
+class WriteReport(Node):
+    """Write `report.html`: what was read, the events ranked, timelines, and how the run was made.
+
+    The page needs no network, and links to its clips and pictures by relative paths.
+    """
+
+    memory = WHOLE_RUN
+
+    def start(self) -> None:
+        self._cards: list[_Card] = []
+        self._lanes = Lanes()
+        self._tally = MovementTally()
+
+    def process(
+        self,
+        events: Events,
+        clips: Clips | None = None,
+        thumbnails: Thumbnails | None = None,
+        scores: Timeline | None = None,
+        movement: Events | None = None,
+        routes: RoutesPicture | None = None,
+    ) -> None:
+        lane = self._lanes.add(self.video, events, scores, movement, routes.path if routes else "")
+        self._tally.add(movement)
+        for index, event in enumerate(events):
+            clip = clips.items[index] if clips and clips.items[index].path else None
+            self._cards.append(_Card(event, lane, clip, thumbnails.paths[index] if thumbnails else ""))
+
+    def finish(self) -> None:
+        run = self.run
+        cards = sorted(self._cards, key=lambda card: -card.event.score)[:MOST_EVENTS]
+        lanes = self._lanes.for_page(run.videos)
+        read = [video for video in run.videos if video.status != "failed"]
+        lost = sum(gap.end_s - gap.start_s for video in read for gap in video.gaps)
+        holes = [
+            (hole.camera, datetime.fromisoformat(hole.start_time), datetime.fromisoformat(hole.end_time))
+            for hole in run.not_recorded
+        ]
+        movement = self._tally.sentence() if self._tally.watched else ""
+        page = _templates().get_template("report.html")
+        html = page.render(
+            run=run,
+            read=read,
+            seconds_read=max(0.0, sum(video.duration_s for video in read) - lost),
+            damaged=[video for video in run.videos if video.status != "complete"],
+            holes=holes,
+            seconds_not_recorded=sum((end - start).total_seconds() for _, start, end in holes),
+            movement=movement,
+            notes=[note for note in run.notes if note != movement],
+            cards=cards,
+            event_count=len(self._cards),
+            cameras=sorted({lane["camera"] for lane in lanes} - {""}),
+            clocks={lane["clock"] for lane in lanes},
+            graph=self.graph_svg(),
+            data={"events": [card.for_page() for card in cards], "lanes": lanes},
+        )
+        self.output_path("report.html").write_text(html, "utf-8", "backslashreplace")
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("_page")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(link=link, span=length_text, moment=moment_text, offset=offset_text)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
