@@ -41,3 +41,5 @@ from .tables import write_table as write_table
 from .footage.picture import ArrayFrame as ArrayFrame
 from .tables import Table as Table
 from .tables import TableWriter as TableWriter
+from .boxes import iou as iou
+from .boxes import read_boxes as read_boxes

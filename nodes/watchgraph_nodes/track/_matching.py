@@ -1,18 +1,10 @@
-"""Overlap of boxes, and the cheapest pairing of two sets."""
+"""The cheapest pairing of two sets."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from watchgraph import iou as iou
 from watchgraph import kernel
-
-
-def iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Intersection over union of each of N boxes with each of M: N x M."""
-    a = np.asarray(first, np.float64).reshape(-1, 1, 4)
-    b = np.asarray(second, np.float64).reshape(1, -1, 4)
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    return shared / np.maximum(a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared, 1e-12)
 
 
 def assign(cost: NDArray[np.floating], limit: float) -> NDArray[np.int64]:
