@@ -1,7 +1,5 @@
 """Iteratively reweighted L1 coding, layer by layer."""
 
-import math
-
 import numpy as np
 
 from watchgraph import kernel
@@ -75,17 +73,17 @@ def sparse_code(atoms: Floats, target: Floats, bound: float, rounds: int) -> Flo
 
 
 @kernel
-def residuals(atoms: Floats, roots: int, vectors: Floats) -> Floats:
-    """How far each vector is from what the dictionary makes of it.
+def remainders(atoms: Floats, roots: int, vectors: Floats) -> Floats:
+    """What the dictionary leaves unexplained of each vector.
 
     The first `roots` atoms are routes. Atom i has the children roots + 2i and roots + 2i + 1, which may be
     used only if it is.
     """
     size = vectors.shape[1]
-    result, rest = np.zeros(len(vectors)), np.zeros(size)
+    result = np.zeros(vectors.shape)
     distances, allowed = np.zeros(roots), np.zeros(len(atoms), np.int64)
     for row in range(len(vectors)):
-        nearest = 0
+        rest, nearest = result[row], 0
         for i in range(roots):
             distances[i] = 0.0
             for k in range(size):
@@ -115,7 +113,4 @@ def residuals(atoms: Floats, roots: int, vectors: Floats) -> Floats:
                     allowed[following], allowed[following + 1] = roots + 2 * parent, roots + 2 * parent + 1
                     following += 2
             begin, end = end, following
-        for k in range(size):
-            result[row] += rest[k] ** 2
-        result[row] = math.sqrt(result[row])
     return result

@@ -1,21 +1,23 @@
 """The layered dictionary of usual routes, and how it is learned."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph_nodes.route._coder import BOUND, REACH, residuals
+from watchgraph_nodes.route._coder import BOUND, REACH, remainders
 from watchgraph_nodes.route._sample import RouteSample
-from watchgraph_nodes.route._spline import CONTROL_COUNTS, Floats, choose_count, encode
+from watchgraph_nodes.route._spline import CONTROL_COUNTS, POINTS, Floats, choose_count, decode, encode
 
 LAYERS = 4
 MOST_ROOTS = 256
 MIN_TRACKS = 50
 MIN_SUPPORT = 3
 """An atom needs this many different tracks, so that an odd route in the sample does not explain itself."""
+PRECISION = 0.0005
+"""No part of a residual counts as steadier than this."""
 _ATOMS_PER_ROOT = 2**LAYERS - 1
 
 Indices = NDArray[np.int64]
@@ -27,8 +29,11 @@ class RouteDictionary:
 
     atoms: Floats = field(default_factory=lambda: np.zeros((0, 2 * CONTROL_COUNTS[0])))
     """Layer after layer, each twice the size of the one above. An atom that too few tracks support is 0."""
-    usual: Floats = field(default_factory=lambda: np.zeros(101))
-    """Percentiles 0 to 100 of the residual, over routes that were held out from learning."""
+    whitening: Floats = field(default_factory=lambda: np.eye(2 * POINTS))
+    """Turns the residuals of usual routes into uncorrelated parts of equal spread."""
+    usual_distance: Floats = field(default_factory=lambda: np.zeros(101))
+    usual_oddness: Floats = field(default_factory=lambda: np.zeros(101))
+    """Percentiles 0 to 100 of each measure, over routes that were held out from learning."""
 
     @property
     def known(self) -> bool:
@@ -39,46 +44,62 @@ class RouteDictionary:
     def control_points(self) -> int:
         return self.atoms.shape[1] // 2
 
-    def residuals(self, points: NDArray[np.floating]) -> Floats:
-        """The RMS distance of N routes from their sparse reconstructions. The dictionary must be `known`."""
-        if not self.known:
-            raise ValueError("an empty dictionary reconstructs nothing")
-        vectors, misfits = encode(points, self.control_points)
-        return np.hypot(residuals(self.atoms, len(self.atoms) // _ATOMS_PER_ROOT, vectors), misfits)
+    def distance(self, points: NDArray[np.floating]) -> Floats:
+        """The RMS distance of N routes from their reconstructions: large for an odd place or direction."""
+        return np.linalg.norm(_residuals(self.atoms, points), axis=1)
+
+    def oddness(self, points: NDArray[np.floating]) -> Floats:
+        """The residuals of N routes in units of their usual spread: large for a swerve or scribble too."""
+        return np.linalg.norm(_residuals(self.atoms, points) @ self.whitening, axis=1)
 
     def arrays(self) -> dict[str, Floats]:
-        return {"atoms": self.atoms, "usual": self.usual}
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """The reverse of `arrays`. Raises `ValueError` for any that it cannot have given."""
-        atoms, usual = (np.ascontiguousarray(arrays.get(name, ()), float) for name in ("atoms", "usual"))
+        parts = [np.ascontiguousarray(arrays.get(part.name, ()), float) for part in fields(cls)]
+        atoms, whitening, *usual = parts
         if not (
-            atoms.ndim == 2
+            all(np.isfinite(part).all() for part in parts)
+            and atoms.ndim == 2
             and len(atoms) in range(0, MOST_ROOTS * _ATOMS_PER_ROOT + 1, _ATOMS_PER_ROOT)
             and atoms.shape[1] / 2 in CONTROL_COUNTS
-            and usual.shape == (101,)
-            and np.isfinite(atoms).all()
-            and np.isfinite(usual).all()
-            and (np.diff(usual, prepend=0) >= 0).all()
+            and whitening.shape == (2 * POINTS, 2 * POINTS)
+            and all(table.shape == (101,) and (np.diff(table, prepend=0) >= 0).all() for table in usual)
         ):
             raise ValueError("the route dictionary is damaged")
-        return cls(atoms, usual)
+        return cls(*parts)
 
 
 def learn(sample: RouteSample) -> RouteDictionary:
-    """Learn from all of `sample`, and measure the usual residual by coding each half with the other's atoms."""
+    """Learn from all of `sample`, and find the usual residuals by coding each half with the other's atoms."""
     distinct, tracks = np.unique(sample.tracks, return_inverse=True)
     if len(distinct) < MIN_TRACKS:
         return RouteDictionary()
-    vectors, _ = encode(sample.points, choose_count(sample.points, BOUND / 4))
+    vectors = encode(sample.points, choose_count(sample.points, BOUND / 4))
     odd = tracks % 2 == 1
-    halves = [(RouteDictionary(_grow(vectors[half], tracks[half])), ~half) for half in (odd, ~odd)]
-    atoms = _grow(vectors, tracks)
-    if not (len(atoms) and all(half.known for half, _ in halves)):
+    atoms, of_odd, of_even = (_grow(vectors[rows], tracks[rows]) for rows in (np.s_[:], odd, ~odd))
+    if not (len(atoms) and len(of_odd) and len(of_even)):
         return RouteDictionary()
-    held_out = np.concatenate([half.residuals(sample.points[others]) for half, others in halves])
-    return RouteDictionary(atoms, np.percentile(held_out, np.arange(101)))
+    held_out = np.concatenate(
+        [_residuals(of_odd, sample.points[~odd]), _residuals(of_even, sample.points[odd])]
+    )
+    spread = held_out.T @ held_out / len(held_out) + PRECISION**2 * np.eye(2 * POINTS)
+    whitening = np.linalg.inv(np.linalg.cholesky(spread)).T
+    usual = (
+        np.percentile(np.linalg.norm(r, axis=1), np.arange(101)) for r in (held_out, held_out @ whitening)
+    )
+    return RouteDictionary(atoms, whitening, *usual)
+
+
+def _residuals(atoms: Floats, points: NDArray[np.floating]) -> Floats:
+    """What neither spline nor atoms explain, scaled so that a row's norm is an RMS distance."""
+    if not len(atoms):
+        raise ValueError("an empty dictionary reconstructs nothing")
+    vectors = encode(points, atoms.shape[1] // 2)
+    rebuilt = decode(vectors - remainders(atoms, len(atoms) // _ATOMS_PER_ROOT, vectors))
+    return (points - rebuilt).reshape(-1, 2 * POINTS) / POINTS**0.5
 
 
 def _grow(vectors: Floats, tracks: Indices) -> Floats:

@@ -51,19 +51,22 @@ def _orthonormal(count: int) -> Floats:
     return np.kron(np.linalg.qr(basis(count))[0], np.eye(2))
 
 
-def encode(points: NDArray[np.floating], count: int) -> tuple[Floats, Floats]:
-    """Fit N routes with `count` control points: N vectors, and the RMS distance of each fit from its route.
+def encode(points: NDArray[np.floating], count: int) -> Floats:
+    """Fit N routes with `count` control points each.
 
     A vector holds the control points on orthonormal axes, so that the distance between two vectors is the RMS
     distance between their curves, whatever the count.
     """
-    flat = points.reshape(-1, 2 * POINTS).astype(float) / POINTS**0.5
-    vectors = flat @ _orthonormal(count)
-    return vectors, np.linalg.norm(flat - vectors @ _orthonormal(count).T, axis=1)
+    return points.reshape(-1, 2 * POINTS) @ _orthonormal(count) / POINTS**0.5
+
+
+def decode(vectors: Floats) -> Floats:
+    """The curves of N vectors, at POINTS x 2 each."""
+    return (vectors @ _orthonormal(vectors.shape[1] // 2).T * POINTS**0.5).reshape(-1, POINTS, 2)
 
 
 def choose_count(points: NDArray[np.floating], tolerance: float) -> int:
-    """The fewest control points that predict held-out points of these routes within `tolerance` of the best."""
+    """The fewest control points that predict held-out points of these routes within `tolerance` of best."""
     held_out = np.arange(POINTS) % 3 == 2
     errors = []
     for count in CONTROL_COUNTS:

@@ -29,10 +29,10 @@ class Spline(Node):
     """
 
     min_step: float = Field(
-        0.01,
+        0.005,
         gt=0,
         le=0.05,
-        description="Less movement than this fraction of the frame's longer side is jitter and adds no length.",
+        description="Movement below this fraction of the frame's longer side is jitter and adds no length.",
     )
 
     def start(self) -> None:

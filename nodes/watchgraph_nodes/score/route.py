@@ -39,7 +39,9 @@ class UnusualRoute(Node):
 
     def start(self, dictionary: RouteDictionary | None = None) -> None:
         self.dictionary = dictionary or RouteDictionary()
-        self.alarm = max(self.min_distance, self.margin * float(self.dictionary.usual[USUAL_PERCENTILE]))
+        self.alarm = max(
+            self.min_distance, self.margin * float(self.dictionary.usual_distance[USUAL_PERCENTILE])
+        )
         self.waiting: deque[_Waiting] = deque()
         self.latest: dict[int, tuple[Route, float]] = {}
 
@@ -58,7 +60,7 @@ class UnusualRoute(Node):
             yield self.waiting.popleft().score
 
     def _judge(self, routes: Routes, now: float) -> None:
-        distances = self.dictionary.residuals(np.array([route.points for route in routes.items]))
+        distances = self.dictionary.distance(np.array([route.points for route in routes.items]))
         for route, distance in zip(routes.items, distances.tolist(), strict=True):
             before = self.latest.pop(route.track, None)
             if distance < self.alarm / 2 or math.dist(route.points[0], route.points[-1]) < LENGTH / 2:
@@ -70,9 +72,7 @@ class UnusualRoute(Node):
 
     def _mark(self, track: int, since: float, distance: float) -> None:
         value = distance / (distance + self.alarm)
-        reason = (
-            f"A route that others do not take: {distance:.0%} of the frame away from the nearest usual one."
-        )
+        reason = f"A route that others do not take: {distance:.0%} of the frame from the nearest usual one."
         for frame in reversed(self.waiting):
             if frame.time < since:
                 break

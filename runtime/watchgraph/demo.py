@@ -1,0 +1,82 @@
+"""The scene that `watchgraph demo` analyses: a square beside a street, with two staged incidents."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph.scene import RUN, WALK, Car, Person, Scene, Waypoint, mottled, travel
+
+WIDTH, HEIGHT, RATE, SECONDS = 640, 480, 25, 28
+
+
+class Staged(NamedTuple):
+    kind: str
+    start: float
+    end: float
+
+
+STAGED = (Staged("fight", 11.0, 15.5), Staged("running", 22.0, 24.7))
+
+
+def render_demo(path: Path) -> None:
+    demo_scene().save(path, WIDTH, HEIGHT, RATE)
+
+
+def demo_scene() -> Scene:
+    fight, run = STAGED
+    scuffle = fight.start, fight.end
+    actors = [
+        _walker(0.5, (-0.06, 0.40), (1.06, 0.44), color=(130, 65, 25)),
+        _walker(2.0, (1.06, 0.68), (-0.06, 0.70), color=(40, 85, 30)),
+        _walker(9.0, (1.06, 0.34), (-0.06, 0.32), color=(90, 35, 85)),
+        _walker(18.0, (-0.06, 0.38), (1.06, 0.35), color=(30, 60, 110)),
+        Car(travel(4.0, (-0.25, 0.96), (1.25, 0.96), speed=2.2, height=0.16), 0.16, color=(140, 80, 30)),
+        Person(_meeting(-0.06, 0.478, *scuffle), 0.18, color=(40, 40, 170), scuffle=scuffle),
+        Person(_meeting(1.06, 0.522, *scuffle), 0.18, color=(60, 50, 45), scuffle=scuffle),
+        _walker(run.start - 0.1, (1.06, 0.66), (-0.06, 0.62), color=(20, 90, 215), speed=RUN),
+    ]
+    return Scene(actors, SECONDS, noise=1.0, ground=_square())
+
+
+def _walker(
+    start: float, *places: tuple[float, float], color: tuple[int, int, int], speed: float = WALK
+) -> Person:
+    return Person(travel(start, *places, speed=speed, height=0.18), 0.18, color=color)
+
+
+def _meeting(edge: float, x: float, arrive: float, leave: float) -> list[Waypoint]:
+    """Walk in from the `edge`, stay at `x`, and walk back."""
+    away = travel(leave, (x, 0.57), (edge, 0.54), height=0.18)
+    return [(arrive - (away[1][0] - leave), edge, 0.54), (arrive, x, 0.57), *away]
+
+
+def _square() -> NDArray[np.uint8]:
+    random = np.random.default_rng(1)
+    ground = mottled((178, 190, 198), 1, contrast=2.5)
+    for row, y in enumerate(range(110, 362, 18)):
+        for x in range(-22 * (row % 2), WIDTH, 44):
+            slab = ground[y : y + 18, max(x, 0) : x + 44]
+            slab[:] = slab * random.uniform(0.95, 1.03)
+            slab[0], slab[:, 0] = slab[0] * 0.88, slab[:, 0] * 0.88
+    ground[:110] = mottled((92, 158, 122), 2)[:110]
+    ground[362:] = mottled((128, 124, 122), 3, contrast=2.5)[362:]
+    for y in (106, 360):
+        cv2.rectangle(ground, (0, y), (WIDTH, y + 6), (208, 212, 214), cv2.FILLED)
+        cv2.line(ground, (0, y + 7), (WIDTH, y + 7), (115, 120, 122))
+    for x in range(10, WIDTH, 110):
+        cv2.rectangle(ground, (x, 420), (x + 55, 423), (220, 224, 224), cv2.FILLED)
+    for x in (60, 215, 425, 580):
+        cv2.ellipse(ground, (x + 10, 92), (36, 8), 0, 0, 360, (70, 124, 94), cv2.FILLED, cv2.LINE_AA)
+        cv2.line(ground, (x, 90), (x, 50), (48, 72, 98), 7, cv2.LINE_AA)
+        for dx, dy in random.uniform(-1, 1, (70, 2)):
+            light = 1 - 0.15 * (dx + dy) + random.uniform(-0.1, 0.1)
+            leaves = round(x + 28 * dx * (1 - 0.4 * dy**2)), round(36 + 20 * dy)
+            cv2.circle(ground, leaves, 9, (50 * light, 112 * light, 66 * light), cv2.FILLED, cv2.LINE_AA)
+    for x in (296, 344):
+        cv2.line(ground, (x, 74), (x, 100), (50, 50, 50), 3)
+    for y in (74, 81, 90):
+        cv2.rectangle(ground, (288, y), (352, y + 4), (62, 104, 150), cv2.FILLED)
+    return ground
