@@ -94,7 +94,7 @@ def learn(sample: RouteSample) -> RouteDictionary:
 
 
 def _residuals(atoms: Floats, points: NDArray[np.floating]) -> Floats:
-    """What neither spline nor atoms explain, scaled so that a row's norm is an RMS distance."""
+    """What neither spline nor atoms explain, scaled so that a norm is an RMS distance."""
     if not len(atoms):
         raise ValueError("an empty dictionary reconstructs nothing")
     vectors = encode(points, atoms.shape[1] // 2)
@@ -103,7 +103,7 @@ def _residuals(atoms: Floats, points: NDArray[np.floating]) -> Floats:
 
 
 def _grow(vectors: Floats, tracks: Indices) -> Floats:
-    """The first layer covers the routes; each further one splits what its parent leaves unexplained in two."""
+    """The first layer covers the routes; each further one splits in two what a parent leaves over."""
     roots = _cover(vectors)
     for _ in range(3):
         groups = np.argmin((roots**2).sum(1) - 2 * vectors @ roots.T, axis=1)

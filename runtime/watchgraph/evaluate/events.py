@@ -1,0 +1,246 @@
+"""Scores and events against labelled intervals: ROC AUC, precision, false alarms, and incidents caught."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph.errors import UsageError
+from watchgraph.evaluate import Evaluation
+from watchgraph.evaluate.plot import line_plot
+from watchgraph.status import VideoStatus
+from watchgraph.tables import read_table
+
+if TYPE_CHECKING:
+    from watchgraph.results import Results
+
+NEAR, EARLY = 15, 60
+"""An event catches a label if they come within NEAR frames and it starts at most EARLY frames before it."""
+NORMAL = "normal"
+
+Row = dict[str, str | int | float]
+
+
+class Interval(NamedTuple):
+    first: int
+    last: int
+    kind: str
+
+    def catches(self, label: "Interval") -> bool:
+        return label.first - EARLY <= self.first <= label.last + NEAR and self.last >= label.first - NEAR
+
+    def shifted(self, frames: int) -> "Interval":
+        return Interval(self.first + frames, self.last + frames, self.kind)
+
+
+@dataclass
+class _Video:
+    """The frames of one file that were read. Frame numbers run on through the files of a recording."""
+
+    status: VideoStatus
+    frames: NDArray[np.int64]
+    scores: dict[str, NDArray[np.float64]]
+    seconds: float
+    labels: list[Interval]
+    events: list[Interval]
+    all_labels: list[Interval] = field(repr=False)
+    all_events: list[Interval] = field(repr=False)
+    """Of the whole recording, since an event may run on into the next file."""
+
+    def within(self, intervals: list[Interval]) -> NDArray[np.bool_]:
+        inside = np.zeros(len(self.frames), bool)
+        for first, last, _ in intervals:
+            inside[self.frames.searchsorted(first) : self.frames.searchsorted(last, "right")] = True
+        return inside
+
+
+def evaluate(results: "Results", truth: Path) -> Evaluation:
+    """`truth` is a table of `video,first_frame,last_frame,label`, or a folder that holds `labels.csv`."""
+    labels, notes = _read_labels(truth / "labels.csv" if truth.is_dir() else truth, results.videos)
+    videos = _gather(results, labels)
+    if not any(len(video.frames) for video in videos):
+        raise UsageError(f"{results.folder}: this run read no footage, so there is nothing to evaluate.")
+    notes += [note for video in videos if (note := _unread(video))]
+    terms = dict.fromkeys(term for video in videos for term in video.scores)
+    curves = {term: curve for term in terms if (curve := _frame_roc(videos, term))}
+    tables = {
+        "Events": [_events_row(video.status.name, [video]) for video in videos if len(videos) > 1],
+        "Scores": [
+            {"score": term, "frame AUC": _area(curves.get(term)), "clip AUC": _area(_clip_roc(videos, term))}
+            for term in terms
+        ],
+        "Frames by label (rows) and by the kind of event (columns)": _confusion(videos),
+    }
+    tables["Events"].append(_events_row("all", videos))
+    if not curves:
+        return Evaluation(tables, [*notes, "An AUC needs both labelled and normal frames."])
+    lines = {f"{term} (AUC {_area(curve)})": _thinned(*curve) for term, curve in curves.items()}
+    plot = line_plot(lines, "ROC over all frames", "false-alarm rate", "share of labelled frames found")
+    return Evaluation(tables, notes, {"roc.svg": plot})
+
+
+def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[Interval]], list[str]]:
+    table = read_table(
+        path,
+        {"video": str, "first_frame": int, "last_frame": int, "label": str},
+        optional=["label"],
+        aliases={
+            "video": ["file", "filename"],
+            "first_frame": ["start_frame"],
+            "last_frame": ["end_frame"],
+            "label": ["kind"],
+        },
+    )
+    table.refuse(table["video"] == "", "the video has no name.")
+    table.refuse(table["first_frame"] < 0, "frames count from 0.")
+    table.refuse(table["last_frame"] < table["first_frame"], "the last frame comes before the first.")
+    by_name: dict[str, list[str]] = {}
+    for video in videos:
+        for spelling in _spellings(video.path):
+            by_name.setdefault(spelling, []).append(video.name)
+    by_name |= {video.name.casefold(): [video.name] for video in videos}
+    labels: dict[str, list[Interval]] = {video.name: [] for video in videos}
+    strangers = []
+    for row, typed in enumerate(table["video"]):
+        names = [typed] if typed in labels else by_name.get(typed.replace("\\", "/").casefold(), [])
+        if len(names) > 1:
+            table.refuse(table["video"] == typed, f"'{typed}' may be {' or '.join(names[:2])}. Say which.")
+        kind = (table["label"][row].casefold() if "label" in table else "") or "abnormal"
+        if not names:
+            strangers.append(typed)
+        elif kind != NORMAL:
+            labels[names[0]].append(
+                Interval(int(table["first_frame"][row]), int(table["last_frame"][row]), kind)
+            )
+    if not strangers:
+        return labels, []
+    if len(strangers) == len(table):
+        raise UsageError(
+            f"{path}: no label names a video of this run. The first is for '{strangers[0]}', "
+            f"and the run's first video is '{videos[0].name}'."
+        )
+    named = list(dict.fromkeys(strangers))
+    listed = ", ".join(named[:5]) + ", ..." * (len(named) > 5)
+    return labels, [f"Labels are left out for {len(named)} video(s) that are not in this run: {listed}"]
+
+
+def _spellings(path: str) -> set[str]:
+    """The ends of a path, with and without its extension."""
+    whole = PurePosixPath(path.replace("\\", "/").casefold())
+    ends = [PurePosixPath(*whole.parts[start:]) for start in range(len(whole.parts))]
+    return {str(spelling) for end in ends for spelling in (end, end.with_suffix(""))}
+
+
+def _gather(results: "Results", labels: dict[str, list[Interval]]) -> list[_Video]:
+    events: dict[str, list[Interval]] = {video.name: [] for video in results.videos}
+    for event in results.events:
+        events[event.video].append(Interval(event.first_frame, event.last_frame, event.kind))
+    videos = []
+    recordings: dict[str, tuple[int, list[Interval], list[Interval]]] = {}
+    for status in results.videos:
+        columns = _scores(results, status)
+        frames, times = columns.pop("frame").astype(np.int64), columns.pop("time_s")
+        read = np.isfinite(columns["score"])
+        seconds = np.gradient(times)[read].sum() if len(times) > 1 else 0.0
+        recording = status.recording if len(frames) and status.recording else status.name + "\0"
+        base, all_labels, all_events = recordings.get(recording, (0, [], []))
+        own = [[each.shifted(base) for each in source[status.name]] for source in (labels, events)]
+        all_labels += own[0]
+        all_events += own[1]
+        recordings[recording] = base + int(frames.max(initial=-1)) + 1, all_labels, all_events
+        scores = {term: np.nan_to_num(values[read]) for term, values in columns.items()}
+        videos.append(
+            _Video(status, base + frames[read], scores, seconds, own[0], own[1], all_labels, all_events)
+        )
+    return videos
+
+
+def _scores(results: "Results", video: VideoStatus) -> dict[str, NDArray[Any]]:
+    if video.status == "failed" or not video.frames:
+        return {name: np.zeros(0) for name in ("frame", "time_s", "score")}
+    if not (path := results.folder_of(video) / "scores.csv").exists():
+        raise UsageError(f"{path} is missing. Evaluate a run of a graph that writes scores, such as anomaly.")
+    return dict(results.scores(video))
+
+
+def _unread(video: _Video) -> str:
+    unseen = sum(not video.within([label]).any() for label in video.labels)
+    if video.status.status == "complete" and not unseen:
+        return ""
+    return (
+        f"{video.status.name} ({video.status.status}): only the {len(video.frames)} frames read count."
+        + f" {unseen} of its labels lie outside them." * bool(unseen)
+    )
+
+
+def _events_row(name: str, videos: list[_Video]) -> Row:
+    caught = sum(any(e.catches(label) for e in v.all_events) for v in videos for label in v.labels)
+    false = sum(not any(map(event.catches, v.all_labels)) for v in videos for event in v.events)
+    labelled = np.concatenate([video.within(video.labels) for video in videos])
+    raised = np.concatenate([video.within(video.all_events) for video in videos])
+    return {
+        "video": name,
+        "frame AUC": _area(_frame_roc(videos, "score")),
+        "precision": _share((raised & labelled).sum(), raised.sum()),
+        "false-alarm rate": _share((raised & ~labelled).sum(), (~labelled).sum()),
+        "incidents": sum(len(video.labels) for video in videos),
+        "caught": caught,
+        "false events": false,
+        "false per hour": _share(3600 * false, sum(video.seconds for video in videos), digits=1),
+    }
+
+
+def _confusion(videos: list[_Video]) -> list[Row]:
+    """A frame with two labels, or in two events, counts under each."""
+    labels = [*sorted({label.kind for video in videos for label in video.labels}), NORMAL]
+    kinds = [*sorted({event.kind for video in videos for event in video.events}), "no event"]
+    counts = sum(
+        _by_kind(video, video.labels, labels).astype(float) @ _by_kind(video, video.all_events, kinds).T
+        for video in videos
+    )
+    rows = zip(labels, np.asarray(counts, int).tolist(), strict=True)
+    return [{"label": label, **dict(zip(kinds, row, strict=True))} for label, row in rows]
+
+
+def _by_kind(video: _Video, intervals: list[Interval], kinds: list[str]) -> NDArray[np.bool_]:
+    """A row of frames per kind. The last stands for none."""
+    rows = [video.within([each for each in intervals if each.kind == kind]) for kind in kinds[:-1]]
+    return np.array([*rows, ~video.within(intervals)])
+
+
+Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
+
+
+def _frame_roc(videos: list[_Video], term: str) -> Curve | None:
+    labelled = np.concatenate([video.within(video.labels) for video in videos])
+    return _roc(labelled, np.concatenate([v.scores.get(term, np.zeros(len(v.frames))) for v in videos]))
+
+
+def _clip_roc(videos: list[_Video], term: str) -> Curve | None:
+    """A clip scores its maximum, which is known only if all of it was read."""
+    whole = [video for video in videos if len(video.frames) and not _unread(video)]
+    peaks = [np.max(video.scores.get(term, 0.0)) for video in whole]
+    return _roc(np.array([bool(video.labels) for video in whole], bool), np.array(peaks))
+
+
+def _roc(labelled: NDArray[np.bool_], scores: NDArray[np.float64]) -> Curve | None:
+    from sklearn.metrics import roc_curve
+
+    return None if labelled.all() or not labelled.any() else roc_curve(labelled, scores)[:2]
+
+
+def _area(curve: Curve | None) -> float | str:
+    return round(float(np.trapezoid(curve[1], curve[0])), 3) if curve else ""
+
+
+def _share(part: float, whole: float, digits: int = 3) -> float | str:
+    return round(float(part / whole), digits) if whole else ""
+
+
+def _thinned(false: NDArray[np.float64], found: NDArray[np.float64]) -> Curve:
+    """At most about a thousand points of the curve, however long the footage."""
+    moved = np.diff(np.floor(250 * (false + found)), prepend=-1, append=501) > 0
+    kept = moved[:-1] | moved[1:]
+    return false[kept], found[kept]
