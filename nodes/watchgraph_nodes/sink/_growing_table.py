@@ -18,7 +18,7 @@ class GrowingTable:
         self._columns = dict.fromkeys(columns)
         self._rows: list[Mapping[str, object]] = []
         self._batches = 0
-        self._spool = SpooledTemporaryFile(1 << 20, dir=path.parent)  # noqa: SIM115
+        self._spool = SpooledTemporaryFile(1 << 20, dir=str(path.parent))  # noqa: SIM115
 
     def add(self, row: Mapping[str, object]) -> None:
         if not row.keys() <= self._columns.keys():

@@ -46,7 +46,7 @@ class Lane:
     camera: str
     clock: bool
     timeline: Timeline
-    threshold: float | None = None
+    threshold: float = 0.5
     files: list[SourceFile] = field(default_factory=list)
     movement: list[tuple[float, float]] = field(default_factory=list)
     routes: list[tuple[float, str]] = field(default_factory=list)
@@ -67,8 +67,8 @@ class Lane:
             if status.status == "failed":
                 unread.append((start, start + file.duration))
         timeline = self.timeline
-        top = max(np.nanmax(values, initial=0.0) for values in [[0.0], *timeline.series.values()])
-        top = float(max(top, 2 * (self.threshold or 0.5)))
+        peaks = (values[np.isfinite(values)].max(initial=0) for values in timeline.series.values())
+        top = float(max([*peaks, 1.0 if self.threshold < 1 else 1.25 * self.threshold]))
         return {
             **{name: getattr(self, name) for name in ("name", "camera", "clock", "threshold", "movement")},
             "files": sorted(files),

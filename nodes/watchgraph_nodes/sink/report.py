@@ -51,6 +51,7 @@ class WriteReport(Node):
         self._cards: list[_Card] = []
         self._lanes = Lanes()
         self._tally = MovementTally()
+        self._aspect = 4 / 3
 
     def process(
         self,
@@ -63,6 +64,7 @@ class WriteReport(Node):
     ) -> None:
         lane = self._lanes.add(self.video, events, scores, movement, routes.path if routes else "")
         self._tally.add(movement)
+        self._aspect = self.video.width / self.video.height
         for index, event in enumerate(events):
             clip = clips.items[index] if clips and clips.items[index].path else None
             self._cards.append(_Card(event, lane, clip, thumbnails.paths[index] if thumbnails else ""))
@@ -89,6 +91,7 @@ class WriteReport(Node):
             movement=movement,
             notes=[note for note in run.notes if note != movement],
             cards=cards,
+            aspect=min(max(self._aspect, 1.0), 2.0),
             event_count=len(self._cards),
             cameras=sorted({lane["camera"] for lane in lanes} - {""}),
             clocks={lane["clock"] for lane in lanes},

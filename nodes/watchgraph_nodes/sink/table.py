@@ -1,6 +1,6 @@
 """Any stream of records, as a table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -47,7 +47,8 @@ class WriteTable(Node):
     def _open(self, file: SourceFile, columns: tuple[str, ...]) -> None:
         if self._file:
             self._table.close()
-        self._file, self._table = file, GrowingTable(self.output_path(f"{self.node_name}.csv", file), columns)
+        self._file = file
+        self._table: GrowingTable = GrowingTable(self.output_path(f"{self.node_name}.csv", file), columns)
 
 
 def _fields(value: Any) -> Mapping[Any, Any] | None:
@@ -69,7 +70,7 @@ def _records(value: Any) -> list[Any]:
     if named is None:
         several = isinstance(value, list | tuple) and all(_fields(item) is not None for item in value)
         return list(value) if several else [value]
-    if not (is_dataclass(value) and hasattr(value, "__len__")):
+    if isinstance(value, Mapping | tuple) or not isinstance(value, Sized):
         return [value]
     columns = {_SINGULAR.get(name, name): column for name, column in named.items()}
     return [_row_of(columns, row, len(value)) for row in range(len(value))]

@@ -13,6 +13,9 @@ for (const lane of lanes) {
   lane.start = spans.reduce((least, span) => Math.min(least, span[0]), Infinity);
   lane.end = spans.reduce((most, span) => Math.max(most, span[1]), lane.start + 0.1);
 }
+const clockLanes = lanes.filter((lane) => lane.clock);
+const clockStart = clockLanes.reduce((least, lane) => Math.min(least, lane.start), Infinity);
+const clockEnd = clockLanes.reduce((most, lane) => Math.max(most, lane.end), -Infinity);
 events.forEach((event, rank) => {
   event.item = $("list").children[rank];
   event.card = event.item.firstElementChild;
@@ -53,9 +56,11 @@ const timeInputs = (lane) =>
 
 // The stretch that the time filter leaves of a lane. It is the timeline's zoom as well.
 function chosenTimes(lane) {
-  const [from, to] = timeInputs(lane).map(({ value, validity }) => {
-    if (!value || !validity.valid) return null;
-    return lane.clock ? Date.parse(`${value}Z`) / 1000 : value.split(":").reduce((sum, part) => sum * 60 + +part, 0);
+  const seconds = (text) =>
+    lane.clock ? Date.parse(`${text}Z`) / 1000 : text.split(":").reduce((sum, part) => sum * 60 + parseFloat(part), 0);
+  const [from, to] = timeInputs(lane).map(({ value, defaultValue, validity }) => {
+    if (!value || !validity.valid || seconds(value) === seconds(defaultValue)) return null;
+    return seconds(value);
   });
   return [from ?? -Infinity, to ?? Infinity];
 }

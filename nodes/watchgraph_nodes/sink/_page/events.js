@@ -3,13 +3,16 @@
 const byTime = (a, b) =>
   b.lane.clock - a.lane.clock ||
   (a.lane.clock ? 0 : a.lane.name.localeCompare(b.lane.name, "en", { numeric: true })) ||
-  a.start - b.start;
+  a.start - b.start ||
+  a.lane.name.localeCompare(b.lane.name);
 let ordered = events;
 
 function applyFilters() {
   const words = filters.words.value.toLowerCase().split(/\s+/).filter(Boolean);
   const times = new Map(lanes.map((lane) => [lane.clock, lane]));
   for (const [clock, lane] of times) times.set(clock, chosenTimes(lane));
+  // Asked for a clock time, an event with no clock is no answer.
+  if (times.get(true)?.some(Number.isFinite)) times.set(false, [Infinity, -Infinity]);
   const matches = (event) => {
     const [from, to] = times.get(event.lane.clock);
     event.words ??= `${event.card.textContent} ${event.file}`.toLowerCase();
@@ -56,7 +59,23 @@ function step(by) {
   if ($("list").contains(document.activeElement)) event.card.focus({ preventScroll: true });
 }
 
+// Calm is not empty: movement is stepped through in order of time, within the camera and time filters.
+function stepMovement(by) {
+  const moves = lanes
+    .filter((lane) => !filters.camera.value || lane.camera === filters.camera.value)
+    .flatMap((lane) => {
+      const [from, to] = chosenTimes(lane);
+      return lane.movement.filter(([start, end]) => end >= from && start <= to).map(([start]) => ({ lane, start }));
+    })
+    .sort((a, b) => by * byTime(a, b));
+  const move = moves.find((move) => !state.move || by * byTime(move, state.move) > 0) ?? moves[0];
+  if (!move) return;
+  state.move = move;
+  showMoment(move.lane, move.start);
+}
+
 const SHORTCUTS = {
+  m: (press) => stepMovement(press.shiftKey ? -1 : 1),
   j: () => step(1),
   k: () => step(-1),
   ArrowDown: () => step(1),
@@ -72,13 +91,13 @@ addEventListener("keydown", (press) => {
   const { target } = press;
   const name = press.key.length === 1 ? press.key.toLowerCase() : press.key;
   if (name === "Escape" || (name === "Enter" && target.matches("input"))) return target.blur();
-  if (press.ctrlKey || press.metaKey || press.altKey || target.matches("input, select") || !events.length) return;
+  if (press.ctrlKey || press.metaKey || press.altKey || target.matches("input, select")) return;
   if (name === "Enter" && !target.matches(".card")) return;
   if (name === " " && target.matches("button, summary, video")) return;
-  if (name.startsWith("Arrow") && target.matches("video, .graph")) return;
+  if (name.startsWith("Arrow") && (!events.length || target.matches("video, .graph"))) return;
   if (!Object.hasOwn(SHORTCUTS, name)) return;
   press.preventDefault();
-  SHORTCUTS[name]();
+  SHORTCUTS[name](press);
 });
 
 for (const event of events) {
@@ -102,14 +121,23 @@ $("reset").onclick = () => {
   applyFilters();
 };
 
+$("next-movement").hidden = !lanes.some((lane) => lane.movement.length);
+$("next-movement").onclick = () => (stepMovement(1), reveal());
+
+if (clockLanes.length) {
+  // An empty date field does nothing until every part of it is typed.
+  filters.clockFrom.defaultValue = isoText(clockStart);
+  filters.clockTo.defaultValue = isoText(Math.ceil(clockEnd));
+}
 if (events.length) {
   const [highest, lowest] = [events[0], events.at(-1)].map(({ score }) => score.toFixed(2));
   Object.assign(filters.score, { min: lowest, max: highest, defaultValue: lowest });
   $("previous").onclick = () => step(-1);
   $("next").onclick = () => step(1);
   showEvent(events[0], { start: false });
-} else if (lanes.length) {
-  screen({ words: "Click the timeline to play any moment." });
+} else if (lanes.some((lane) => lane.files.length)) {
+  const moved = $("next-movement").hidden ? "" : ", or press M for the next movement";
+  screen({ words: `Click the timeline to play any moment${moved}.` });
   caption({ title: "No events" });
 }
 applyFilters();

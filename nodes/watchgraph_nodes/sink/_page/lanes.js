@@ -7,9 +7,6 @@ const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7
 );
 const hiddenTerms = new Set();
 const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-const clockLanes = lanes.filter((lane) => lane.clock);
-const clockStart = clockLanes.reduce((least, lane) => Math.min(least, lane.start), Infinity);
-const clockEnd = clockLanes.reduce((most, lane) => Math.max(most, lane.end), -Infinity);
 const rankedLanes = lanes.toSorted((a, b) => (b.events[0]?.score ?? 0) - (a.events[0]?.score ?? 0));
 let lanesWanted = LANES_AT_ONCE;
 
@@ -94,7 +91,8 @@ class LaneView {
     this.curves(12, floor);
     this.bands(shown, 4, 9, theme("alert"));
     this.bands(lane.movement, floor + 2, floor + 8, theme("movement"), 1);
-    this.bands(lane.unread, 4, floor + 8, theme("warn"));
+    this.bands(lane.unread, 4, floor + 8, theme("warn-ground"), 4);
+    this.bands(lane.unread, 4, floor + 8, hatching(pen, theme("warn"), 4), 4);
     this.axis(floor + 8);
     if (state.lane === lane) this.bands([[state.time, state.time]], 0, floor + 12, theme("accent"));
     pen.globalAlpha = 0.3;
@@ -177,10 +175,10 @@ class LaneView {
   }
 }
 
-function hatching(pen, ink) {
+function hatching(pen, ink, thickness = 2) {
   const tile = make("canvas", { width: 6, height: 6 }).getContext("2d");
   tile.fillStyle = ink;
-  for (let x = 0; x < 6; x++) tile.fillRect(x, 5 - x, 2, 1);
+  for (let x = 0; x < 6; x++) for (const wrap of [0, 6]) tile.fillRect(x - wrap, 5 - x, thickness, 1);
   return pen.createPattern(tile.canvas, "repeat");
 }
 
@@ -196,7 +194,7 @@ function drawLanes() {
   $("timelines").hidden = !lanes.length;
   $("more-lanes").hidden = shown.length === matching.length;
   $("more-lanes").textContent = `Show more of the ${matching.length.toLocaleString("en")} timelines`;
-  $("zoom-out").hidden = !shown.some((lane) => timeInputs(lane).some((input) => input.value));
+  $("zoom-out").hidden = !shown.some((lane) => chosenTimes(lane).some(Number.isFinite));
   for (const lane of shown) lane.view.draw();
 }
 
@@ -217,13 +215,13 @@ const legend = [
   scored && key("threshold", "repeating-linear-gradient(90deg, var(--alert) 0 4px, #0000 0 6px) center / 100% 2px no-repeat"),
   events.length && key("event", "var(--alert)"),
   lanes.some((lane) => lane.movement.length) && key("movement", "var(--movement)"),
-  lanes.some((lane) => lane.unread.length) && key("not read", "var(--warn)"),
+  lanes.some((lane) => lane.unread.length) && key("not read", "repeating-linear-gradient(135deg, var(--warn) 0 3px, #0000 0 4px)"),
   $("not-recorded") && key("not recorded", "repeating-linear-gradient(135deg, var(--soft) 0 1px, #0000 0 3px)"),
 ];
 $("legend").append(...legend.filter(Boolean));
 $("more-lanes").onclick = () => ((lanesWanted *= 3), drawLanes());
 $("zoom-out").onclick = () => {
-  for (const input of lanes.flatMap(timeInputs)) input.value = "";
+  for (const input of lanes.flatMap(timeInputs)) input.value = input.defaultValue;
   applyFilters();
 };
 addEventListener("resize", drawLanes);

@@ -40,14 +40,13 @@ function caption({ title, reason = "", shares = [], source = "", original = fals
 
 function showEvent(event, { time = -Infinity, start = true } = {}) {
   const { lane, card, clip } = event;
-  if (clip && time > clip[1]) return showMoment(lane, time);
-  if (clip && event.start <= time && time < clip[0]) return showMoment(lane, time);
+  if (clip && time > event.start && !within([clip], time)) return showMoment(lane, time);
   const picture = card.querySelector("img")?.getAttribute("src");
   screen({ video: card.getAttribute("href"), picture, words: "This run wrote no picture of the event." });
   if (clip) play(lane, clip[0], time, start);
   const cut = clip && (clip[0] > event.start + 1 || clip[1] < event.end - 1);
   caption({
-    title: `${event.kind} at ${timeText(lane, event.start)}`,
+    title: `${event.kind.replaceAll("_", " ")} at ${timeText(lane, event.start)}`,
     reason: card.querySelector(".reason").textContent,
     shares: event.shares,
     source: event.file + (cut ? ". The clip shows only the part around the peak." : ""),
