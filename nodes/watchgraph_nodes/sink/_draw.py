@@ -36,7 +36,7 @@ def ink_of(track: int) -> Ink:
 
 
 def _stroke(picture: Picture) -> int:
-    return max(1, round(max(picture.shape[:2]) / 640))
+    return max(1, round(max(picture.shape[:2]) / 560))
 
 
 def draw_label(picture: Picture, text: str, x: int, bottom: int, ground: Ink = (0, 0, 0)) -> None:
@@ -58,9 +58,9 @@ def draw_box(picture: Picture, box: Iterable[float], scale: float, ink: Ink, lab
         draw_label(picture, label, x, y, ink)
 
 
-def draw_path(picture: Picture, points: Sequence[Any], scale: float, ink: Ink) -> None:
+def draw_path(picture: Picture, points: Sequence[Any], scale: float, ink: Ink, bold: bool) -> None:
     sixteenths = (np.array(points) * (16 * scale)).astype(np.int32)
-    cv2.polylines(picture, [sixteenths], False, ink, _stroke(picture) + (ink == ALERT), cv2.LINE_AA, 4)
+    cv2.polylines(picture, [sixteenths], False, ink, _stroke(picture) + bold, cv2.LINE_AA, 4)
 
 
 def draw_place(picture: Picture, box: Iterable[float], scale: float) -> None:
@@ -136,6 +136,6 @@ class TrackPainter:
         for track in sorted(boxes, key=lambda track: track in involved):
             ink = ALERT if track in involved else ink_of(track)
             x, y, width, height = boxes[track]
-            draw_path(picture, [*trails[track], (x + width / 2, y + height)], scale, ink)
+            draw_path(picture, [*trails[track], (x + width / 2, y + height)], scale, ink, bold=ink == ALERT)
             draw_box(picture, boxes[track], scale, ink, str(track))
         return any(track in boxes for track in involved)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Events, Node, Span, Stamp, Tracks
-from watchgraph_nodes.sink._draw import ALERT, Ink, draw_path, feet, save_jpeg
+from watchgraph_nodes.sink._draw import ALERT, WHITE, Ink, draw_path, feet, save_jpeg
 from watchgraph_nodes.sink.thumbnails import first_picture
 
 _STEP_SECONDS = 0.3
@@ -51,7 +51,7 @@ class DrawRoutes(Node):
         for track, place in feet(tracks).items():
             if track in before:
                 layer = self._alerts if track in involved else self._layer
-                draw_path(layer, [before[track][1], place], self._scale, (255, 0, 0))
+                draw_path(layer, [before[track][1], place], self._scale, WHITE, bold=track in involved)
             before[track] = at.time, place
         self._places = before
         if at.time - self._counted > _LAYER_SECONDS:
