@@ -1,8 +1,14 @@
-description: The cleaned foreground mask of a picture, inside the zones.
+description: The finished foreground mask of a picture, inside the zones.
 inputs: [image]
-params: {method: gmm, watch: null, ignore: null, zones: null}
+params: {method: adaptive, sensitivity: null, watch: null, ignore: null, zones: null}
 nodes:
-  model:   {use: "background.${method}", from: image}
-  cleaned: {use: mask.morphology, from: model.mask}
-  zoned:   {use: mask.zones, from: cleaned, watch: "${watch}", ignore: "${ignore}"}
+  adaptive: {use: background.adaptive, from: image, sensitivity: "${sensitivity}", when: "${method} == adaptive"}
+  model:    {use: "background.${method}", from: image, when: "${method} != adaptive"}
+  cleaned:  {use: mask.morphology, from: model.mask}
+  zoned:
+    use: mask.zones
+    from: adaptive.mask or cleaned
+    watch: ${watch}
+    ignore: ${ignore}
+    file: ${zones}
 output: zoned

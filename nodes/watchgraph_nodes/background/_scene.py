@@ -1,0 +1,107 @@
+"""The adaptive background of one video, frame by frame."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from watchgraph_nodes.background._outlines import sort_regions
+from watchgraph_nodes.background._plane import ABSORB, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
+from watchgraph_nodes.background._shake import find_shift, shifted
+
+BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.05)
+COLOUR = Tolerance(noise=4.0)
+MEAN_SECONDS, ABSORB_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 0.4, 5.0, 2.0
+LEARN_EVERY = 0.12
+STILL_JITTER, SHAKING_JITTER = 0.2, 1.2
+SWITCH_GAIN = 1.25
+SWITCH_SHARE = 0.4
+"""The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
+SQUARE = np.ones((5, 5), np.uint8)
+
+
+class Scene:
+    def __init__(self, samples: Sequence[Bytes], time: float, deviations: float, hold: float) -> None:
+        """Start from the median of `samples`, which is the empty scene wherever nobody lingers."""
+        self.deviations, self.hold = deviations, hold
+        grays = [_gray(sample) for sample in samples]
+        blurred = median(grays).astype(np.float32)
+        steady = [_split(p, gray, find_shift(gray, blurred)) for p, gray in zip(samples, grays, strict=True)]
+        self.planes = [
+            Plane(channel, COLOUR if index else BRIGHTNESS)
+            for index, channel in enumerate(zip(*steady, strict=True))
+        ]
+        self.mask = np.zeros_like(grays[0])
+        self.states = [np.zeros_like(channel) for channel in steady[0]]
+        self.seconds_held = np.zeros_like(self.mask)
+        self.learnt_at = self.aged_at = time
+        self.shaken_at = -math.inf
+
+    def subtract(self, picture: Bytes, time: float) -> Bytes:
+        gray, brightness = _gray(picture), self.planes[0]
+        shift = find_shift(gray, brightness.mean)
+        if any(shift):
+            self.shaken_at = time
+        channels = _split(picture, gray, shift)
+        last_gain = brightness.gain
+        for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
+            plane.measure_light(channel, state)
+        evidence = self._evidence(channels, time)
+        changed = cv2.compare(cv2.blur(evidence, (3, 3)), THRESHOLD - 8, cv2.CMP_GT)
+
+        growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
+        if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
+            self._learn(channels, 1.0, 1.0, 0.0)
+        else:
+            changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
+            self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness)
+            if time - self.learnt_at >= LEARN_EVERY:
+                self._decide_states(scenery, time)
+                # A frame that follows a long pause is still only one look at the scene.
+                step, self.learnt_at = min(time - self.learnt_at, 1.0), time
+                memories = MEAN_SECONDS, ABSORB_SECONDS, VARIANCE_SECONDS
+                self._learn(channels, *(1 - math.exp(-step / seconds) for seconds in memories))
+        return shifted(self.mask, *shift)
+
+    def _evidence(self, channels: Sequence[Bytes], time: float) -> Bytes:
+        jitter = STILL_JITTER + (SHAKING_JITTER - STILL_JITTER) * math.exp(
+            (self.shaken_at - time) / SHAKE_SECONDS
+        )
+        evidence, *colours = (
+            plane.evidence(channel, self.deviations, jitter)
+            for plane, channel in zip(self.planes, channels, strict=True)
+        )
+        if colours:
+            cv2.add(evidence, cv2.resize(cv2.add(*colours), evidence.shape[::-1]), evidence)
+        return evidence
+
+    def _decide_states(self, scenery: list[Bytes], time: float) -> None:
+        state = cv2.dilate(self.mask, SQUARE)
+        if seconds := int(time - self.aged_at):
+            self.aged_at += seconds
+            self.seconds_held = cv2.add(self.seconds_held, seconds) & state
+        if scenery:
+            cv2.drawContours(state, scenery, -1, ABSORB, cv2.FILLED)
+        if self.seconds_held.max() > self.hold:
+            state[(self.seconds_held > self.hold) & (state == HELD)] = ABSORB
+        self.states = [state] + [np.ascontiguousarray(state[::2, ::2])] * (len(self.planes) - 1)
+
+    def _learn(self, channels: Sequence[Bytes], usual: float, quick: float, spread: float) -> None:
+        for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
+            plane.learn(channel, state, usual, quick, spread)
+
+
+def _gray(picture: Bytes) -> Bytes:
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else np.ascontiguousarray(picture)
+
+
+def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:
+    """Brightness, then any colour at half the size as video stores it, with the camera's shift undone."""
+    right, down = shift
+    channels = [shifted(gray, -right, -down)]
+    if picture.ndim == 3:
+        height, width = gray.shape
+        half = cv2.resize(shifted(picture, -right, -down), ((width + 1) // 2, (height + 1) // 2))
+        channels += cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb))[1:]
+    return channels

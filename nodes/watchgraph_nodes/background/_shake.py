@@ -1,0 +1,72 @@
+"""Find and undo the shift of a shaking camera."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import kernel
+
+REACH = 0.05
+"""The largest shift that is looked for, as a fraction of the picture's width."""
+ROWS = 30
+MISMATCH_LIMIT = 24
+
+
+def find_shift(gray: NDArray[np.uint8], background: NDArray[np.float32]) -> tuple[int, int]:
+    """How many pixels right and down the scene lies in `gray`. In doubt, none."""
+    reach = min(int(REACH * gray.shape[1]), gray.shape[0] // 4)
+    return _search(gray, background, reach) if reach else (0, 0)
+
+
+def shifted(picture: NDArray[np.uint8], right: int, down: int) -> NDArray[np.uint8]:
+    """The picture moved by whole pixels, with its border repeated."""
+    if not (right or down):
+        return picture
+    height, width = picture.shape[:2]
+    kept = picture[max(-down, 0) : height - max(down, 0), max(-right, 0) : width - max(right, 0)]
+    borders = max(down, 0), max(-down, 0), max(right, 0), max(-right, 0)
+    return np.asarray(cv2.copyMakeBorder(kept, *borders, cv2.BORDER_REPLICATE))
+
+
+@kernel
+def _search(gray: NDArray[np.uint8], background: NDArray[np.float32], reach: int) -> tuple[int, int]:
+    best_x = best_y = np.int64(0)
+    best = at_rest = _mismatch(gray, background, best_x, best_y, reach)
+    nearest = np.inf
+    for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        nearest = min(nearest, _mismatch(gray, background, x, y, reach))
+    if nearest > 1.1 * at_rest:
+        return 0, 0
+    step = 4
+    while step:
+        from_x, from_y = best_x, best_y
+        for y in range(from_y - step, from_y + step + 1, step):
+            for x in range(from_x - step, from_x + step + 1, step):
+                if (x != from_x or y != from_y) and max(abs(x), abs(y)) <= reach:
+                    mismatch = _mismatch(gray, background, x, y, reach)
+                    if mismatch < best:
+                        best, best_x, best_y = mismatch, np.int64(x), np.int64(y)
+        if best_x == from_x and best_y == from_y:
+            step //= 2
+    # One figure before a bare wall also fits better when shifted, but by little over the whole picture.
+    if at_rest - best > max(0.07 * at_rest, 0.3):
+        return int(best_x), int(best_y)
+    return 0, 0
+
+
+@kernel
+def _mismatch(
+    gray: NDArray[np.uint8], background: NDArray[np.float32], dx: int, dy: int, reach: int
+) -> float:
+    """Compares slopes, which light changes little, and limits each term, so that movers count for little."""
+    height, width = gray.shape
+    rows, columns = range(reach, height - reach - 2, max(1, height // ROWS)), width - 2 * reach - 2
+    limit = np.float32(MISMATCH_LIMIT)
+    total = np.float32(0)
+    for y in rows:
+        seen, seen_below = gray[y + dy, reach + dx :], gray[y + dy + 2, reach + dx + 2 :]
+        known, known_below = background[y, reach:], background[y + 2, reach + 2 :]
+        for x in range(columns):
+            term = abs(np.float32(seen[x]) - np.float32(seen_below[x]) - known[x] + known_below[x])
+            total += term if term < limit else limit
+    return float(total) / max(1, len(rows) * columns)
