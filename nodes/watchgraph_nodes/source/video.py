@@ -12,9 +12,19 @@ class Video(Source):
     rate: float = Field(
         0.0, ge=0, description="Analyse about this many frames a second, by leaving frames out. 0 is all."
     )
+    exact: bool = Field(
+        True,
+        description="If false, and the working size is at most half the source's, decode without the"
+        " deblocking filter and let `rate` choose the frames that must be decoded anyway.",
+    )
+    skip_still: bool = Field(
+        False, description="While no pixel of the working size changes, analyse only two frames a second."
+    )
     segment: float = Field(
         120.0, ge=0, description="Seconds of footage in one piece of parallel work. 0 never splits a video."
     )
 
     def frames(self, span: Span) -> Iterator[tuple[Stamp, Frame]]:
-        return self.reader.frames(span, rate=self.rate, size=self.size)
+        return self.reader.frames(
+            span, rate=self.rate, size=self.size, exact=self.exact, skip_still=self.skip_still
+        )

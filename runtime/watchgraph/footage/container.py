@@ -7,6 +7,8 @@ from typing import cast
 
 import av
 from av.container import InputContainer
+from av.format import Flags
+from av.packet import Packet
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
@@ -17,6 +19,8 @@ MAX_PIXELS = 8192 * 8192
 
 READ_ERRORS = (av.FFmpegError, OSError)
 
+# A demuxer gives up its search for the next packet after 64 KB, but may be asked again.
+_RESYNC_BYTES = 32768
 _OPTIONS = {
     # FFmpeg gets an open file and no protocol, so no playlist or reference leads it anywhere else.
     "protocol_whitelist": "none",
@@ -26,15 +30,19 @@ _OPTIONS = {
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[VideoStream]:
-    """The file's main video stream, with its decoder not yet opened."""
+def open_video(path: Path, *, glance: bool = False) -> Iterator[VideoStream]:
+    """The file's main video stream, with its decoder not yet opened.
+
+    To open a file FFmpeg decodes a frame or more. A `glance` spares that, and is enough for the header.
+    """
+    options = _OPTIONS | {"skip_frame": "all"} if glance else _OPTIONS
     try:
         source = path.open("rb", buffering=0)
     except OSError as error:
         raise InputError(f"cannot be opened: {error.strerror}") from error
     with source:
         try:
-            container = av.open(source, "r", options=_OPTIONS, metadata_errors="replace")
+            container = av.open(source, "r", options=options, metadata_errors="replace")
         except READ_ERRORS as error:
             raise InputError(_why_unreadable(path)) from error
         with container:
@@ -43,6 +51,28 @@ def open_video(path: Path) -> Iterator[VideoStream]:
 
 def container_of(stream: VideoStream) -> InputContainer:
     return cast(InputContainer, stream.container)
+
+
+def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator[Packet]:
+    """The packets from here on, going on past damage for as long as the file could hold more."""
+    container = container_of(stream)
+    for _ in range(8 + (container.size or 0) // _RESYNC_BYTES):
+        try:
+            for packet in container.demux(*(() if every_stream else (stream,))):
+                if packet.size:
+                    yield packet
+            return
+        except READ_ERRORS:
+            continue
+
+
+def has_flag(stream: VideoStream, flags: Flags) -> bool:
+    return bool(cast(int, stream.container.format.flags) & cast(int, flags.value))
+
+
+def is_bare(stream: VideoStream) -> bool:
+    """Whether the frames come with no container, and so with no timestamps."""
+    return has_flag(stream, Flags.no_timestamps) or stream.container.format.name.endswith("_pipe")
 
 
 def check_size(width: int, height: int) -> None:

@@ -1,6 +1,7 @@
 """Decoded frames, scaled and converted on demand."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from typing import Any
 
 import cv2
@@ -17,7 +18,9 @@ Size = tuple[int, int]
 _BYTE_LUMA = frozenset(
     [f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444)] + ["nv12", "nv21"]
 )
-_FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
+_LUMA_GAIN = 255 / 219
+_BT601 = (2, 5, 6)
+"""FFmpeg's colour spaces: unspecified, BT.470 BG and SMPTE 170M."""
 
 
 def fit(shape: Size, size: int) -> Size:
@@ -85,12 +88,12 @@ class Converter:
 
     def __init__(self, first: VideoFrame) -> None:
         self._transpose, self._mirror_x, self._mirror_y = display_turn(first)
-        self._scalers: dict[tuple[str, Size], VideoReformatter] = {}
+        self._scalers: dict[tuple[str, Size], VideoReformatter] = defaultdict(VideoReformatter)
 
     def convert(self, frame: VideoFrame, color: bool, size: Size) -> Picture:
         if self._transpose:
             size = size[::-1]
-        picture = self._scale(frame, "bgr24", size) if color else self._gray(frame, size)
+        picture = self._color(frame, size) if color else self._gray(frame, size)
         if self._transpose:
             picture = cv2.transpose(picture)
         if self._mirror_x:
@@ -102,15 +105,28 @@ class Converter:
         if name not in _BYTE_LUMA:
             return self._scale(frame, "gray", size)
         luma = resize(_plane(frame, 0), size)
-        if frame.color_range == ColorRange.JPEG or name.startswith("yuvj"):
+        if _is_full_range(frame):
             return luma.copy()
-        return cv2.LUT(luma, _FULL_RANGE)
+        return cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
+
+    def _color(self, frame: VideoFrame, size: Size) -> Picture:
+        if frame.format.name != "yuv420p" or frame.colorspace not in _BT601 or _is_full_range(frame):
+            return self._scale(frame, "bgr24", size)
+        # OpenCV converts only this commonest kind, but in half of FFmpeg's time.
+        width, height = size
+        luma = resize(_plane(frame, 0), size)
+        if width % 2 or height % 2:
+            luma = cv2.copyMakeBorder(luma, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        half = luma.shape[1] // 2, luma.shape[0] // 2
+        chroma = cv2.merge([resize(_plane(frame, 1), half), resize(_plane(frame, 2), half)])
+        return cv2.cvtColorTwoPlane(luma, chroma, cv2.COLOR_YUV2BGR_NV12)[:height, :width]
 
     def _scale(self, frame: VideoFrame, to: str, size: Size) -> Picture:
-        scaler = self._scalers.setdefault((to, size), VideoReformatter())
-        return scaler.reformat(
-            frame, *size, to, interpolation="AREA", dst_color_range=ColorRange.JPEG, threads=1
-        ).to_ndarray()
+        return (
+            self._scalers[to, size]
+            .reformat(frame, *size, to, interpolation="AREA", dst_color_range=ColorRange.JPEG, threads=1)
+            .to_ndarray()
+        )
 
 
 class VideoPicture(_LazyFrame):
@@ -122,6 +138,10 @@ class VideoPicture(_LazyFrame):
 
     def _convert(self, color: bool, size: Size) -> Picture:
         return self._converter.convert(self._frame, color, size)
+
+
+def _is_full_range(frame: VideoFrame) -> bool:
+    return frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
 
 
 def _plane(frame: VideoFrame, index: int) -> Picture:

@@ -1,20 +1,31 @@
 """Reading any stretch of a recording."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+from av import VideoFrame
 
 from watchgraph.data import Frame
 from watchgraph.errors import InputError
-from watchgraph.footage.container import READ_ERRORS, container_of, open_video
+from watchgraph.footage import pick, still
+from watchgraph.footage.decode import Decoder
+from watchgraph.footage.demux import Indices
 from watchgraph.footage.images import read_image
-from watchgraph.footage.picture import ArrayFrame, Converter, VideoPicture
+from watchgraph.footage.picture import Converter, VideoPicture
 from watchgraph.footage.recording import Gap, Recording, SourceFile, Span, Stamp
-from watchgraph.footage.scan import FileScan, scan_file
+from watchgraph.footage.scan import BAD_IMAGE, FileScan, merge_gaps, scan_file
+from watchgraph.footage.timeline import PAUSE
 
 _EVERYTHING = Span()
+_SPARSE_FRAMES = 8
+_UNDECODABLE = "frames cannot be decoded"
+_NOT_CODED_BYTES = 8
+"""A packet this small only says that the picture stays, and some decoders give no frame for it."""
+_SILENT_LOSS = 0.5
+"""Seconds of frames that a decoder may drop without an error before they count as a gap."""
 
 
 @dataclass
@@ -22,53 +33,122 @@ class ReadLog:
     """What reading found, by file name."""
 
     gaps: dict[str, list[Gap]] = field(default_factory=dict)
+    """Damage that only decoding shows."""
     passed_over: dict[str, list[tuple[float, float, int]]] = field(default_factory=dict)
+    """Frames left out because nothing moved: the recording's time at the first and the last, and how many."""
 
 
 class Reader:
+    """Frames of a recording by time. Any number of its iterators may be open at once."""
+
     def __init__(self, recording: Recording, scan: Callable[[SourceFile], FileScan] = scan_file) -> None:
         self.recording = recording
-        self.scan = lru_cache(4)(scan)
+        self.scan: Callable[[SourceFile], FileScan] = lru_cache(4)(scan)
         self.log = ReadLog()
 
     def frames(
-        self, span: Span = _EVERYTHING, *, rate: float = 0.0, size: int = 0
+        self,
+        span: Span = _EVERYTHING,
+        *,
+        rate: float = 0.0,
+        size: int = 0,
+        exact: bool = True,
+        skip_still: bool = False,
     ) -> Iterator[tuple[Stamp, Frame]]:
-        shape = self.recording.width, self.recording.height
+        """The sound frames in `span`. The keywords are the settings of `source.video`."""
+        # Shrinking hides the small errors of inexact decoding.
+        exact = exact or not 0 < 2 * size <= max(self.recording.width, self.recording.height)
         stride = max(1, round(self.recording.rate / rate)) if rate else 1
-        for file in self.recording.files:
-            scan = self.scan(file)
-            times = scan.times + file.offset
-            first, last = np.searchsorted(times, [max(span.start, file.begin), min(span.end, file.end)])
-            step = max(1, (last - first) // 8) if span.sparse else stride
-            wanted = [i for i in range(first, last) if i % step == 0]
-            if not wanted:
-                continue
-            if scan.packets is None:
-                for i in wanted:
-                    if (picture := read_image(file.path / scan.images[i])) is not None:
-                        yield Stamp(i, float(times[i]), False, file), ArrayFrame(picture, size, shape)
-                continue
-            with open_video(file.path) as stream:
-                converter, packets = None, scan.packets
-                entry = max([0, *(k for k in packets.keys if packets.frame[k] <= first)])
-                index = int(packets.frame[entry]) - 1
-                try:
-                    for number, packet in enumerate(container_of(stream).demux(stream)):
-                        for frame in stream.decode(packet) if number >= entry else ():
-                            index = max(0, index + 1)
-                            if index >= last:
-                                break
-                            if index >= first and index % step == 0:
-                                converter = converter or Converter(frame)
-                                stamp = Stamp(index, float(times[index]), False, file)
-                                yield stamp, VideoPicture(frame, converter, shape, size)
-                        if index >= last:
-                            break
-                except READ_ERRORS:
-                    continue
+        if span.sparse or not skip_still:
+            return self._frames(span, stride, size, exact)
+        earlier = self._frames(Span(span.start - still.LOOK_BACK, span.end), stride, size, exact)
+        return still.pass_over(earlier, span.start, self.log.passed_over)
 
     def frame_at(self, time: float, size: int = 0) -> Frame:
-        for _, frame in self.frames(Span(time), size=size):
-            return frame
+        """The frame that a player shows at `time`, or else the next that is sound."""
+        shown = [
+            float(self.scan(file).times[frames[-1]] + file.offset)
+            for file in self._files_in(Span(time, time + 1e-6))
+            if (frames := pick.within(self.scan(file), file, Span(-math.inf, time + 1e-6)))
+        ]
+        start = max(shown, default=time)
+        for span in (Span(start, start + 1e-6), Span(start)):
+            for _, frame in self.frames(span, size=size):
+                return frame
         raise InputError(f"no frame can be read at {time:.1f} s")
+
+    def _files_in(self, span: Span) -> list[SourceFile]:
+        files = self.recording.files
+        return [file for file in files if max(file.begin, span.start) < min(file.end, span.end)]
+
+    def _frames(self, span: Span, stride: int, size: int, exact: bool) -> Iterator[tuple[Stamp, Frame]]:
+        files, rate = self._files_in(span), self.recording.rate
+        if span.sparse:
+            files = files[:: -math.ceil(len(files) / _SPARSE_FRAMES) or 1][::-1]
+        last = math.inf
+        for file in files:
+            scan = self.scan(file)
+            frames = pick.within(scan, file, span)
+            if span.sparse:
+                wanted = pick.cheapest(scan, frames, math.ceil(_SPARSE_FRAMES / len(files)))
+            else:
+                wanted = pick.at_stride(scan, file.offset, frames, stride, rate, not exact)
+            wanted = pick.readable(scan, wanted)
+            for count, (at, frame) in enumerate(self._read(file, scan, wanted, size, exact)):
+                jumped = not count and not span.sparse and at.time - last > max(PAUSE / 2, 3 * stride / rate)
+                yield at._replace(after_break=True) if jumped else at, frame
+                last = at.time
+
+    def _read(
+        self, file: SourceFile, scan: FileScan, wanted: Indices, size: int, exact: bool
+    ) -> Iterator[tuple[Stamp, Frame]]:
+        if not len(wanted):
+            return
+        shape, breaks = (self.recording.width, self.recording.height), set(scan.breaks)
+        if file.after_break:
+            breaks.add(0)
+        converter: Converter | None = None
+        stored: tuple[int, int] | None = None
+        for number, frame, after_loss in self._decode(file, scan, wanted, exact):
+            converter = converter or Converter(frame)
+            was, stored = stored, (frame.width, frame.height)
+            after_break = after_loss or number in breaks or was not in (None, stored)
+            at = Stamp(number, float(scan.times[number] + file.offset), after_break, file)
+            yield at, VideoPicture(frame, converter, shape, size)
+
+    def _decode(
+        self, file: SourceFile, scan: FileScan, wanted: Indices, exact: bool
+    ) -> Iterator[tuple[int, VideoFrame, bool]]:
+        """Each frame that can be had, and whether a gap, which is logged, comes before it."""
+        if scan.packets is None:
+            after_loss = False
+            for number in wanted.tolist():
+                if (image := read_image(file.path / scan.images[number])) is None:
+                    self._note(file, [scan.gap_of(range(number, number + 1), BAD_IMAGE)])
+                else:
+                    yield number, image, after_loss
+                after_loss = image is None
+            return
+        with Decoder(file.path, scan.packets, deblock=exact) as decoder:
+            due = 0
+            for number, frame in decoder.frames(wanted):
+                place = due if wanted[due] == number else int(np.searchsorted(wanted, number))
+                yield number, frame, place > due and self._lose(file, scan, wanted[due:place], decoder.spoilt)
+                due = place + 1
+            self._lose(file, scan, wanted[due:], decoder.spoilt)
+
+    def _lose(self, file: SourceFile, scan: FileScan, missing: Indices, spoilt: list[range]) -> bool:
+        """Log frames that the decoder did not give, and say whether they make a gap."""
+        assert scan.packets is not None
+        missing = missing[scan.packets.size[scan.packets.of_frame[missing]] > _NOT_CODED_BYTES]
+        if not len(missing):
+            return False
+        lost = [frames for frames in spoilt if frames.start <= missing[-1] and missing[0] < frames.stop]
+        if scan.times[missing[-1]] - scan.times[missing[0]] >= _SILENT_LOSS:
+            lost.append(range(missing[0], missing[-1] + 1))
+        self._note(file, [scan.gap_of(frames, _UNDECODABLE) for frames in lost])
+        return bool(lost)
+
+    def _note(self, file: SourceFile, gaps: list[Gap]) -> None:
+        if gaps:
+            self.log.gaps[file.name] = merge_gaps([*self.log.gaps.get(file.name, []), *gaps])

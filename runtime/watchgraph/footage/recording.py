@@ -31,6 +31,8 @@ class SourceFile:
     begin: float = 0.0
     end: float = math.inf
     """The file is read from `begin` to before `end` of the recording's time: overlaps count once."""
+    after_break: bool = False
+    """Some seconds are missing between the file before and this one."""
 
 
 @dataclass(frozen=True)

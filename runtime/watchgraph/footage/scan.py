@@ -1,19 +1,32 @@
 """One pass over a file's packets: when each frame is shown, where it lies, and what is lost."""
 
-from array import array
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from av.video.stream import VideoStream
-from numpy.typing import NDArray
+from av.format import Flags
 
 from watchgraph.errors import InputError
-from watchgraph.footage.container import READ_ERRORS, container_of, open_video
-from watchgraph.footage.images import DEFAULT_FPS, image_names
+from watchgraph.footage.container import has_flag, is_bare, open_video
+from watchgraph.footage.demux import Demuxed, Indices, claimed_duration, demux
+from watchgraph.footage.images import image_names, is_whole
 from watchgraph.footage.recording import Gap, SourceFile
+from watchgraph.footage.timeline import (
+    DEFAULT_FPS,
+    PAUSE,
+    REORDER,
+    Times,
+    fill_in,
+    increasing,
+    mend,
+    nominal_rate,
+    usual_step,
+)
 
-Indices = NDArray[np.int64]
-NO_TIME = -(2**63)
+BAD_IMAGE = "unreadable image"
+_LOST = "packets are lost or damaged"
+_HEADER_SLACK = 0.5
 
 
 @dataclass
@@ -22,52 +35,148 @@ class Packets:
 
     position: Indices
     size: Indices
-    seek_time: Indices
+    ticks: Indices
     frame: Indices
     """The frame that each one shows, or -1."""
+    of_frame: Indices
+    """The packet of each frame."""
     keys: Indices
     """The packets at which decoding can begin."""
+    key_frames: Indices
+    """The first frame that decoding from each of `keys` gives."""
+    order_known: bool
+    """If not, the decoder may reorder frames in ways that the timestamps do not tell."""
+
+    def spoilt_by(self, packet: int) -> range:
+        """The frames that may depend on a packet: those up to the next keyframe."""
+        key = int(np.searchsorted(self.keys, packet, "right"))
+        stop = int(self.key_frames[key]) if key < len(self.keys) else len(self.of_frame)
+        later = self.frame[packet : packet + REORDER]
+        return range(int(later[later >= 0].min(initial=stop)), stop)
 
 
 @dataclass
 class FileScan:
     """What a file holds, found without decoding it."""
 
-    times: NDArray[np.float64]
+    times: Times
     """Seconds from the first frame to each frame, in the order of display."""
+    duration: float
     gaps: list[Gap] = field(default_factory=list)
+    pauses: list[Gap] = field(default_factory=list)
+    """Where the file is whole but holds no frames, as when a recorder saves only on motion."""
+    breaks: list[int] = field(default_factory=list)
+    """The frames before which the picture may have jumped."""
     packets: Packets | None = None
     images: list[str] = field(default_factory=list)
 
-
-def nominal_rate(stream: VideoStream, fps: float | None) -> float:
-    if stream.start_time is None:
-        return fps or float(stream.codec_context.framerate or DEFAULT_FPS)
-    return float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+    def gap_of(self, frames: range, cause: str) -> Gap:
+        end = self.times[frames.stop] if frames.stop < len(self.times) else self.duration
+        return Gap(float(self.times[min(frames.start, len(self.times) - 1)]), float(end), cause)
 
 
 def scan_file(file: SourceFile) -> FileScan:
-    if file.path.is_dir():
-        names = image_names(file.path)
-        return FileScan(np.arange(len(names)) / (file.fps or DEFAULT_FPS), images=names)
-    rows = array("q")
+    """Raises `InputError` if nothing in the file can be read."""
+    scan = _scan_images(file) if file.path.is_dir() else _scan_video(file)
+    scan.gaps = merge_gaps(scan.gaps)
+    if scan.gaps and scan.gaps[0].start_s <= 0 and scan.gaps[0].end_s > scan.times[-1]:
+        raise InputError(f"no frame can be read: {scan.gaps[0].cause}")
+    resumed = np.searchsorted(scan.times, [gap.end_s for gap in scan.gaps + scan.pauses]).tolist()
+    scan.breaks = sorted(frame for frame in {*scan.breaks, *resumed} if frame < len(scan.times))
+    return scan
+
+
+def merge_gaps(gaps: Iterable[Gap]) -> list[Gap]:
+    """In order of time, with those that touch made one. The one that ends last names the cause."""
+    merged: list[Gap] = []
+    for gap in sorted(gaps):
+        if not merged or gap.start_s > merged[-1].end_s:
+            merged.append(gap)
+        elif gap.end_s > merged[-1].end_s:
+            merged[-1] = gap._replace(start_s=merged[-1].start_s)
+    return merged
+
+
+def _scan_images(file: SourceFile) -> FileScan:
+    names, rate = image_names(file.path), file.fps or DEFAULT_FPS
+    if not names:
+        raise InputError("holds no images")
+    scan = FileScan(np.round(np.arange(len(names)) / rate, 6), len(names) / rate, images=names)
+    broken = (i for i, name in enumerate(names) if not is_whole(file.path / name))
+    scan.gaps = [scan.gap_of(range(i, i + 1), BAD_IMAGE) for i in broken]
+    return scan
+
+
+def _scan_video(file: SourceFile) -> FileScan:
     with open_video(file.path) as stream:
-        rate, tick = nominal_rate(stream, file.fps), float(stream.time_base or 0)
-        try:
-            for p in container_of(stream).demux(stream):
-                if p.size:
-                    pts = NO_TIME if p.pts is None else p.pts
-                    rows.extend((p.pos or 0, p.size, pts, p.is_keyframe, p.is_discard))
-        except READ_ERRORS:
-            pass
-    if not rows:
+        step = 1 / nominal_rate(stream, file.fps)
+        table = demux(stream)
+        claimed, reorders = claimed_duration(stream), stream.codec_context.has_b_frames
+        may_lose_silently = has_flag(stream, Flags.ts_discont) and not is_bare(stream)
+    table.is_key[0] |= not table.is_key.any()
+    clock, splices = mend(fill_in(table.times, step), table.is_key, step)
+    packets = _index(table, clock, reorders)
+    times = increasing(clock[packets.of_frame])
+    step = usual_step(times[-2 * REORDER :], step)
+    scan = FileScan(times, round(float(times[-1]) + step, 6), packets=packets)
+    scan.breaks = [packets.spoilt_by(packet).start for packet in splices]
+
+    if packets.key_frames[0] > 0:
+        scan.gaps.append(scan.gap_of(range(packets.key_frames[0]), "the file begins between keyframes"))
+    scan.gaps += _corrupt_packets(scan, packets, table)
+    _judge_holes(scan, packets, table, may_lose_silently)
+
+    # Sound may outlast the picture, and some headers count from 0 where the first frame is later.
+    reached = max(scan.duration, table.reached, float(clock.max()) + step)
+    if claimed > reached + max(_HEADER_SLACK, 3 * step):
+        cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
+        last = range(packets.spoilt_by(len(clock) - 1).start, len(times))
+        scan.gaps.append(scan.gap_of(last, cause)._replace(end_s=claimed))
+    elif len(clock) in table.complaints and not claimed:
+        cause = f"the file is cut off near {math.floor(scan.duration)} s"
+        scan.gaps.append(scan.gap_of(range(len(times) - 1, len(times)), cause))
+    return scan
+
+
+def _index(table: Demuxed, clock: Times, reorders: bool) -> Packets:
+    keys = np.flatnonzero(table.is_key)
+    shown = ~table.is_hidden
+    # Frames shown before the first keyframe but decoded after it refer to footage before the file.
+    if keys[0] == 0:
+        shown[:REORDER] &= clock[:REORDER] >= clock[0]
+    if not shown.any():
         raise InputError("holds no frames")
-    position, size, pts, key, hidden = np.array(rows).reshape(-1, 5).T
-    times = np.arange(len(pts)) / rate if (pts == NO_TIME).any() else pts * tick
-    order = np.argsort(times, kind="stable")
-    order = order[hidden[order] == 0]
-    frame = np.full(len(pts), -1)
-    frame[order] = np.arange(len(order))
-    key[0] = 1
-    packets = Packets(position, size, pts, frame, np.flatnonzero(key))
-    return FileScan(np.round(times[order] - times[order[0]], 6), [], packets)
+    of_frame = np.flatnonzero(shown)[np.argsort(clock[shown], kind="stable")]
+    frame = np.full(len(clock), -1)
+    frame[of_frame] = np.arange(len(of_frame))
+    key_frames = np.where(shown[keys], frame[keys], np.searchsorted(clock[of_frame], clock[keys]))
+    order_known = not reorders or bool((np.diff(of_frame) < 0).any())
+    key_frames = np.maximum.accumulate(key_frames)
+    return Packets(table.position, table.size, table.ticks, frame, of_frame, keys, key_frames, order_known)
+
+
+def _corrupt_packets(scan: FileScan, packets: Packets, table: Demuxed) -> Iterator[Gap]:
+    for packet in np.flatnonzero(table.is_corrupt).tolist():
+        # Transport streams joined end to end break the packet count just before a keyframe, and lose nothing.
+        if not table.is_key[packet + 1 : packet + 3].any() and (frames := packets.spoilt_by(packet)):
+            yield scan.gap_of(frames, _LOST)
+
+
+def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, may_lose_silently: bool) -> None:
+    """Time without frames is a gap if there is a sign of damage nearby, or else, if long, a pause."""
+    times, steps = scan.times, np.diff(scan.times)
+    signs = np.sort(np.append(np.flatnonzero(table.is_corrupt), table.complaints))
+    usual = usual_step(times, 0)
+    suspects = np.flatnonzero(steps > (1.5 * usual if len(signs) else max(3 * usual, PAUSE / 2)))
+    for before in suspects.tolist():
+        step = usual_step(times[max(0, before - REORDER) : before + 1], usual)
+        packet = int(packets.of_frame[before + 1])
+        first, stop = np.searchsorted(signs, [packet - REORDER, packet + REORDER])
+        start, is_long = round(float(times[before]) + step, 6), steps[before] > max(3 * step, PAUSE / 2)
+        if (stop > first and steps[before] > 1.5 * step) or (
+            may_lose_silently and is_long and not table.is_key[packet]
+        ):
+            resumes = before + 1 if table.is_key[packet] else packets.spoilt_by(packet).stop
+            scan.gaps.append(scan.gap_of(range(before, resumes), _LOST)._replace(start_s=start))
+        elif is_long and steps[before] > PAUSE:
+            scan.pauses.append(Gap(start, float(times[before + 1]), "no frames were recorded"))

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -55,7 +55,8 @@ class VideoWriter:
         if self._lossless:
             frame = av.VideoFrame.from_ndarray(picture, "bgr24")
         else:
-            frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+            planes: Picture = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+            frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         if self._origin is None:
             self._origin = time
         frame.pts = self._last = max(self._last + 1, round((time - self._origin) * _TICK.denominator))
@@ -75,8 +76,11 @@ class VideoWriter:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        with suppress(OSError) if failure else suppress():
+        try:
             self.close()
+        except OSError:
+            if not failure:
+                raise
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         assert isinstance(self._stream, av.VideoStream)

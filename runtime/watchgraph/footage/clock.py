@@ -1,0 +1,197 @@
+"""A file's clock time, from its path."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from functools import cache
+from pathlib import PurePath
+
+from watchgraph.errors import UsageError
+
+NO_CLOCK = "none"
+"""As a pattern: take no clock times from paths."""
+
+_YEAR, _MONTH, _DAY = r"(?P<Y>(?:19|20)\d\d)", r"(?P<m>0[1-9]|1[0-2])", r"(?P<d>0[1-9]|[12]\d|3[01])"
+_HOUR, _MINUTE, _SECOND = r"(?P<H>[01]\d|2[0-3])", r"(?P<M>[0-5]\d)", r"(?P<S>[0-5]\d)"
+# A zone follows seconds only: in `0900-1000` the second number is the end time.
+_ZONE = r"(?(S)(?P<z>Z(?![a-z])|[+-](?:0\d|1[0-4])[:.]?(?:00|30|45)(?![.:-]?\d))?)"
+_SEP = r"[-_.: ]"
+_DATE = (
+    rf"(?<!\d){_YEAR}(?P<apart>[-_./ Y年])?(?P<m>(?(apart)0?|0)[1-9]|1[0-2])"
+    r"(?(apart)[-_./ M月]|/?)(?P<d>[12]\d|3[01]|(?(apart)0?|0)[1-9])(?:D(?![a-z])|日)?"
+)
+_TIME = (
+    r"(?P<H>[01]\d|2[0-3]|(?<![^\W_T])\d(?=\D))(?P<split>[-_.: h时時：])?"
+    rf"{_MINUTE}(?:(?(split)(?:(?P=split)|[m分])){_SECOND}(?:[s秒](?![a-z]))?"
+    r"(?:(?:\.|_(?=\d{3}(?!\d)))?(?P<f>\d{3}(?:\d{3})?))?)?(?!\d)(?:[ _]?(?P<p>[ap]m)(?![a-z]))?"
+)
+_BETWEEN = r"(?:[-_., T]{0,3}|[ _]at[ _])"
+_TWO_WAYS = r"(?<!\d)(?P<a>\d\d?)(?P<by>[-_. ]?)(?P<b>\d\d?)(?P=by)"
+
+# What follows a start time and is the end time.
+_END = (
+    rf"[-_~ ]{{1,3}}(?:to[-_ ]|E)?(?:(?:\d{{1,4}}{_SEP}?\d\d?{_SEP}?\d{{1,4}}[-_., T]{{0,3}})?"
+    rf"\d\d{_SEP}?\d\d{_SEP}?\d\d(?:\.?\d{{3}})?Z?|\d{{13}}|\d{{10}})(?!\d)"
+)
+_END_MINUTE = rf"-(?:\d{{8}}[-_T]?)?{_HOUR}{_SEP}?{_MINUTE}(?!\d)"
+_CODES = {
+    "Y": r"\d{4}",
+    "y": r"\d\d",
+    "b": "[a-z]{3}",
+    "p": "[ap]m",
+    "f": r"\d{1,6}",
+    "s": r"\d{9,10}",
+    "z": r"Z|[+-]\d\d:?\d\d",
+    **dict.fromkeys("mdHIMS", r"\d\d?"),
+}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+@dataclass(frozen=True)
+class Clock:
+    time: datetime
+    source: str
+    rest: str
+    """The path without its suffix, with `\\0` for each character that told the time."""
+
+
+def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
+    """`path` has no suffix. Raises `UsageError` for a date that can be read in two ways."""
+    if pattern == NO_CLOCK:
+        return None
+    text = path.as_posix()
+    name_at = len(text) - len(path.name)
+    if pattern and (matches := list(compile_pattern(pattern).finditer(text))):
+        return _clock(text, f"the pattern {pattern}", matches[-1])
+    return _in_name(text, name_at) or _in_folders(text, name_at)
+
+
+@cache
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """A user's pattern: `strftime` codes, `*` for any text within a name, and other text as it stands."""
+    expression, seen = "", set()
+    for piece in re.findall(r"%.?|[^%]", re.sub(r"\.[A-Za-z]\w{1,3}$", "", pattern).replace("\\", "/")):
+        code = piece[1:]
+        if piece == "*":
+            expression += "" if expression.endswith("*?") or not expression else "[^/]*?"
+        elif not piece.startswith("%") or code == "%":
+            expression += re.escape(piece[0])
+        elif code in _CODES:
+            expression += f"(?:{_CODES[code]})" if code in seen else f"(?P<{code}>{_CODES[code]})"
+            seen.add(code)
+        else:
+            known = " ".join(f"%{code}" for code in _CODES)
+            raise UsageError(f"The time pattern '{pattern}' holds {piece}. The codes are: {known}.")
+    if "s" not in seen and not all(seen & set(codes) for codes in ("Yy", "mb", "d", "HI")):
+        raise UsageError(
+            f"The time pattern '{pattern}' needs a year, a month, a day and an hour, as %d-%m-%Y_%H%M%S has."
+        )
+    if "I" in seen and "p" not in seen:
+        raise UsageError(f"The time pattern '{pattern}' has the 12-hour %I, so it needs %p for AM or PM.")
+    return re.compile(rf"(?:(?<!\d)|(?!\d)){expression}", re.IGNORECASE | re.ASCII)
+
+
+def _in_name(text: str, name_at: int) -> Clock | None:
+    if found := _find(rf"{_DATE}(?:(?(apart)(?!\d)){_BETWEEN}){_TIME}{_ZONE}", text, name_at):
+        return _clock(text, "file name", found)
+    if found := _find(rf"{_TWO_WAYS}{_YEAR}{_BETWEEN}{_TIME}{_ZONE}", text, name_at):
+        a, b = int(found["a"]), int(found["b"])
+        if (found["by"] or len(found["a"] + found["b"]) == 4) and 0 < min(a, b) <= 12:
+            return _clock(text, "file name", found, **_day_and_month(found))
+    found = _find(r"(?<![\da-f])(?P<s>(?:1[2-9]|2[01])\d{8})(?:\.?(?P<f>\d{3}))?(?![\da-f])", text, name_at)
+    if found and not _find(rf"{_YEAR}{_MONTH}{_DAY}{_HOUR}$", found["s"]):
+        return _clock(text, "Unix time in the file name", found)
+    if (date := _find(rf"{_DATE}(?!\d)", text, name_at)) and (time := _whole_time(text, date.end())):
+        return _clock(text, "file name", date, time)
+    short = (
+        rf"(?<!\d)\d\d(?P<by>[-_.]?)(?:[0-3]\d)(?P=by)\d\d[-_ T]{_HOUR}[-_.:]?{_MINUTE}[-_.:]?{_SECOND}(?!\d)"
+    )
+    if (found := _find(short, text, name_at)) and not _date_folder(text, name_at):
+        raise _ambiguous(text, found[0])
+    return None
+
+
+def _in_folders(text: str, name_at: int) -> Clock | None:
+    """The date in a folder's name, and the time in what follows."""
+    if not (date := _date_folder(text, name_at)):
+        return None
+    hour = _compiled(rf"(?:(?<=/)|(?<=\d{{8}}|.{{5}}\d\dD)){_HOUR}H?(?=/)").search(text, date.end(), name_at)
+    if time := _whole_time(text, name_at):
+        found = [time]
+    elif hour and (time := _find(rf"(?<=/){_MINUTE}(?:[-_.M]?{_SECOND}(?:S\d*)?)?(?!\d)", text, name_at)):
+        found = [hour, time]
+    elif time := _find(rf"(?<=/){_HOUR}[-_.:h]?{_MINUTE}$", text, name_at):
+        found = [time]
+    else:
+        return None
+    fields = _day_and_month(date) if "a" in date.groupdict() else {}
+    return _clock(text, "folder and file name", date, *found, **fields)
+
+
+def _date_folder(text: str, name_at: int) -> re.Match[str] | None:
+    dates = [rf"{_DATE}(?=(?:\d\d)?\D)", rf"{_TWO_WAYS}(?<!\d){_YEAR}(?!\d)"]
+    found = [match for date in dates for match in _compiled(date).finditer(text, 0, name_at)]
+    return max(found, key=re.Match.end, default=None)
+
+
+def _whole_time(text: str, start: int) -> re.Match[str] | None:
+    return _find(rf"(?<!\d){_TIME}(?(S)|(?!))", text, start)
+
+
+def _day_and_month(found: re.Match[str]) -> dict[str, str]:
+    month, day = sorted((found["a"], found["b"]), key=int)
+    if int(month) < int(day) <= 12:
+        raise _ambiguous(found.string, found[0])
+    return {"m": month, "d": day}
+
+
+def _ambiguous(path: str, date: str) -> UsageError:
+    return UsageError(
+        f"The date '{date}' in {path} can be read in more than one way. Say how it is written with a"
+        f" pattern, such as --time-pattern '%d-%m-%Y_%H-%M-%S', or give --time-pattern {NO_CLOCK}."
+    )
+
+
+def _clock(text: str, source: str, *matches: re.Match[str], **known: str) -> Clock | None:
+    fields = {code: value for match in matches for code, value in match.groupdict().items() if value} | known
+    try:
+        time = _datetime(fields)
+    except ValueError:
+        return None
+    spans = [match.span() for match in matches]
+    if end := _compiled(_END if "S" in fields or "s" in fields else _END_MINUTE).match(text, spans[-1][1]):
+        spans.append(end.span())
+    # Folders may repeat the date and the hour of the name.
+    if folders := re.search(rf"/({time:%Y[-_./]?%m[-_./]?%d})(?=/)(?:.*?/({time:%H})/)?", text):
+        spans += [folders.span(group) for group in (1, 2) if folders[group]]
+    for first, stop in spans:
+        text = text[:first] + re.sub("[^/]", "\0", text[first:stop]) + text[stop:]
+    return Clock(time, source, text)
+
+
+def _datetime(fields: dict[str, str]) -> datetime:
+    fraction = timedelta(seconds=float("0." + fields.get("f", "0")))
+    if "s" in fields:
+        return datetime.fromtimestamp(int(fields["s"]), UTC).astimezone() + fraction
+    year = int(fields.get("Y") or "20" + fields["y"])
+    month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"].lower()) + 1
+    hour = int(fields.get("H") or fields["I"])
+    if "p" in fields and hour <= 12:
+        hour = hour % 12 + 12 * (fields["p"].lower() == "pm")
+    minute, second = int(fields.get("M", 0)), int(fields.get("S", 0))
+    time = datetime(year, month, int(fields["d"]), hour, minute, second) + fraction
+    zone = fields.get("z")
+    if zone is None:
+        return time
+    digits = re.sub(r"\D", "", zone) or "0000"
+    shift = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+    return time.replace(tzinfo=timezone(-shift if zone[0] == "-" else shift))
+
+
+def _find(expression: str, text: str, start: int = 0) -> re.Match[str] | None:
+    return _compiled(expression).search(text, start)
+
+
+@cache
+def _compiled(expression: str) -> re.Pattern[str]:
+    return re.compile(expression, re.IGNORECASE | re.ASCII)

@@ -1,0 +1,75 @@
+"""A file's size, rate and length, at the least cost."""
+
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+from av import VideoFrame
+
+from watchgraph.errors import InputError
+from watchgraph.footage.container import MAX_PIXELS, READ_ERRORS, check_size, open_video, read_packets
+from watchgraph.footage.demux import claimed_duration
+from watchgraph.footage.images import image_names, read_image
+from watchgraph.footage.picture import Size, display_turn
+from watchgraph.footage.recording import SourceFile
+from watchgraph.footage.scan import scan_file
+from watchgraph.footage.timeline import DEFAULT_FPS, nominal_rate
+from watchgraph.footage.walk import version_of
+
+_TRIES = 1000
+"""Packets or images in which a first frame must be found."""
+_LEAST_BYTES_A_SECOND = 10
+"""A header that claims more time than this allows is checked against the packets."""
+
+
+class Header(NamedTuple):
+    file: SourceFile
+    """With its version and duration."""
+    stored: Size
+    rate: float
+
+
+def read_header(file: SourceFile) -> Header:
+    """Decodes nothing, and reads the whole file only if it does not state its length."""
+    try:
+        file = replace(file, version=version_of(file.path))
+    except OSError as error:
+        raise InputError(f"cannot be opened: {error.strerror}") from error
+    if file.path.is_dir():
+        rate = file.fps or DEFAULT_FPS
+        return Header(replace(file, duration=len(image_names(file.path)) / rate), (0, 0), rate)
+    with open_video(file.path, glance=True) as stream:
+        stored, rate = (stream.width, stream.height), nominal_rate(stream, file.fps)
+        duration = claimed_duration(stream)
+    if not 0 < duration * _LEAST_BYTES_A_SECOND <= file.path.stat().st_size:
+        duration = scan_file(file).duration
+    return Header(replace(file, duration=round(duration, 6)), stored, rate)
+
+
+def shown_size(file: SourceFile) -> Size:
+    """The width and height in a player: with square pixels, and upright. Decodes one frame."""
+    frame, aspect = _first_image(file) if file.path.is_dir() else _first_frame(file)
+    if frame is None:
+        limit = f"{MAX_PIXELS // 10**6} megapixels"
+        raise InputError(f"no frame can be decoded: it is damaged, encrypted or past the limit of {limit}")
+    width, height = max(1, round(frame.width * (aspect if 0.2 < aspect < 5 else 1))), frame.height
+    check_size(width, height)
+    return (height, width) if display_turn(frame)[0] else (width, height)
+
+
+def _first_image(file: SourceFile) -> tuple[VideoFrame | None, float]:
+    images = (read_image(file.path / name) for name in image_names(file.path)[:_TRIES])
+    return next(filter(None, images), None), 1.0
+
+
+def _first_frame(file: SourceFile) -> tuple[VideoFrame | None, float]:
+    with open_video(file.path, glance=True) as stream:
+        stream.codec_context.options |= {"skip_loop_filter": "all"}
+        for packet in chain(islice(read_packets(stream), _TRIES), [None]):
+            try:
+                for frame in stream.decode(packet):
+                    aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
+                    return frame, float(aspect or 1)
+            except READ_ERRORS:
+                continue
+    return None, 1.0
