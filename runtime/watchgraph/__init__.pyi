@@ -43,3 +43,6 @@ from .tables import Table as Table
 from .tables import TableWriter as TableWriter
 from .boxes import iou as iou
 from .boxes import read_boxes as read_boxes
+from .graph.build import load_graph as load_graph
+from .graph.model import Graph as Graph
+from .results import EventRow as EventRow

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+from traceback import extract_tb
 
 
 class WatchgraphError(Exception):
@@ -26,3 +28,13 @@ def suggest(wrong: str, choices: Iterable[str], what: str) -> str:
     if close := get_close_matches(wrong.lower(), by_lower, n=1, cutoff=0.7):
         return f"Did you mean '{by_lower[close[0]]}'?"
     return f"The {what} are: {', '.join(by_lower.values())}." if by_lower else f"There are no {what}."
+
+
+def describe(error: BaseException) -> str:
+    """One line. An error that nobody foresaw gets its type, and its last place outside the libraries."""
+    if isinstance(error, WatchgraphError):
+        return str(error)
+    frames = extract_tb(error.__traceback__)
+    own = [frame for frame in frames if "site-packages" not in frame.filename and frame.filename[0] != "<"]
+    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in (own or frames)[-1:])
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":") + place

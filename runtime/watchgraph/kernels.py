@@ -15,4 +15,6 @@ def kernel(function: Function) -> Function:
     file only, so keep kernels that call each other in one file.
     """
     freedoms = {"contract", "reassoc", "arcp", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)(function))
+    return cast(
+        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=freedoms)(function)
+    )

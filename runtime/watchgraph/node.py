@@ -58,6 +58,7 @@ class Context:
     reader: "Reader | None" = None
     run: RunStatus = field(default_factory=RunStatus)
     draw_graph: Callable[[], str] = str
+    lasting: set[Path] = field(default_factory=set)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
@@ -151,13 +152,16 @@ class Node(_Settings):
         """Whether anything reads this output. If not, it may be `None`."""
         return self._wanted is None or port in self._wanted
 
-    def output_path(self, name: str, file: SourceFile | None = None) -> Path:
+    def output_path(self, name: str, file: SourceFile | None = None, *, lasting: bool = False) -> Path:
         """Where to write `name`: in the results of one input `file`, or else at the top of the output.
 
-        The engine moves it into the output folder once the work is whole.
+        The engine moves it into the output folder once the work is whole. The next run into that folder
+        removes it, unless a whole-run node marks it as `lasting`: then it stays until it is written again.
         """
         path = self._context.folder / (file.folder if file else "") / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if lasting:
+            self._context.lasting.add(path)
         return path
 
     def attach(self, context: Context, name: str = "node", wanted: frozenset[str] | None = None) -> None:

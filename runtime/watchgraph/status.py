@@ -57,5 +57,9 @@ class RunStatus:
     segments_cached: int = 0
     videos: list[VideoStatus] = field(default_factory=list)
     not_recorded: list[NotRecorded] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """What the run wrote at the top of the output folder, besides this."""
     notes: list[str] = field(default_factory=list)
     """Lines that nodes add to the closing summary."""
+    error: str | None = None
+    """What went wrong with the run as a whole, such as too little footage to learn from."""

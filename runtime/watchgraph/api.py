@@ -1,0 +1,115 @@
+"""Running a graph from Python. The command line comes through here too."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph.data import Color, Gray
+from watchgraph.errors import UsageError
+from watchgraph.execution.plan import make_plan
+from watchgraph.execution.progress import Progress
+from watchgraph.execution.session import Options, execute
+from watchgraph.footage.discover import find_footage
+from watchgraph.footage.writer import VideoWriter
+from watchgraph.graph.build import GraphLike, load_graph
+from watchgraph.graph.document import find_graph, shipped_graphs
+from watchgraph.graph.model import Graph
+from watchgraph.ports import Port
+from watchgraph.results import Results
+
+PathText = str | PathLike[str]
+
+
+def run(
+    graph: GraphLike | Graph,
+    inputs: PathText | Iterable[PathText] | Iterable[NDArray[np.uint8]],
+    output: PathText = "watchgraph-results",
+    *,
+    set: Mapping[str, Any] | None = None,
+    save: Sequence[str] = (),
+    workers: int | None = None,
+    address: str | None = None,
+    fps: float | None = None,
+    start: str | None = None,
+    end: str | None = None,
+    time_pattern: str | None = None,
+    cache: bool = True,
+    timeout: float = 300.0,
+    progress: Progress | None = None,
+) -> Results:
+    """Do what `watchgraph run` does, and return the results.
+
+    `inputs` are paths, or the frames of one video as gray or BGR arrays. `start` and `end` are `--from` and
+    `--to`. A wrong graph or argument raises `UsageError`; a video that fails shows in `Results.videos`.
+    """
+    if isinstance(graph, Graph) and (set or save):
+        raise UsageError("give `set` and `save` to load_graph: this graph is already built")
+    if workers is not None and workers < 1:
+        raise UsageError("--workers must be 1 or more")
+    if fps is not None and not 0 < fps < float("inf"):
+        raise UsageError("--fps must be a number above 0")
+    plan = make_plan(graph if isinstance(graph, Graph) else load_graph(graph, set, save))
+    folder = Path(output).expanduser().resolve()
+    with ExitStack() as stack:
+        given = iter([inputs] if isinstance(inputs, str | PathLike) else inputs)
+        first = next(given, None)
+        if first is None:
+            raise UsageError("there is no input")
+        if isinstance(first, np.ndarray):
+            paths = [Path(stack.enter_context(TemporaryDirectory(prefix="watchgraph-")), "frames.mkv")]
+            _write_frames(paths[0], chain([first], given), fps or 25.0)
+            command, cache, fps = "", False, None
+        else:
+            paths = [Path(path).expanduser() for path in chain([first], given)]  # type: ignore[arg-type]
+            flags = {"fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
+            command = _command(graph, paths, folder, set or {}, save, flags)
+        footage = find_footage(paths, fps=fps, start=start, end=end, time_pattern=time_pattern)
+        execute(
+            plan, footage, Options(folder, workers, address, cache, timeout, command), progress or Progress()
+        )
+    return Results(folder)
+
+
+def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:
+    """Without loss. As a file, frames can be sought in and split like any other video."""
+    with ExitStack() as stack:
+        shape, writer = None, None
+        for number, frame in enumerate(frames):
+            if Port("frame", (Gray, Color)).fault_in(frame):
+                raise UsageError(f"frame {number} is no gray or BGR picture of uint8")
+            if writer is None:
+                shape = frame.shape
+                writer = stack.enter_context(VideoWriter(path, shape[1], shape[0], fps, lossless=True))
+            if frame.shape != shape:
+                raise UsageError(f"frame {number} has the shape {frame.shape}, and the first had {shape}")
+            writer.write(frame, number / fps)
+
+
+def _command(
+    graph: GraphLike | Graph,
+    paths: list[Path],
+    output: Path,
+    overrides: Mapping[str, Any],
+    save: Sequence[str],
+    flags: Mapping[str, object],
+) -> str:
+    if not isinstance(graph, str | Path):
+        return ""
+    name = graph if graph in shipped_graphs() else find_graph(graph).resolve()
+    words = ["watchgraph", "run", name, *(path.resolve() for path in paths), "-o", output]
+    for key, value in overrides.items():
+        plain = isinstance(value, str | Path)
+        words += ["--set", f"{key}={value if plain else json.dumps(value, default=str)}"]
+    for node in save:
+        words += ["--save", node]
+    words += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
+    return shlex.join(map(str, words))

@@ -1,0 +1,30 @@
+"""What `eval` shows."""
+
+from importlib import import_module
+from pathlib import Path
+
+from watchgraph.cli.terminal import say, table
+from watchgraph.errors import UsageError
+from watchgraph.evaluate import Evaluation
+from watchgraph.execution.output import OutputFolder
+from watchgraph.results import Results
+
+
+def print_evaluation(measure: str, folder: Path, truth: Path) -> None:
+    results = Results(folder)
+    if not truth.exists():
+        raise UsageError(f"--truth: there is no {truth}")
+    evaluation: Evaluation = import_module(f"watchgraph.evaluate.{measure}").evaluate(results, truth)
+    for title, rows in evaluation.tables.items():
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        say(title)
+        table([columns, *([row.get(column, "") for column in columns] for row in rows)], indent="  ")
+        say()
+    for note in evaluation.notes:
+        say(note)
+    if evaluation.plots:
+        with OutputFolder(folder, ()).claimed(keep_results=True) as output:
+            for name, text in evaluation.plots.items():
+                (output.scratch / name).write_text(text, encoding="utf-8")
+            output.publish(output.scratch, move=True)
+        say(f"Plots: {', '.join(str(folder / name) for name in evaluation.plots)}")

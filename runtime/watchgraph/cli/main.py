@@ -1,0 +1,204 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from watchgraph.errors import UsageError, WatchgraphError
+
+app = typer.Typer(
+    help="Find the few moments worth watching in fixed-camera footage. Start with `watchgraph demo`.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+GraphName = Annotated[
+    str,
+    typer.Argument(metavar="GRAPH", help="A YAML file, or a shipped name: `watchgraph show` lists them."),
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a param, or NODE.SETTING.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")]
+
+
+class Drawing(StrEnum):
+    yaml = "yaml"
+    mermaid = "mermaid"
+    svg = "svg"
+
+
+class Measure(StrEnum):
+    masks = "masks"
+    follow = "follow"
+    tracks = "tracks"
+    events = "events"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"watchgraph {version('watchgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(output: Output = Path("watchgraph-demo")) -> None:
+    """Render a short scene, and find the scuffle and the runner in it."""
+    from watchgraph.cli.running import run_demo
+
+    raise typer.Exit(run_demo(output))
+
+
+@app.command()
+def run(
+    graph: GraphName,
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Videos, folders of videos, or folders of images."),
+    ],
+    output: Output = Path("watchgraph-results"),
+    overrides: Overrides = None,
+    save: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NODE", help="Also save this node's output, as video or a table."),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Cores to use. 1 is this process alone; the default chooses."),
+    ] = None,
+    address: Annotated[str | None, typer.Option(metavar="RAY", help="Run on this Ray cluster.")] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(metavar="F", help="Frames a second of images and of streams without times."),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="A clock time, or an offset in a single video."),
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="As --from.")] = None,
+    time_pattern: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="How paths spell a file's start, as in %d-%m-%Y_%H%M%S."),
+    ] = None,
+    timeout: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="On Ray, fail a video when one call of a node takes so long."),
+    ] = 300.0,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Neither reuse finished work nor keep it.")
+    ] = False,
+) -> None:
+    """Run a graph on footage. Exits with 1 if some of it could not be read."""
+    from watchgraph.cli.running import run_and_summarise
+
+    options = {"workers": workers, "address": address, "timeout": timeout, "cache": not no_cache}
+    selection = {"fps": fps, "start": start, "end": end, "time_pattern": time_pattern}
+    settings = {"set": _parsed(overrides), "save": save or ()}
+    raise typer.Exit(run_and_summarise(graph, inputs, output, **options, **selection, **settings))
+
+
+@app.command("eval")
+def evaluate(
+    measure: Annotated[Measure, typer.Argument(help="What the run made.")],
+    results: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="The run's output folder.")],
+    truth: Annotated[Path, typer.Option(metavar="PATH", help="The ground truth.")],
+) -> None:
+    """Score a finished run against ground truth."""
+    from watchgraph.cli.evaluating import print_evaluation
+
+    print_evaluation(measure.value, results, truth)
+
+
+@app.command()
+def check(graph: GraphName, overrides: Overrides = None) -> None:
+    """Check a graph without reading footage, and say where each node would run."""
+    from watchgraph.cli.inspecting import print_check
+
+    print_check(graph, _parsed(overrides))
+
+
+@app.command()
+def show(
+    graph: Annotated[
+        str | None, typer.Argument(metavar="[GRAPH]", help="Without one, list the shipped.")
+    ] = None,
+    drawing: Annotated[
+        Drawing, typer.Option("--format", help="The file itself, or a picture.")
+    ] = Drawing.yaml,
+    overrides: Overrides = None,
+) -> None:
+    """Print a graph's YAML to start from, or draw it with its types and stages."""
+    from watchgraph.cli.inspecting import print_graph, print_shipped
+
+    if graph is None:
+        print_shipped()
+    else:
+        print_graph(graph, drawing.value, _parsed(overrides))
+
+
+@app.command()
+def nodes(
+    kind: Annotated[
+        str | None, typer.Argument(metavar="[TYPE]", help="A type, a family or FILE.py:Class.")
+    ] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the whole reference page.")] = False,
+) -> None:
+    """List the node types, or describe one."""
+    from watchgraph.cli.inspecting import print_nodes
+
+    print_nodes(kind, markdown)
+
+
+@app.command()
+def schema() -> None:
+    """Print a JSON Schema with which an editor completes graphs."""
+    from watchgraph.cli.inspecting import print_schema
+
+    print_schema()
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove all that no running command needs.")] = False,
+) -> None:
+    """Show where finished work is kept and how much there is, or clear it."""
+    from watchgraph.cli.inspecting import print_cache
+
+    print_cache(clear)
+
+
+def _parsed(overrides: list[str] | None) -> dict[str, Any]:
+    from watchgraph.yamlfile import parse_overrides
+
+    return parse_overrides(overrides or [])
+
+
+def main() -> None:
+    # A worker is one core. Said before numpy loads, this also saves starting a thread per core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (WatchgraphError, OSError) as error:
+        from watchgraph.cli.terminal import complain
+
+        complain(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,144 @@
+"""What `run` and `demo` show: progress, then a summary."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from watchgraph.api import run
+from watchgraph.cli.terminal import clock, complain, counted, plain, say, table
+from watchgraph.execution.progress import Progress
+from watchgraph.results import Results
+
+_MOST_LINES = 15
+
+
+def run_demo(output: Path) -> int:
+    from watchgraph.demo import render_demo
+
+    # The report links to the footage, so it must outlast the command; the output folder is for results.
+    footage = user_cache_path("watchgraph", ensure_exists=True) / "demo.mp4"
+    with TemporaryDirectory(dir=footage.parent) as folder:
+        render_demo(Path(folder, footage.name))
+        Path(folder, footage.name).replace(footage)
+    return run_and_summarise("anomaly", [footage], output, workers=1, cache=False)
+
+
+def run_and_summarise(graph: str, inputs: Sequence[Path], output: Path, **options: Any) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    progress = Progress(complain)
+    try:
+        with _shown(progress):
+            results = run(graph, inputs, output, progress=progress, **options)
+    except KeyboardInterrupt:
+        hint = "The same command continues from there." if options["cache"] else ""
+        complain(f"Interrupted. What was finished is kept. {hint}".rstrip())
+        return 130
+    _summarise(results, output)
+    return 0 if results.complete else 1
+
+
+@contextmanager
+def _shown(progress: Progress) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    began = time.perf_counter()
+
+    def line() -> Table:
+        done, total = progress.done, progress.total
+        speed = done / (time.perf_counter() - began)
+        text = "starting" if not done else "finishing"
+        if 0 < done < total:
+            text = f"{clock(done)} of {clock(total)}, {speed:.0f} times real time, {clock((total - done) / speed)} left"
+        grid = Table.grid(padding=(0, 1))
+        grid.add_row(ProgressBar(total if 0 < done < total else None, done, width=24), Text(text))
+        return grid
+
+    console = Console(stderr=True)
+    progress.say = lambda message: console.print(Text(plain(message)))
+    with Live(
+        get_renderable=line, console=console, transient=True, refresh_per_second=4, redirect_stdout=False
+    ):
+        yield
+
+
+def _summarise(results: Results, output: Path) -> None:
+    status = results.status
+    read = [video for video in results.videos if video.status != "failed"]
+    seconds = sum(video.duration_s for video in read)
+    if read:
+        cached = f", {status.segments_cached} of {counted(status.segments, 'segment')} from the cache"
+        say(
+            f"Analysed {clock(seconds)} of {counted(len(read), 'video')} in {status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}."
+        )
+        if "events.csv" in status.files:
+            _print_events(results)
+        for note in status.notes:
+            say(note)
+    _first_lines(
+        [
+            f"Not recorded: {gap.camera} from {gap.start_time} to {gap.end_time}"
+            for gap in status.not_recorded
+        ],
+        say,
+    )
+    problems = []
+    for video in results.videos:
+        if video.status == "failed":
+            problems.append(f"failed: {video.name}: {video.error}")
+        elif video.status == "partial":
+            gaps = [f"{clock(gap.start_s)} to {clock(gap.end_s)} ({gap.cause})" for gap in video.gaps]
+            more = f", and {len(gaps) - 3} more" * (len(gaps) > 3)
+            problems.append(f"partial: {video.name}: not read from {', '.join(gaps[:3])}{more}")
+    _first_lines(problems, complain)
+    if status.error:
+        complain(f"error: {status.error}")
+    say(f"Results: {output}")
+    if "report.html" in status.files:
+        say(f"Report:  {output / 'report.html'}")
+
+
+def _print_events(results: Results) -> None:
+    events = results.events
+    if not events:
+        say("No events." if results.complete else "No events in the footage that could be read.")
+        return
+    best = set(sorted(range(len(events)), key=lambda row: -events[row].score)[:_MOST_LINES])
+    say(
+        counted(len(events), "event")
+        + f", of which the {len(best)} that score highest" * (len(best) < len(events))
+        + ":"
+    )
+    rows = [
+        (
+            e.video,
+            e.start_time[:19].replace("T", " ") or clock(e.start_s),
+            f"{e.end_s - e.start_s:.1f} s",
+            e.kind,
+            f"{e.score:.2f}",
+            e.reason,
+        )
+        for row, e in enumerate(events)
+        if row in best
+    ]
+    table([("video", "start", "lasts", "kind", "score", "reason"), *rows], indent="  ")
+
+
+def _first_lines(lines: list[str], show: Callable[[str], None]) -> None:
+    for line in lines[:_MOST_LINES]:
+        show(line)
+    if len(lines) > _MOST_LINES:
+        show(f"... and {len(lines) - _MOST_LINES:,} more, all in run.json")

@@ -1,0 +1,84 @@
+"""The last stage: publishing each video's files, feeding the whole-run nodes, and writing `run.json`."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from time import thread_time
+from typing import Any
+
+from watchgraph.errors import InputError
+from watchgraph.execution.jobs import Job
+from watchgraph.execution.outcome import Outcome, failed_outcome
+from watchgraph.execution.output import RUN_FILE, OutputFolder
+from watchgraph.execution.pulse import new_pulse
+from watchgraph.execution.runner import arguments, failure, loaded_node
+from watchgraph.execution.work import Work
+from watchgraph.footage.recording import Recording
+from watchgraph.graph.draw import svg
+from watchgraph.graph.model import Step
+from watchgraph.node import Context, Node
+from watchgraph.status import RunStatus
+
+
+class Gatherer:
+    def __init__(self, work: Work, output: OutputFolder, status: RunStatus) -> None:
+        self.work, self.output, self.status = work, output, status
+        self.context = Context(Recording(0, 0), output.scratch / "run", run=status)
+        self.context.draw_graph = lambda: svg(work.plan, status.node_seconds)
+        self.nodes: list[tuple[Step, Node]] = []
+        status.node_seconds = dict.fromkeys(work.plan.graph.steps, 0.0)
+        for step in work.plan.final.steps:
+            node = self._call(step, loaded_node, step)
+            node.attach(self.context, step.name)
+            self._call(step, node.start)
+            self.nodes.append((step, node))
+
+    def add(self, job: Job, outcome: Outcome) -> Outcome:
+        work = self.work
+        if not outcome.failed:
+            self.context.video, self.context.reader = job.video, work.reader(job.video, new_pulse())
+            values = work.values(job, work.plan.final)
+            try:
+                for step, node in self.nodes:
+                    if (given := arguments(step, step.ports.process, values)) is not None:
+                        self._call(step, node.process, **given)
+            except InputError as error:
+                outcome = failed_outcome(job.video, str(error))
+        if not outcome.failed:
+            disposable = work.cache.root.is_relative_to(self.output.scratch)
+            for key in job.stage_keys:
+                self.output.publish(work.cache.entry(key) / "files", move=disposable)
+        for name, seconds in outcome.seconds.items():
+            self.status.node_seconds[name] += seconds
+        self.status.videos += outcome.videos
+        return outcome
+
+    def finish(self, wall_seconds: Callable[[], float]) -> None:
+        """A node that fails here is named in the status, and the others' files are still published."""
+        status = self.status
+        self.context.reader = None
+        status.wall_seconds = round(wall_seconds(), 3)
+        for step, node in self.nodes:
+            try:
+                self._call(step, node.finish)
+            except InputError as error:
+                status.error = status.error or str(error)
+        self.context.folder.mkdir(exist_ok=True)
+        status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
+        self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
+        status.node_seconds = {name: round(seconds, 4) for name, seconds in status.node_seconds.items()}
+        status.wall_seconds = round(wall_seconds(), 3)
+        content = asdict(status)
+        for entry, video in zip(content["videos"], status.videos, strict=True):
+            entry["gaps"] = [gap._asdict() for gap in video.gaps]
+        (self.context.folder / RUN_FILE).write_text(json.dumps(content, indent=1) + "\n")
+        self.output.publish(self.context.folder, move=True)
+
+    def _call(self, step: Step, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        began = thread_time()
+        try:
+            return method(*args, **kwargs)
+        except (Exception, SystemExit) as error:
+            raise failure(step, -1, error) from error
+        finally:
+            self.status.node_seconds[step.name] += thread_time() - began

@@ -1,0 +1,32 @@
+"""How far a run is, for whoever cares to look from another thread."""
+
+from collections.abc import Callable, Iterable
+
+from watchgraph.execution.jobs import Segment
+
+
+class Progress:
+    """Counts seconds of footage. What the cache already holds is no part of it."""
+
+    def __init__(self, say: Callable[[str], None] = lambda _: None) -> None:
+        self.say = say
+        """Takes a line that the user should see now."""
+        self.total = 0.0
+        self.under_way: Callable[[], float] = float
+        self._finished = 0.0
+        self._open: set[str] = set()
+
+    def expect(self, segments: Iterable[Segment]) -> None:
+        for segment in segments:
+            self._open.add(segment.key)
+            self.total += segment.seconds
+
+    def finish(self, *segments: Segment) -> None:
+        for segment in segments:
+            if segment.key in self._open:
+                self._open.remove(segment.key)
+                self._finished += segment.seconds
+
+    @property
+    def done(self) -> float:
+        return min(self.total, self._finished + self.under_way())

@@ -1,0 +1,210 @@
+"""Driving one stage's nodes over a stream of frames.
+
+Every stream has exactly one slot per frame, which may hold `None`. So lining streams up takes no more than
+a queue per input, and a late node merely lets its neighbours' queues grow for a while.
+"""
+
+import copy
+import errno
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from time import thread_time
+from typing import Any
+
+from watchgraph.errors import InputError, OutputError, WatchgraphError, describe
+from watchgraph.execution.plan import Stage
+from watchgraph.execution.pulse import FRAME, STEP, Pulse
+from watchgraph.fingerprint import digest
+from watchgraph.footage.recording import Span, Stamp
+from watchgraph.graph.model import Link, Step
+from watchgraph.node import Context, Node
+from watchgraph.ports import Port
+
+_MAX_LOADED = 256
+_loaded: dict[str, Node] = {}
+
+
+def loaded_node(step: Step) -> Node:
+    """A fresh node that shares what `load` set up with the others of its kind in this process."""
+    key = digest(step.type.use, id(step.type.load()), step.resolved, step.files_digest)
+    if key not in _loaded:
+        node = step.create()
+        node.load()
+        if len(_loaded) >= _MAX_LOADED:
+            del _loaded[next(iter(_loaded))]
+        _loaded[key] = node
+    return copy.copy(_loaded[key])
+
+
+def blame(step: Step, frame: int, what: str) -> str:
+    return f"the node '{step.name}' ({step.type.use}) {what}" + f" at frame {frame}" * (frame >= 0)
+
+
+def failure(step: Step, frame: int, error: BaseException) -> WatchgraphError:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG):
+        return OutputError(f"cannot write the results of '{step.name}': {error.strerror}")
+    if isinstance(error, OutputError):
+        return error
+    if isinstance(error, WatchgraphError):
+        return InputError(str(error))
+    return InputError(f"{blame(step, frame, 'failed')}: {describe(error)}")
+
+
+def arguments(step: Step, ports: Mapping[str, Port], values: Mapping[Link, Any]) -> dict[str, Any] | None:
+    """The keyword arguments for `ports`, or `None` if a required one has no value."""
+    given: dict[str, Any] = {}
+    for name, port in ports.items():
+        found = {label: values[link] for label, link in step.inputs.get(name, {}).items()}
+        found = {label: value for label, value in found.items() if value is not None}
+        if not found and not port.optional:
+            return None
+        given[name] = found if port.many else next(iter(found.values()), None)
+    return given
+
+
+class Running:
+    """One node at work, with the queues into and out of it."""
+
+    def __init__(self, step: Step, node: Node, window: Span) -> None:
+        self.step, self.node, self.ports, self.window = step, node, step.ports, window
+        self.stamps: deque[Stamp] = deque()
+        self.queues: dict[Link, deque[Any]] = {
+            link: deque() for port in self.ports.process for link in step.inputs.get(port, {}).values()
+        }
+        self.takers: dict[str, list[Callable[[Any], None]]] = {port: [] for port in self.ports.answers}
+        self.seconds = 0.0
+        self._owed: deque[bool] = deque()
+        """A late node's open slots: true for an answer it owes, false for a frame it was not given."""
+        self._unchecked = set(self.ports.answers)
+        self._missed_break = False
+
+    def advance(self, pulse: Pulse) -> None:
+        """Run on every frame whose inputs have all arrived."""
+        stamps, queues, ports, (start, end, _) = self.stamps, self.queues, self.ports, self.window
+        while stamps and all(queues.values()):
+            at = stamps.popleft()
+            given = arguments(
+                self.step, ports.process, {link: queue.popleft() for link, queue in queues.items()}
+            )
+            if given is None or not start <= at.time < end:
+                self._missed_break |= at.after_break
+                if self._owed:
+                    self._owed.append(False)
+                else:
+                    self._send(None)
+                continue
+            if ports.stamp:
+                given[ports.stamp] = at._replace(after_break=True) if self._missed_break else at
+            self._missed_break = False
+            pulse[FRAME] = at.frame
+            began = thread_time()
+            if ports.late:
+                self._owed.append(True)
+                self._pay(self.node.process(**given) or ())
+            else:
+                self._send(self.node.process(**given))
+            self.seconds += thread_time() - began
+
+    def close(self) -> dict[Link, Any]:
+        """Collect late answers and the values for the whole video."""
+        began = thread_time()
+        self._pay(self.node.flush())
+        if self._owed:
+            raise ValueError(
+                f"{sum(self._owed)} frames got no answer; yield one for each, or None, by `flush`"
+            )
+        result = self.node.finish()
+        values = {}
+        for name, port in self.ports.results.items():
+            value = getattr(result, name) if port.bundled and result is not None else result
+            if value is not None and (fault := port.fault_in(value)):
+                raise TypeError(fault)
+            values[Link(self.step.name, name)] = value
+        self.seconds += thread_time() - began
+        return values
+
+    def _pay(self, answers: Iterable[Any]) -> None:
+        for answer in answers:
+            if not self._owed:
+                raise ValueError("it gave more answers than it was given frames")
+            self._owed.popleft()
+            self._send(answer)
+            while self._owed and not self._owed[0]:
+                self._owed.popleft()
+                self._send(None)
+
+    def _send(self, answer: Any) -> None:
+        for name, port in self.ports.answers.items():
+            value = getattr(answer, name) if port.bundled and answer is not None else answer
+            if name in self._unchecked and value is not None:
+                self._unchecked.remove(name)
+                if fault := port.fault_in(value):
+                    raise TypeError(fault)
+            for take in self.takers[name]:
+                take(value)
+
+
+class Runner:
+    """Feed it frames with `push`, then `close` it. A node's error comes out naming the node and the frame."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        context: Context,
+        span: Span,
+        values: Mapping[Link, Any],
+        pulse: Pulse,
+        make: Callable[[Step], Node] = loaded_node,
+    ) -> None:
+        self.pulse = pulse
+        self.nodes: list[Running] = []
+        self._takers: dict[Link, list[Callable[[Any], None]]] = {link: [] for link in stage.imports}
+        pulse[FRAME] = -1
+        for number, step in enumerate(stage.steps):
+            pulse[STEP] = number
+            reach = stage.reach[step.name]
+            window = Span(span.start - reach.seconds - reach.sparse, span.end + reach.ahead)
+            try:
+                running = Running(step, make(step), window)
+                began = thread_time()
+                running.node.attach(context, step.name, stage.wanted[step.name])
+                given = arguments(step, step.ports.start, values)
+                if given is None:
+                    raise ValueError("a value for the whole video that it needs is None")
+                running.node.start(**given)
+                running.seconds += thread_time() - began
+            except (Exception, SystemExit) as error:
+                raise failure(step, -1, error) from error
+            self._takers |= {Link(step.name, port): takers for port, takers in running.takers.items()}
+            for link, queue in running.queues.items():
+                self._takers[link].append(queue.append)
+            self.nodes.append(running)
+        self._driven = [(number, node) for number, node in enumerate(self.nodes) if node.ports.has_process]
+
+    def listen(self, link: Link, take: Callable[[Any], None]) -> None:
+        self._takers[link].append(take)
+
+    def push(self, at: Stamp, arrivals: Iterable[tuple[Link, Any]]) -> None:
+        for link, value in arrivals:
+            for take in self._takers[link]:
+                take(value)
+        pulse = self.pulse
+        for number, running in self._driven:
+            pulse[STEP] = number
+            running.stamps.append(at)
+            try:
+                running.advance(pulse)
+            except (Exception, SystemExit) as error:
+                raise failure(running.step, int(pulse[FRAME]), error) from error
+
+    def close(self) -> dict[Link, Any]:
+        values: dict[Link, Any] = {}
+        for number, running in enumerate(self.nodes):
+            self.pulse[STEP] = number
+            try:
+                running.advance(self.pulse)
+                self.pulse[FRAME] = -1
+                values |= running.close()
+            except (Exception, SystemExit) as error:
+                raise failure(running.step, int(self.pulse[FRAME]), error) from error
+        return values

@@ -1,0 +1,73 @@
+"""A checked graph."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from watchgraph.graph.document import GRAPH_FORMAT
+from watchgraph.node import Memory, Node
+from watchgraph.ports import Port, Ports, ports_of
+from watchgraph.registry import NodeType
+
+
+class Link(NamedTuple):
+    """One output of one node."""
+
+    node: str
+    port: str
+
+    def __str__(self) -> str:
+        return f"{self.node}.{self.port}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node of a graph, in a form that can be sent to a worker."""
+
+    name: str
+    where: str
+    type: NodeType
+    settings: dict[str, Any]
+    """As given, with paths made absolute."""
+    resolved: dict[str, Any]
+    """Every setting, as JSON."""
+    files: tuple[Path, ...]
+    files_digest: str
+    memory: Memory
+    inputs: dict[str, dict[str, Link]]
+    """By port, then by the name under which a port for several nodes sees each."""
+
+    @property
+    def ports(self) -> Ports:
+        return ports_of(self.type.load())
+
+    @property
+    def links(self) -> list[Link]:
+        return [link for links in self.inputs.values() for link in links.values()]
+
+    def create(self) -> Node:
+        return self.type.load()(**self.settings)
+
+
+@dataclass(frozen=True)
+class Graph:
+    description: str
+    source: str
+    steps: dict[str, Step]
+    """Each comes after those that feed it."""
+
+    def port(self, link: Link) -> Port:
+        return self.steps[link.node].ports.outputs[link.port]
+
+    def resolved(self) -> dict[str, Any]:
+        """As a graph file would hold it, with nothing left to params, defaults or other graphs."""
+        nodes = {}
+        for name, step in self.steps.items():
+            sources = {
+                port: {label: str(link) for label, link in links.items()}
+                if step.ports.inputs[port].many
+                else str(*links.values())
+                for port, links in step.inputs.items()
+            }
+            nodes[name] = {"use": step.type.use, **({"from": sources} if sources else {}), **step.resolved}
+        return {"format": GRAPH_FORMAT, "description": self.description, "nodes": nodes}
