@@ -21,7 +21,7 @@ def _descend(gram: Floats, slope: Floats, weights: Floats, penalty: float, code:
     Keeps `slope`, each atom's product with the residual, up to date. Returns the squared residual's change.
     """
     change = 0.0
-    for _ in range(200):
+    for _ in range(500):
         largest = 0.0
         for i in range(len(code)):
             if gram[i, i] > 0:
@@ -32,7 +32,7 @@ def _descend(gram: Floats, slope: Floats, weights: Floats, penalty: float, code:
                     code[i] += step
                     for j in range(len(code)):
                         slope[j] -= step * gram[i, j]
-        if largest < 1e-4:
+        if largest < 1e-5:
             break
     return change
 
@@ -62,7 +62,7 @@ def sparse_code(atoms: Floats, target: Floats, bound: float, rounds: int) -> Flo
             weights[i] = 1 / (code[i] + SOFTENING) if reweighted else 1.0
         # The residual grows with the penalty, so bisection finds the one at which it meets the bound.
         low, high = 0.0, steepest * (1 + SOFTENING)
-        for _ in range(14):
+        for _ in range(18):
             penalty = (low + high) / 2
             excess += _descend(gram, slope, weights, penalty, code)
             if excess > bound * bound:

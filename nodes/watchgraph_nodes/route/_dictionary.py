@@ -78,7 +78,8 @@ def learn(sample: RouteSample) -> RouteDictionary:
     if len(distinct) < MIN_TRACKS:
         return RouteDictionary()
     vectors = encode(sample.points, choose_count(sample.points, BOUND / 4))
-    odd = tracks % 2 == 1
+    # Halves are drawn by lot, since tracks in order may well alternate between two routes.
+    odd = np.random.default_rng(0).permutation(len(distinct))[tracks] % 2 == 1
     atoms, of_odd, of_even = (_grow(vectors[rows], tracks[rows]) for rows in (np.s_[:], odd, ~odd))
     if not (len(atoms) and len(of_odd) and len(of_even)):
         return RouteDictionary()
@@ -133,7 +134,8 @@ def _cover(vectors: Floats) -> Floats:
     distances = np.full(len(vectors), np.inf)
     squares = (vectors**2).sum(1)
     while len(chosen) < MOST_ROOTS:
-        np.minimum(distances, squares + squares[chosen[-1]] - 2 * (vectors @ vectors[chosen[-1]]), distances)
+        last = chosen[-1]
+        distances = np.minimum(distances, squares + squares[last] - 2 * (vectors @ vectors[last]))
         if distances.max() < REACH**2:
             break
         chosen.append(int(distances.argmax()))
