@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from av import VideoFrame
@@ -13,6 +14,7 @@ from watchgraph.errors import InputError
 from watchgraph.footage import pick, still
 from watchgraph.footage.decode import Decoder
 from watchgraph.footage.demux import Indices
+from watchgraph.footage.frozen import stand_ins
 from watchgraph.footage.images import read_image
 from watchgraph.footage.picture import Converter, VideoPicture
 from watchgraph.footage.recording import Gap, Recording, SourceFile, Span, Stamp
@@ -38,6 +40,14 @@ class ReadLog:
     """Frames left out because nothing moved: the recording's time at the first and the last, and how many."""
 
 
+class _How(NamedTuple):
+    size: int
+    stride: int
+    prefer_references: bool
+    deblock: bool
+    freeze: bool
+
+
 class Reader:
     """Frames of a recording by time. Any number of its iterators may be open at once."""
 
@@ -45,6 +55,7 @@ class Reader:
         self.recording = recording
         self.scan: Callable[[SourceFile], FileScan] = lru_cache(4)(scan)
         self.log = ReadLog()
+        self._shape = recording.width, recording.height
 
     def frames(
         self,
@@ -56,12 +67,13 @@ class Reader:
         skip_still: bool = False,
     ) -> Iterator[tuple[Stamp, Frame]]:
         """The sound frames in `span`. The keywords are the settings of `source.video`."""
-        # Shrinking hides the small errors of inexact decoding.
-        exact = exact or not 0 < 2 * size <= max(self.recording.width, self.recording.height)
+        shrink = max(self._shape) / size if size and not exact else 1
         stride = max(1, round(self.recording.rate / rate)) if rate else 1
-        if span.sparse or not skip_still:
-            return self._frames(span, stride, size, exact)
-        earlier = self._frames(Span(span.start - still.LOOK_BACK, span.end), stride, size, exact)
+        skip_still = skip_still and not span.sparse
+        how = _How(size, stride, prefer_references=shrink >= 2, deblock=shrink < 3, freeze=skip_still)
+        if not skip_still:
+            return self._frames(span, how)
+        earlier = self._frames(Span(span.start - still.LOOK_BACK, span.end), how)
         return still.pass_over(earlier, span.start, self.log.passed_over)
 
     def frame_at(self, time: float, size: int = 0) -> Frame:
@@ -81,43 +93,58 @@ class Reader:
         files = self.recording.files
         return [file for file in files if max(file.begin, span.start) < min(file.end, span.end)]
 
-    def _frames(self, span: Span, stride: int, size: int, exact: bool) -> Iterator[tuple[Stamp, Frame]]:
+    def _frames(self, span: Span, how: _How) -> Iterator[tuple[Stamp, Frame]]:
         files, rate = self._files_in(span), self.recording.rate
         if span.sparse:
             files = files[:: -math.ceil(len(files) / _SPARSE_FRAMES) or 1][::-1]
-        last = math.inf
+        last, longest_step = math.inf, math.inf if span.sparse else max(PAUSE / 2, 3 * how.stride / rate)
         for file in files:
             scan = self.scan(file)
             frames = pick.within(scan, file, span)
             if span.sparse:
                 wanted = pick.cheapest(scan, frames, math.ceil(_SPARSE_FRAMES / len(files)))
             else:
-                wanted = pick.at_stride(scan, file.offset, frames, stride, rate, not exact)
-            wanted = pick.readable(scan, wanted)
-            for count, (at, frame) in enumerate(self._read(file, scan, wanted, size, exact)):
-                jumped = not count and not span.sparse and at.time - last > max(PAUSE / 2, 3 * stride / rate)
-                yield at._replace(after_break=True) if jumped else at, frame
+                wanted = pick.at_stride(scan, file.offset, frames, how.stride, rate, how.prefer_references)
+            for count, (at, frame) in enumerate(self._read(file, scan, pick.readable(scan, wanted), how)):
+                yield (
+                    at._replace(after_break=True) if not count and at.time - last > longest_step else at,
+                    frame,
+                )
                 last = at.time
 
     def _read(
-        self, file: SourceFile, scan: FileScan, wanted: Indices, size: int, exact: bool
+        self, file: SourceFile, scan: FileScan, wanted: Indices, how: _How
     ) -> Iterator[tuple[Stamp, Frame]]:
         if not len(wanted):
             return
-        shape, breaks = (self.recording.width, self.recording.height), set(scan.breaks)
-        if file.after_break:
-            breaks.add(0)
+
+        def is_still(frames: Indices) -> bool:
+            if len(pick.readable(scan, frames)) < len(frames):
+                return False
+            grays = (frame.gray() for _, frame in self._read(file, scan, frames, how._replace(freeze=False)))
+            first = next(grays, None)
+            return first is not None and not any(still.differ(first, gray) for gray in grays)
+
+        sources = wanted
+        if how.freeze and scan.packets and scan.packets.order_known:
+            sources = stand_ins(scan.packets, math.prod(self._shape), wanted, is_still)
+        breaks = {*scan.breaks, *([0] if file.after_break else [])}
         converter: Converter | None = None
         stored: tuple[int, int] | None = None
-        for number, frame, after_loss in self._decode(file, scan, wanted, exact):
+        for source, frame, after_loss in self._decode(file, scan, np.unique(sources), how.deblock):
             converter = converter or Converter(frame)
+            picture = VideoPicture(frame, converter, self._shape, how.size)
             was, stored = stored, (frame.width, frame.height)
-            after_break = after_loss or number in breaks or was not in (None, stored)
-            at = Stamp(number, float(scan.times[number] + file.offset), after_break, file)
-            yield at, VideoPicture(frame, converter, shape, size)
+            jumped = after_loss or was not in (None, stored)
+            for number in wanted[sources.searchsorted(source) : sources.searchsorted(source + 1)].tolist():
+                yield (
+                    Stamp(number, float(scan.times[number] + file.offset), jumped or number in breaks, file),
+                    picture,
+                )
+                jumped = False
 
     def _decode(
-        self, file: SourceFile, scan: FileScan, wanted: Indices, exact: bool
+        self, file: SourceFile, scan: FileScan, wanted: Indices, deblock: bool
     ) -> Iterator[tuple[int, VideoFrame, bool]]:
         """Each frame that can be had, and whether a gap, which is logged, comes before it."""
         if scan.packets is None:
@@ -129,7 +156,7 @@ class Reader:
                     yield number, image, after_loss
                 after_loss = image is None
             return
-        with Decoder(file.path, scan.packets, deblock=exact) as decoder:
+        with Decoder(file.path, scan.packets, deblock=deblock) as decoder:
             due = 0
             for number, frame in decoder.frames(wanted):
                 place = due if wanted[due] == number else int(np.searchsorted(wanted, number))

@@ -76,7 +76,17 @@ class FileScan:
 
 
 def scan_file(file: SourceFile) -> FileScan:
-    """Raises `InputError` if nothing in the file can be read."""
+    """If nothing can be read, raises `InputError`. But a file with a clock time, which may be one of
+    thousands in a recording, is then one gap, so that the others are still analysed."""
+    try:
+        return _scan(file)
+    except InputError as error:
+        if file.start_time is None:
+            raise
+        return FileScan(np.zeros(0), file.duration, [Gap(0.0, file.duration, str(error))])
+
+
+def _scan(file: SourceFile) -> FileScan:
     scan = _scan_images(file) if file.path.is_dir() else _scan_video(file)
     scan.gaps = merge_gaps(scan.gaps)
     if scan.gaps and scan.gaps[0].start_s <= 0 and scan.gaps[0].end_s > scan.times[-1]:
