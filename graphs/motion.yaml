@@ -1,7 +1,7 @@
 description: Events and clips for whenever something moves.
 params: {method: adaptive, clips: true, sensitivity: 1.0, watch: null, ignore: null, zones: null}
 nodes:
-  video: {use: source.video, size: 384, rate: 10}
+  video: {use: source.video, size: 384, rate: 10, exact: false, skip_still: true}
   gray:  {use: image.gray, from: video}
   foreground:
     use: parts/foreground

@@ -46,3 +46,6 @@ from .boxes import read_boxes as read_boxes
 from .graph.build import load_graph as load_graph
 from .graph.model import Graph as Graph
 from .results import EventRow as EventRow
+from .evaluate.masks import MaskCounts as MaskCounts
+from .evaluate.masks import MaskTruth as MaskTruth
+from .evaluate.masks import mean_figures as mean_figures

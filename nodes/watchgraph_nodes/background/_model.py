@@ -1,17 +1,57 @@
 """What the background models share."""
 
 import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Gray, Mask, Outputs, Stamp
+from watchgraph import Color, Gray, Mask, Node, Outputs, Stamp
+
+LOOK_AHEAD_SECONDS = 10.0
+MIN_LOOK_AHEAD = 7
+MAX_WAITING_PIXELS = 50e6
+"""Frames wait at the source's size for their late answers, so large ones cut the look ahead short."""
 
 
 class Subtraction(Outputs):
     mask: Mask
     background: Gray | None
+
+
+class LookAhead(Node):
+    """A model that sees the first seconds before it answers for any of them. No frame is decoded twice."""
+
+    def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
+        """Make the model from the first pictures. `at` is the very first one's."""
+        raise NotImplementedError
+
+    def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        self.begun = False
+        self.waiting: list[tuple[Gray | Color, Stamp]] = []
+
+    def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
+        self.waiting.append((image, at))
+        if self.begun or self._has_seen_enough():
+            yield from self.flush()
+
+    def flush(self) -> Iterator[Subtraction]:
+        waiting, self.waiting = self.waiting, []
+        if waiting and not self.begun:
+            self.begin([image for image, _ in waiting], waiting[0][1])
+            self.begun = True
+        for image, at in waiting:
+            yield self.subtract(image, at)
+
+    def _has_seen_enough(self) -> bool:
+        count, seconds = len(self.waiting), self.waiting[-1][1].time - self.waiting[0][1].time
+        pixels = count * self.video.width * self.video.height
+        return count >= MIN_LOOK_AHEAD and (seconds >= LOOK_AHEAD_SECONDS or pixels > MAX_WAITING_PIXELS)
 
 
 class Pace:
@@ -30,12 +70,26 @@ class Pace:
         self._time = at.time
         self.frames += 1
 
+    def fading(self, seconds: float) -> float:
+        """The newest frame's weight in an average that forgets over `seconds`."""
+        return 1 - math.exp(-self.step / seconds)
+
     def weight(self, seconds: float) -> float:
-        """Of the newest frame in an average over `seconds`, or over all frames while they span less."""
-        return max(1 - math.exp(-self.step / seconds), 1 / self.frames)
+        """The same, but in a plain average of all frames while they span less."""
+        return max(self.fading(seconds), 1 / self.frames)
 
 
-def as_gray(picture: NDArray[np.generic]) -> Gray:
-    """Round a picture of one or three channels to gray levels."""
-    levels = cv2.convertScaleAbs(picture)
-    return Gray(cv2.cvtColor(levels, cv2.COLOR_BGR2GRAY) if levels.ndim == 3 else levels)
+def as_gray(picture: NDArray[Any]) -> Gray:
+    """The gray levels of a picture with one or three channels, of any type."""
+    if picture.dtype != np.uint8:
+        picture = cv2.convertScaleAbs(picture)
+    gray = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
+    return Gray(np.ascontiguousarray(gray, np.uint8))
+
+
+def at_least(levels: NDArray[Any], threshold: int) -> Mask:
+    return Mask(np.asarray(cv2.threshold(levels, threshold - 1, 255, cv2.THRESH_BINARY)[1], np.uint8))
+
+
+def differing(gray: Gray, background: Gray, threshold: int) -> Mask:
+    return at_least(cv2.absdiff(gray, background), threshold)

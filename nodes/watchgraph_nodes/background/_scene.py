@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from watchgraph_nodes.background._model import as_gray, at_least
 from watchgraph_nodes.background._outlines import sort_regions
 from watchgraph_nodes.background._plane import ABSORB, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
@@ -25,7 +26,7 @@ class Scene:
     def __init__(self, samples: Sequence[Bytes], time: float, deviations: float, hold: float) -> None:
         """Start from the median of `samples`, which is the empty scene wherever nobody lingers."""
         self.deviations, self.hold = deviations, hold
-        grays = [_gray(sample) for sample in samples]
+        grays = [as_gray(sample) for sample in samples]
         blurred = median(grays).astype(np.float32)
         steady = [_split(p, gray, find_shift(gray, blurred)) for p, gray in zip(samples, grays, strict=True)]
         self.planes = [
@@ -39,7 +40,7 @@ class Scene:
         self.shaken_at = -math.inf
 
     def subtract(self, picture: Bytes, time: float) -> Bytes:
-        gray, brightness = _gray(picture), self.planes[0]
+        gray, brightness = as_gray(picture), self.planes[0]
         shift = find_shift(gray, brightness.mean)
         if any(shift):
             self.shaken_at = time
@@ -48,7 +49,7 @@ class Scene:
         for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
             plane.measure_light(channel, state)
         evidence = self._evidence(channels, time)
-        changed = cv2.compare(cv2.blur(evidence, (3, 3)), THRESHOLD - 8, cv2.CMP_GT)
+        changed = at_least(cv2.blur(evidence, (3, 3)), THRESHOLD - 7)
 
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
@@ -90,10 +91,6 @@ class Scene:
     def _learn(self, channels: Sequence[Bytes], usual: float, quick: float, spread: float) -> None:
         for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
             plane.learn(channel, state, usual, quick, spread)
-
-
-def _gray(picture: Bytes) -> Bytes:
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else np.ascontiguousarray(picture)
 
 
 def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:

@@ -1,22 +1,19 @@
 """The default background model."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Color, Gray, InputError, Mask, Memory, Node, Stamp, warm_up
-from watchgraph_nodes.background._model import Subtraction, as_gray
+from watchgraph import Color, Gray, InputError, Mask, Memory, Stamp, warm_up
+from watchgraph_nodes.background._model import LookAhead, Subtraction, as_gray
 from watchgraph_nodes.background._scene import Scene
 
-LOOK_AHEAD_SECONDS = 10.0
 SAMPLES = 13
-MIN_SAMPLES = 7
-MAX_WAITING_PIXELS = 50e6
-"""Frames wait at the source's size for their late answers, so large ones cut the look ahead short."""
+DEVIATIONS = 3.0
 
 
-class Adaptive(Node):
+class Adaptive(LookAhead):
     """Find things in gray or colour pictures, through changing light, shake, water, leaves and noise.
 
     It looks ten seconds ahead for the empty scene and learns how much each pixel varies. A changed region
@@ -30,31 +27,14 @@ class Adaptive(Node):
     def remembers(self) -> Memory:
         return warm_up(2, sparse=self.hold)
 
-    def start(self) -> None:
-        self.scene: Scene | None = None
-        self.waiting: list[tuple[Gray | Color, float]] = []
-
-    def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
-        self.waiting.append((image, at.time))
-        if self.scene or self._has_seen_enough():
-            yield from self.flush()
-
-    def flush(self) -> Iterator[Subtraction]:
-        waiting, self.waiting = self.waiting, []
-        if waiting and not self.scene:
-            if min(waiting[0][0].shape[:2]) < 8:
-                raise InputError("background.adaptive needs a picture of 8 by 8 pixels or more.")
-            chosen = np.linspace(0, len(waiting) - 1, min(SAMPLES, len(waiting))).round()
-            samples = [waiting[int(index)][0] for index in chosen]
-            self.scene = Scene(samples, waiting[0][1], 3 / self.sensitivity**0.5, self.hold)
-        for image, time in waiting:
-            assert self.scene
-            mask = Mask(self.scene.subtract(image, time))
-            yield Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
-
-    def _has_seen_enough(self) -> bool:
-        seconds = self.waiting[-1][1] - self.waiting[0][1]
-        pixels = len(self.waiting) * self.video.width * self.video.height
-        return len(self.waiting) >= MIN_SAMPLES and (
-            seconds >= LOOK_AHEAD_SECONDS or pixels > MAX_WAITING_PIXELS
+    def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
+        if min(images[0].shape[:2]) < 8:
+            raise InputError("background.adaptive needs a picture of 8 by 8 pixels or more.")
+        chosen = np.linspace(0, len(images) - 1, min(SAMPLES, len(images))).round().astype(int)
+        self.scene = Scene(
+            [images[i] for i in chosen], at.time, DEVIATIONS / self.sensitivity**0.5, self.hold
         )
+
+    def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
+        mask = Mask(self.scene.subtract(image, at.time))
+        return Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
