@@ -1,0 +1,92 @@
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from watchgraph import Event, Events, Node, Score, Stamp
+
+LINGER = 0.7
+"""An incident lasts while the odds of its score stay above this share of the threshold's."""
+LONGEST_STEP = 0.5
+"""Seconds that one frame can stand for. A longer step passed over footage."""
+MOST_TRACKS = 32
+
+
+@dataclass
+class _Kind:
+    """The frames above the threshold that claim one kind."""
+
+    peak: Stamp
+    score: Score
+    seconds: float = 0.0
+
+
+@dataclass
+class _Incident:
+    first: Stamp
+    last: Stamp
+    kinds: dict[str, _Kind] = field(default_factory=dict)
+    tracks: Counter[int] = field(default_factory=Counter)
+    terms: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class Threshold(Node):
+    """Raise one event for each stretch in which the score stays high.
+
+    The event takes the kind that its frames claim for the longest time, and the place and reason of the
+    highest of those frames.
+    """
+
+    threshold: float = Field(0.5, gt=0, lt=1, description="The score that raises an event.")
+    sensitivity: float = Field(
+        1.0, gt=0, le=100, description="Divides the threshold's odds: 2 finds more, and 0.5 less."
+    )
+    min_seconds: float = Field(
+        0.4, ge=0, description="How long the score must be above the threshold in all."
+    )
+    max_gap: float = Field(2.0, ge=0, description="A lull of up to this many seconds does not end an event.")
+
+    def start(self) -> None:
+        odds = self.threshold / (1 - self.threshold) / self.sensitivity
+        self.high, self.low = odds / (1 + odds), LINGER * odds / (1 + LINGER * odds)
+        self.events: list[Event] = []
+        self.incident: _Incident | None = None
+        self.time: float | None = None
+
+    def process(self, score: Score | None, at: Stamp) -> None:
+        step = 1 / self.video.rate if self.time is None else min(at.time - self.time, LONGEST_STEP)
+        self.time = at.time
+        if self.incident and at.time - self.incident.last.time > self.max_gap + step:
+            self._close()
+        if score is None or score.value < self.low:
+            return
+        incident = self.incident = self.incident or _Incident(at, at)
+        if not incident.kinds and at.time - incident.last.time > 1.5 * step:
+            incident.first = at
+        incident.last = at
+        if score.value >= self.high:
+            kind = incident.kinds.setdefault(score.kind or "unusual_motion", _Kind(at, score))
+            kind.seconds += step
+            if score.value > kind.score.value:
+                kind.peak, kind.score = at, score
+            incident.tracks.update(score.tracks)
+            for name, value in score.terms.items():
+                incident.terms[name] += value * step
+
+    def finish(self) -> Events:
+        self._close()
+        return Events(tuple(self.events), self.high)
+
+    def _close(self) -> None:
+        incident, self.incident = self.incident, None
+        if not incident or not incident.kinds:
+            return
+        if sum(kind.seconds for kind in incident.kinds.values()) < self.min_seconds - 1e-6:
+            return
+        name, kind = max(incident.kinds.items(), key=lambda item: item[1].seconds)
+        score = max(kind.score.value for kind in incident.kinds.values())
+        tracks = tuple(sorted(track for track, _ in incident.tracks.most_common(MOST_TRACKS)))
+        total = sum(incident.terms.values())
+        shares = {term: value / total for term, value in incident.terms.items()} if total else {}
+        first, last, peak = incident.first, incident.last, kind.score
+        self.events.append(Event(first, last, kind.peak, name, score, peak.reason, peak.box, tracks, shares))

@@ -1,0 +1,71 @@
+"""What was seen at each place of a view: histograms of a fixed size, which add up over videos."""
+
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._view import VIEW_SHAPE
+
+Floats = NDArray[np.float64]
+
+ROWS, COLUMNS = 9, 12
+HEADINGS = 8
+
+
+class Bins(NamedTuple):
+    """Bins of equal width on a log scale."""
+
+    low: float
+    high: float
+    size: int
+
+    def of(self, values: NDArray[np.floating]) -> NDArray[np.int64]:
+        position = np.log(np.maximum(values, self.low) / self.low) / np.log(self.high / self.low)
+        return np.minimum(position * self.size, self.size - 1).astype(np.int64)
+
+    def quantile(self, histograms: Floats, share: float | Floats) -> Floats:
+        """For each histogram along the last axis, the value that `share` of it lies below."""
+        wanted = (share * histograms.sum(axis=-1))[..., None]
+        below = histograms.cumsum(axis=-1) - histograms
+        position = np.clip((wanted - below) / np.maximum(histograms, 1e-12), 0, 1).sum(axis=-1)
+        return self.low * (self.high / self.low) ** (position / self.size)
+
+
+SPEEDS = Bins(0.002, 2.0, 48)
+SIZES = Bins(0.02, 1.0, 16)
+AMOUNTS = Bins(1e-4, 1.0, 32)
+
+
+def place_of(x: float, y: float) -> int:
+    """The number of the place that holds a point given in fractions of the frame."""
+    return min(int(y * ROWS), ROWS - 1) * COLUMNS + min(int(x * COLUMNS), COLUMNS - 1)
+
+
+def _zeros(*shape: int) -> Any:
+    return field(default_factory=partial(np.zeros, shape))
+
+
+@dataclass(eq=False)
+class Survey:
+    """Each histogram counts seconds, by place."""
+
+    speeds: Floats = _zeros(ROWS, COLUMNS, SPEEDS.size)
+    sizes: Floats = _zeros(ROWS, COLUMNS, SIZES.size)
+    headings: Floats = _zeros(ROWS, COLUMNS, HEADINGS)
+    agitation: Floats = _zeros(ROWS, COLUMNS, AMOUNTS.size)
+    view: Floats = _zeros(*VIEW_SHAPE)
+    seconds: Floats = _zeros(2)
+    """Of footage analysed, and of footage in which something travelled."""
+
+    def arrays(self) -> dict[str, Floats]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: array + getattr(other, name) for name, array in self.arrays().items()})
+
+    @property
+    def busy_seconds(self) -> float:
+        return float(self.seconds[1])

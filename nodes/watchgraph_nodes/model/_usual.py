@@ -1,0 +1,93 @@
+"""From a survey to what is usual at each place, and what would be alarming."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ._survey import AMOUNTS, COLUMNS, ROWS, SIZES, SPEEDS, Floats, Survey, place_of
+
+BORROWED = 5.0
+"""Seconds of evidence that a place takes from its row, and a row from the whole view."""
+LEAST_MARGIN = 1.75
+SPREADS = 2.0
+"""An alarming speed lies this many standard deviations above the median, on a log scale."""
+FIGHT = 0.065
+"""The agitation that raises an event where nothing is known."""
+
+
+class Place(NamedTuple):
+    speed: float
+    brisk: float
+    """The speed that seven in ten movers keep below. Speeds are in frame diagonals a second."""
+    alarming_speed: float
+    trust: float
+    """From 0 to 1: how far the speeds rest on evidence."""
+    height: float
+    """Of a mover, in frame heights. 0 if unknown."""
+    company: list[float]
+    """For each heading, the share of movers that do not go against it."""
+    alarming_agitation: float
+
+
+@dataclass(frozen=True)
+class Usual:
+    places: list[Place]
+    learned: bool
+    """From footage that the user calls normal, and not merely from the video that is being judged."""
+
+    def at(self, x: float, y: float) -> Place:
+        return self.places[place_of(x, y)]
+
+
+def usual_of(survey: Survey, learned: bool) -> Usual:
+    speeds = _shrunk(survey.speeds)
+    median, brisk = SPEEDS.quantile(speeds, 0.5), SPEEDS.quantile(speeds, 0.7)
+    # Only the upper side tells how fast is too fast: the lower one holds all who dawdle.
+    margin = np.maximum((brisk / median) ** (SPREADS / 0.524), LEAST_MARGIN)
+    evidence = _along_rows(survey.speeds).sum(axis=-1) + 0.1 * survey.speeds.sum() + np.zeros(COLUMNS)
+    trust = evidence**2 / (evidence**2 + 10.0**2)
+    sizes = _nearby(survey.sizes)
+    height = np.where(sizes.sum(axis=-1) > 1, SIZES.quantile(sizes, 0.5), 0)
+    headings = _nearby(survey.headings)
+    company = (sum(np.roll(headings, turn, axis=-1) for turn in range(-2, 3)) + 1) / (
+        headings.sum(axis=-1, keepdims=True) + 1
+    )
+    maps = median, brisk, median * margin, trust, height, company, _alarming_agitation(survey, learned)
+    columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
+    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned)
+
+
+def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
+    """Water and flags raise the level where they are. Only a model lowers it, for a camera far from people."""
+    nearby = _nearby(survey.agitation)
+    seconds = np.maximum(nearby.sum(axis=-1), 1e-9)
+    # A fight of a minute, or of a quarter of the footage, must not become usual.
+    lasting = AMOUNTS.quantile(nearby, np.maximum(1 - (60 + survey.seconds[0] / 4) / seconds, 0))
+    level = FIGHT
+    if learned:
+        highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.95))
+        level = min(max(3 * highest, FIGHT / 8), FIGHT)
+    return np.maximum(3 * lasting, level)
+
+
+def _bell(count: int) -> Floats:
+    offsets = np.arange(count)
+    return np.exp(-((offsets[:, None] - offsets) ** 2))
+
+
+def _nearby(histograms: Floats) -> Floats:
+    return np.einsum("ab,cd,bdk->ack", _bell(ROWS), _bell(COLUMNS), histograms, optimize=True)
+
+
+def _along_rows(histograms: Floats) -> Floats:
+    """In most views, places in one row are equally far from the camera."""
+    return (_bell(ROWS) @ histograms.sum(axis=1))[:, None]
+
+
+def _shrunk(histograms: Floats) -> Floats:
+    def shares(counts: Floats) -> Floats:
+        return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-12)
+
+    rows = _along_rows(histograms) + BORROWED * shares(histograms.sum(axis=(0, 1)))
+    return _nearby(histograms) + BORROWED * shares(rows)

@@ -1,0 +1,122 @@
+"""Block matching on a grid of cells, only where the picture changed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import kernel
+
+CELL = 8
+"""A cell's side in pixels."""
+DX, DY, FIT, CHANGE, TEXTURE = range(5)
+"""A field's layers: the shift since the last picture, the share of the change that the shift explains, and
+the variance of the change and of the cell itself."""
+
+Field = NDArray[np.float32]
+
+
+def empty_field(picture: NDArray[np.uint8]) -> Field:
+    """The grid is centred, with at least a pixel to spare at each border."""
+    height, width = picture.shape
+    return np.zeros(((height - 2) // CELL, (width - 2) // CELL, 5), np.float32)
+
+
+def first_centre(picture: NDArray[np.uint8], field: Field) -> tuple[int, int]:
+    (height, width), (rows, columns) = picture.shape, field.shape[:2]
+    return (width - (columns - 1) * CELL) // 2, (height - (rows - 1) * CELL) // 2
+
+
+@kernel
+def _misfit(now: NDArray[np.uint8], here: int, before: NDArray[np.uint8], there: int, stride: int) -> float:
+    """The mean squared difference of two cells, nearly blind to a change of brightness."""
+    total = squares = 0
+    for row in range(CELL):
+        a, b = np.uint64(here + row * stride), np.uint64(there + row * stride)
+        for column in range(CELL):
+            difference = np.int64(now[a + np.uint64(column)]) - np.int64(before[b + np.uint64(column)])
+            total += difference
+            squares += difference * difference
+    return (squares - 0.9 * total * total / CELL**2) / CELL**2
+
+
+@kernel
+def _variance(picture: NDArray[np.uint8], here: int, stride: int) -> float:
+    total = squares = 0
+    for row in range(CELL):
+        for column in range(CELL):
+            value = np.int64(picture[np.uint64(here + row * stride + column)])
+            total += value
+            squares += value * value
+    return (squares - total * total / CELL**2) / CELL**2
+
+
+@kernel
+def match(
+    picture: NDArray[np.uint8],
+    earlier: NDArray[np.uint8],
+    coarse: Field,
+    last: Field,
+    noise: float,
+    field: Field,
+) -> None:
+    """Fill `field` with where each cell came from.
+
+    The search starts from the best of a few guesses (the `coarse` field of half the size, the `last` field
+    of this size, and a short step each way), walks downhill, and ends with a parabola for the fraction.
+    """
+    height, width = picture.shape
+    now, before = picture.ravel(), earlier.ravel()
+    rows, columns = field.shape[:2]
+    for row in range(rows):
+        for column in range(columns):
+            y = (height - rows * CELL) // 2 + row * CELL
+            x = (width - columns * CELL) // 2 + column * CELL
+            here = y * width + x
+            texture = field[row, column, TEXTURE] = _variance(now, here, width)
+            change = field[row, column, CHANGE] = _misfit(now, here, before, here, width)
+            if min(change, texture) < noise:
+                continue
+
+            best, lowest, dx, dy = change, change, 0, 0
+            for guess in range(13):
+                if guess < 4:
+                    r = min(max((row + (guess & 1) * 2 - 1) // 2, 0), coarse.shape[0] - 1)
+                    c = min(max((column + (guess & 2) - 1) // 2, 0), coarse.shape[1] - 1)
+                    u, v = round(2 * coarse[r, c, DX]), round(2 * coarse[r, c, DY])
+                elif guess < 9:
+                    r = min(max(row + (guess == 5) - (guess == 6), 0), rows - 1)
+                    c = min(max(column + (guess == 7) - (guess == 8), 0), columns - 1)
+                    u, v = round(last[r, c, DX]), round(last[r, c, DY])
+                else:
+                    u, v = 3 * ((guess == 9) - (guess == 10)), 3 * ((guess == 11) - (guess == 12))
+                tried = (u == dx and v == dy) or (u == 0 and v == 0)
+                if not tried and 0 <= x - u <= width - CELL and 0 <= y - v <= height - CELL:
+                    misfit = _misfit(now, here, before, here - v * width - u, width)
+                    # An edge matches anywhere along itself, so the shorter shift is favoured.
+                    charged = misfit * (1 + 0.03 * (abs(u) + abs(v)))
+                    if charged < lowest:
+                        best, lowest, dx, dy = misfit, charged, u, v
+
+            for _ in range(CELL):
+                if not (1 <= x - dx < width - CELL and 1 <= y - dy < height - CELL):
+                    break
+                there = here - dy * width - dx
+                left = _misfit(now, here, before, there + 1, width)
+                right = _misfit(now, here, before, there - 1, width)
+                up = _misfit(now, here, before, there + width, width)
+                down = _misfit(now, here, before, there - width, width)
+                nearby = min(min(left, right), min(up, down))
+                if nearby < 0.95 * best:
+                    best = nearby
+                    if nearby == min(left, right):
+                        dx += 1 if right < left else -1
+                    else:
+                        dy += 1 if down < up else -1
+                    continue
+                flat = 0.1 * best + 1
+                part_x = min(max((left - right) / (2 * (max(left + right - 2 * best, 0) + flat)), -0.5), 0.5)
+                part_y = min(max((up - down) / (2 * (max(up + down - 2 * best, 0) + flat)), -0.5), 0.5)
+                best = max(best - ((left - right) * part_x + (up - down) * part_y) / 4, 0)
+                field[row, column, DX] = dx + part_x
+                field[row, column, DY] = dy + part_y
+                field[row, column, FIT] = 1 - best / min(change, texture)
+                break

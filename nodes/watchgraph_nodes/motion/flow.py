@@ -1,0 +1,123 @@
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from watchgraph import Gray, Node, Stamp, warm_up
+
+from . import _matching
+from ._flow import Flow, Grid
+from ._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
+
+Pyramid = list[NDArray[np.uint8]]
+
+LEAST_FIT = 0.3
+LEAST_SHIFT = 0.3
+"""Pixels. Less is the flicker of compression."""
+LONGEST_REPEAT = 0.3
+"""Seconds for which a recorder may fill in with copies of one picture."""
+
+
+class BlockFlow(Node):
+    """Optical flow on a grid of cells, by block matching where the picture changed.
+
+    A shaken or knocked camera is measured and taken out. A cut, or a change of light, gives no flow.
+    """
+
+    memory = warm_up(1.0)
+
+    size: int = Field(
+        320, ge=64, le=2048, description="The picture's longer side for matching. A cell is 8 pixels of it."
+    )
+    noise: float = Field(3.0, gt=0, description="A cell that changes by fewer gray levels is still.")
+
+    def start(self) -> None:
+        width, height = self.video.width, self.video.height
+        step = max(width, height) / self.size
+        self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
+        blank = _pyramid(np.zeros(self.shape[::-1], np.uint8))
+        self.at_rest = self.fields = [empty_field(level) for level in blank]
+        x, y = first_centre(blank[0], self.fields[0])
+        rows, columns = self.fields[0].shape[:2]
+        x, y = x * width / self.shape[0], y * height / self.shape[1]
+        grid = Grid(rows, columns, x, y, CELL * step, math.hypot(width, height))
+        self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), grid)
+        self.earlier: Pyramid = []
+        self.time = 0.0
+
+    def process(self, image: Gray, at: Stamp) -> Flow:
+        now = _pyramid(_resized(image, self.shape))
+        seconds = at.time - self.time
+        fields = self._match(now) if self.earlier and seconds > 0 and not at.after_break else None
+        if fields is None:
+            self.flow = self.no_flow
+        else:
+            fine = fields[0]
+            rows, columns = np.nonzero(fine[..., FIT] > LEAST_FIT)
+            shifts = fine[rows, columns, :2]
+            moved = np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT
+            if len(self.flow) > 10 * np.count_nonzero(moved) + 3 and seconds < LONGEST_REPEAT:
+                return self.flow
+            points = np.empty((len(rows), 4), np.float32)
+            points[:, 0], points[:, 1] = columns, rows
+            points[:, 2:] = shifts / (seconds * math.hypot(*self.shape))
+            self.flow = Flow(points[moved], self.no_flow.grid)
+        self.earlier, self.time, self.fields = now, at.time, fields or self.at_rest
+        return self.flow
+
+    def _match(self, now: Pyramid) -> list[_matching.Field] | None:
+        """The field of each level, or `None` if the whole picture changed in a way that nothing explains."""
+
+        def level(index: int, earlier: Pyramid, coarse: _matching.Field) -> _matching.Field:
+            field = empty_field(now[index])
+            match(now[index], earlier[index], coarse, self.fields[index], self.noise**2, field)
+            return field
+
+        earlier = self.earlier
+        coarse = level(2, earlier, self.at_rest[2])
+        middle = level(1, earlier, coarse)
+        cells = middle[..., FIT].size
+        moved = np.count_nonzero(middle[..., FIT] > 0.4)
+        if moved > 0.2 * cells:
+            # Only a cell with texture can show that the camera stood still.
+            still = np.count_nonzero(
+                (middle[..., TEXTURE] > 4 * self.noise**2) & (middle[..., CHANGE] < self.noise**2)
+            )
+            if moved > 2 * still:
+                shake, agreeing = _common_motion(now[1], middle)
+                if agreeing > max(0.15 * cells, 0.4 * (moved + still)):
+                    steadied = cv2.warpAffine(
+                        earlier[0], shake, self.shape, now[0].copy(), borderMode=cv2.BORDER_TRANSPARENT
+                    )
+                    earlier = _pyramid(np.asarray(steadied, np.uint8))
+                    coarse = level(2, earlier, self.at_rest[2])
+                    middle = level(1, earlier, coarse)
+                elif moved > max(0.35 * cells, 4 * still):
+                    return None
+        return [level(0, earlier, middle), middle, coarse]
+
+
+def _resized(picture: NDArray[np.uint8], shape: tuple[int, int]) -> NDArray[np.uint8]:
+    if picture.shape[::-1] == shape:
+        return np.ascontiguousarray(picture)
+    method = cv2.INTER_AREA if picture.shape[1] > 1.5 * shape[0] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(picture, shape, interpolation=method), np.uint8)
+
+
+def _pyramid(picture: NDArray[np.uint8]) -> Pyramid:
+    levels = [np.array(picture)]
+    for _ in range(2):
+        height, width = levels[-1].shape[0] // 2, levels[-1].shape[1] // 2
+        levels.append(_resized(levels[-1][: 2 * height, : 2 * width], (width, height)))
+    return levels
+
+
+def _common_motion(picture: NDArray[np.uint8], field: _matching.Field) -> tuple[NDArray[np.float64], int]:
+    """The shift, turn and zoom that most cells share, at twice the picture's size, and how many share it."""
+    rows, columns = np.nonzero(field[..., FIT] > 0.4)
+    ends = 2.0 * (np.column_stack([columns, rows]) * CELL + first_centre(picture, field))
+    starts = ends - 2 * field[rows, columns, :2]
+    motion, agree = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=1.5, maxIters=50)
+    return np.asarray(motion, np.float64), int(np.count_nonzero(agree))

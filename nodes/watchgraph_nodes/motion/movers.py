@@ -1,0 +1,147 @@
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import Node, Stamp, kernel, warm_up
+
+from ._flow import Flow
+
+X, Y, VX, VY, SPEED, CELLS, BODY, LEFT, TOP, WIDTH, HEIGHT = range(11)
+
+MEMORY = 0.4
+"""Seconds over which a velocity is averaged: about a step, so that the swing of limbs cancels."""
+PATH_X, PATH_Y, PATH_LENGTH, AGE = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Movers:
+    """The things in one frame that are going somewhere."""
+
+    rows: NDArray[np.float32]
+    """N x 11. X and Y are fractions of the frame; VX, VY and SPEED are in frame diagonals a second; CELLS
+    counts the cells that agree on them. BODY numbers the connected region of motion, which several movers
+    may share, and LEFT, TOP, WIDTH and HEIGHT are its box in fractions of the frame."""
+
+
+class FindMovers(Node):
+    """Find what travels, and how fast, by following the flow over about a step.
+
+    Limbs, leaves and water move to and fro and so cancel out. This needs no background and no tracker, so it
+    works in a crowd and from the first frames of a clip.
+    """
+
+    memory = warm_up(2.0)
+
+    def start(self) -> None:
+        self.paths: NDArray[np.float32] | None = None
+        self.time = 0.0
+
+    def process(self, flow: Flow, at: Stamp) -> Movers:
+        seconds, self.time = at.time - self.time, at.time
+        if not len(flow):
+            self.paths = None
+            return Movers(np.zeros((0, 11), np.float32))
+        grid = flow.grid
+        # A border of two cells spares the kernels every test for the edge.
+        paths = np.zeros((grid.rows + 4, grid.columns + 4, 4), np.float32)
+        moving = np.zeros(paths.shape[:2], np.uint8)
+        earlier = np.zeros_like(paths) if self.paths is None else self.paths
+        blend = 1 - math.exp(-min(seconds, 0.15) / MEMORY)
+        _extend(flow.points, earlier, seconds * grid.diagonal / grid.step, blend, paths, moving)
+        self.paths = paths
+        _, bodies, boxes, _ = cv2.connectedComponentsWithStats(moving)
+        rows = np.empty((len(flow), 11), np.float32)
+        step_x, step_y = grid.step / self.video.width, grid.step / self.video.height
+        x, y = grid.x / self.video.width - 2 * step_x, grid.y / self.video.height - 2 * step_y
+        count = _fastest(paths, bodies, boxes, x, y, step_x, step_y, np.zeros_like(paths), rows)
+        return Movers(rows[:count].copy())
+
+
+@kernel
+def _extend(
+    points: NDArray[np.float32],
+    earlier: NDArray[np.float32],
+    cells_per_speed: float,
+    blend: float,
+    paths: NDArray[np.float32],
+    moving: NDArray[np.uint8],
+) -> None:
+    """Each cell takes over the running means of the place that it came from, and adds its own velocity."""
+    for i in range(len(points)):
+        column, row, vx, vy = int(points[i, 0]) + 2, int(points[i, 1]) + 2, points[i, 2], points[i, 3]
+        moving[row, column] = 1
+        x = min(max(column - vx * cells_per_speed, 0.0), paths.shape[1] - 2.0)
+        y = min(max(row - vy * cells_per_speed, 0.0), paths.shape[0] - 2.0)
+        total = 1e-9
+        for r in range(int(y), int(y) + 2):
+            for c in range(int(x), int(x) + 2):
+                if earlier[r, c, AGE] > 0:
+                    weight = (1.01 - abs(r - y)) * (1.01 - abs(c - x))
+                    total += weight
+                    for layer in range(4):
+                        paths[row, column, layer] += weight * earlier[r, c, layer]
+        for layer in range(4):
+            paths[row, column, layer] *= (1 - blend) / total
+        paths[row, column, PATH_X] += blend * vx
+        paths[row, column, PATH_Y] += blend * vy
+        paths[row, column, PATH_LENGTH] += blend * math.sqrt(vx * vx + vy * vy)
+        paths[row, column, AGE] += blend
+
+
+@kernel
+def _fastest(
+    paths: NDArray[np.float32],
+    bodies: NDArray[np.int32],
+    boxes: NDArray[np.int32],
+    x: float,
+    y: float,
+    step_x: float,
+    step_y: float,
+    travel: NDArray[np.float32],
+    rows: NDArray[np.float32],
+) -> int:
+    """Average the paths over 3 x 3 cells, and keep the straight ones that are the fastest around."""
+    for row in range(2, paths.shape[0] - 2):
+        for column in range(2, paths.shape[1] - 2):
+            if paths[row, column, AGE] < 0.3:
+                continue
+            vx = vy = length = age = cells = 0.0
+            for r in range(row - 1, row + 2):
+                for c in range(column - 1, column + 2):
+                    if paths[r, c, AGE] >= 0.3:
+                        vx += paths[r, c, PATH_X]
+                        vy += paths[r, c, PATH_Y]
+                        length += paths[r, c, PATH_LENGTH]
+                        age += paths[r, c, AGE]
+                        cells += 1
+            distance = math.sqrt(vx * vx + vy * vy)
+            if cells >= 4 and distance > 0.7 * length:
+                travel[row, column, 0], travel[row, column, 1] = vx / age, vy / age
+                travel[row, column, 2], travel[row, column, 3] = distance / age, cells
+
+    count = 0
+    for row in range(2, paths.shape[0] - 2):
+        for column in range(2, paths.shape[1] - 2):
+            speed, body = travel[row, column, 2], bodies[row, column]
+            if speed == 0:
+                continue
+            fastest, cells = True, 0.0
+            for r in range(row - 2, row + 3):
+                for c in range(column - 2, column + 3):
+                    if bodies[r, c] == body and travel[r, c, 2] > 0:
+                        cells += 1
+                        ahead = r < row or (r == row and c < column)
+                        if travel[r, c, 2] > speed or (ahead and travel[r, c, 2] == speed):
+                            fastest = False
+            if fastest:
+                rows[count, X], rows[count, Y] = x + column * step_x, y + row * step_y
+                rows[count, VX], rows[count, VY] = travel[row, column, 0], travel[row, column, 1]
+                rows[count, SPEED], rows[count, CELLS], rows[count, BODY] = speed, cells, body
+                rows[count, LEFT] = x + (boxes[body, 0] - 0.5) * step_x
+                rows[count, TOP] = y + (boxes[body, 1] - 0.5) * step_y
+                rows[count, WIDTH], rows[count, HEIGHT] = boxes[body, 2] * step_x, boxes[body, 3] * step_y
+                count += 1
+    return count

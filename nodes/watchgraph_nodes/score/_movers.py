@@ -1,0 +1,56 @@
+"""What the terms that judge movers share."""
+
+from collections.abc import Iterator, Sequence
+
+from watchgraph import Box, Node, Recording, Score, Stamp
+from watchgraph_nodes.model._usual import Place, Usual
+from watchgraph_nodes.motion._window import Window
+from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, Movers, X, Y
+
+from ._scale import on_scale
+
+Mover = Sequence[float]
+REACH = 0.5
+
+
+def box_of(mover: Mover, video: Recording) -> Box:
+    """Of the mover's region of motion, cut down to its surroundings if that region is a whole crowd."""
+    reach = 1.5 * mover[HEIGHT] * video.height / video.width
+    left, right = max(mover[LEFT], mover[X] - reach), min(mover[LEFT] + mover[WIDTH], mover[X] + reach)
+    width, height = video.width, video.height
+    return left * width, mover[TOP] * height, (right - left) * width, mover[HEIGHT] * height
+
+
+class OddestMover(Node):
+    """Scores the oddest mover of each frame. The median over a second drops what does not last."""
+
+    def rate(self, mover: Mover, place: Place) -> float:
+        """The mover's measure over its alarm level."""
+        raise NotImplementedError
+
+    def explain(self, mover: Mover, place: Place) -> tuple[str, str]:
+        """The kind and the reason."""
+        raise NotImplementedError
+
+    def start(self, usual: Usual) -> None:
+        self.usual = usual
+        self.window: Window[tuple[float, Mover]] = Window(REACH)
+
+    def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
+        rated = [
+            (self.rate(mover, self.usual.at(mover[X], mover[Y])), mover) for mover in movers.rows.tolist()
+        ]
+        for own, around in self.window.add(at.time, max(rated, default=(0.0, []))):
+            yield self._score(own, around)
+
+    def flush(self) -> Iterator[Score]:
+        for own, around in self.window.flush():
+            yield self._score(own, around)
+
+    def _score(self, own: tuple[float, Mover], around: list[tuple[float, Mover]]) -> Score:
+        ratio, mover = sorted(around)[(len(around) - 1) // 2]
+        if not ratio:
+            return Score(0.0)
+        kind, reason = self.explain(mover, self.usual.at(mover[X], mover[Y]))
+        box = box_of(own[1] if own[0] > ratio / 2 else mover, self.video)
+        return Score(on_scale(ratio), box, (), kind, reason)

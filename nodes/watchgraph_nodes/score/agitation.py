@@ -1,0 +1,29 @@
+from watchgraph import Node, Score
+from watchgraph_nodes.model._usual import FIGHT, Usual
+from watchgraph_nodes.motion.agitation import Agitation
+
+from ._scale import on_scale
+
+
+class ScoreAgitation(Node):
+    """Score brisk motion in all directions at one spot: the `agitation` term, which finds fights.
+
+    What is merely more agitated than a model has seen, but far below a fight, is `unusual_motion`.
+    """
+
+    def start(self, usual: Usual) -> None:
+        self.usual = usual
+
+    def process(self, agitation: Agitation) -> Score:
+        if not agitation.spots:
+            return Score(0.0)
+        ratio, amount, x, y = max(
+            (amount / self.usual.at(x, y).alarming_agitation, amount, x, y)
+            for x, y, amount in agitation.spots
+        )
+        width, height, reach = self.video.width, self.video.height, 0.75 * agitation.size
+        left, top = max(x * width - reach, 0), max(y * height - reach, 0)
+        box = left, top, min(x * width + reach, width) - left, min(y * height + reach, height) - top
+        kind = "fight" if amount > FIGHT / 4 else "unusual_motion"
+        reason = f"Brisk movement in all directions at one spot, {ratio:.1f} times the alarm level here."
+        return Score(on_scale(ratio**0.5), box, (), kind, reason)

@@ -1,0 +1,41 @@
+from pydantic import Field
+
+from watchgraph import Box, Node, Score, Tracks
+
+WORTH_NAMING = 0.1
+"""No event comes of a lower score, so its tracks are not looked up."""
+
+
+class Any(Node):
+    """Fuse calibrated terms by taking the highest, so that any one of them can raise an event.
+
+    The kind, place and reason are that term's. If tracks are wired, those at the place are named.
+    """
+
+    prefer: list[str] = Field(
+        [],
+        description="Terms that explain the frame whenever they reach 0.5, though another is higher. "
+        "The first has precedence: a panic is also running.",
+    )
+
+    def process(self, terms: dict[str, Score], tracks: Tracks | None) -> Score:
+        values = {name: score.value for name, score in terms.items() if score is not None}
+        if not values:
+            return Score(0.0)
+        highest = max(values, key=values.__getitem__)
+        telling = terms[next((name for name in self.prefer if values.get(name, 0) >= 0.5), highest)]
+        ids = telling.tracks
+        if not ids and tracks and telling.box and values[highest] > WORTH_NAMING:
+            ids = _at(telling.box, tracks)
+        return Score(values[highest], telling.box, ids, telling.kind, telling.reason, values)
+
+
+def _at(place: Box, tracks: Tracks) -> tuple[int, ...]:
+    """The tracks that share half of the smaller box with `place`."""
+    left, top, width, height = place
+    ids = []
+    for track, (x, y, w, h) in zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True):
+        across, down = min(x + w, left + width) - max(x, left), min(y + h, top + height) - max(y, top)
+        if across > 0 and across * down > min(w * h, width * height) / 2:
+            ids.append(track)
+    return tuple(ids)

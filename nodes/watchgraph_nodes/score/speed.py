@@ -1,0 +1,46 @@
+import math
+
+from watchgraph_nodes.model._usual import Place, Usual
+from watchgraph_nodes.motion.movers import HEIGHT, SPEED, WIDTH
+
+from ._movers import Mover, OddestMover
+
+HURRY, RUN, RACE = 1.3, 1.7, 8.0
+"""Own heights a second: a walk is 0.8, and a car in town up to 8."""
+
+
+class Speed(OddestMover):
+    """Score movers by their speed against what is usual at their place: the `speed` term.
+
+    Where little has been seen, an upright figure is held against a running pace in its own heights. Without
+    a model, what is slower than a hurried walk, or is not upright, raises no event unless it races.
+    """
+
+    def start(self, usual: Usual) -> None:
+        super().start(usual)
+        self.aspect = self.video.width / self.video.height
+        self.diagonal = math.hypot(self.aspect, 1)
+
+    def rate(self, mover: Mover, place: Place) -> float:
+        pace = self._pace(mover, place)
+        upright = self._upright(mover)
+        by_place, by_size = mover[SPEED] / place.alarming_speed, pace / (RUN if upright else RACE)
+        ratio = by_place**place.trust * by_size ** (1 - place.trust)
+        if not self.usual.learned:
+            ratio = min(ratio, pace / (HURRY if upright else RACE / 2))
+        return ratio**3
+
+    def explain(self, mover: Mover, place: Place) -> tuple[str, str]:
+        pace = self._pace(mover, place)
+        kind = "running" if self._upright(mover) and pace >= HURRY else "unusual_motion"
+        times = mover[SPEED] / place.speed
+        if place.trust > 0.5 and times > 1.5:
+            return kind, f"{times:.1f} times the usual speed here."
+        return kind, f"Moving at {pace:.1f} times its own height a second, where a walk is 0.8."
+
+    def _pace(self, mover: Mover, place: Place) -> float:
+        """In own heights a second. The usual height keeps a stray limb from passing for a small runner."""
+        return mover[SPEED] * self.diagonal / max(mover[HEIGHT], 0.7 * place.height)
+
+    def _upright(self, mover: Mover) -> bool:
+        return mover[HEIGHT] > 0.9 * mover[WIDTH] * self.aspect
