@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp
 from watchgraph_nodes.motion.agitation import Agitation
-from watchgraph_nodes.motion.movers import CELLS, HEIGHT, SPEED, VX, VY, Movers, X, Y
+from watchgraph_nodes.motion.movers import CELLS, HEIGHT, NO_MOVERS, SPEED, VX, VY, Movers, X, Y
 
 from ._survey import AMOUNTS, COLUMNS, HEADINGS, ROWS, SIZES, SPEEDS, Floats, Survey
 from ._view import View
@@ -23,12 +23,15 @@ class TakeSurvey(Node):
         self.steps: list[float] = []
         self.spots: list[tuple[float, ...]] = []
 
-    def process(self, movers: Movers, agitation: Agitation, view: View | None, at: Stamp) -> None:
+    def process(
+        self, movers: Movers | None, agitation: Agitation | None, view: View | None, at: Stamp
+    ) -> None:
         step = 0.0 if self.time is None else min(at.time - self.time, LONGEST_STEP)
         self.time = at.time
-        self.movers.append(movers.rows)
+        self.movers.append((movers or NO_MOVERS).rows)
         self.steps.append(step)
-        self.spots += [(*spot, step) for spot in agitation.spots]
+        if agitation:
+            self.spots += [(*spot, step) for spot in agitation.spots]
         if view is not None:
             self.survey.view += view.edges
         if len(self.steps) == BATCH:

@@ -26,6 +26,9 @@ class Movers:
     may share, and LEFT, TOP, WIDTH and HEIGHT are its box in fractions of the frame."""
 
 
+NO_MOVERS = Movers(np.zeros((0, 11), np.float32))
+
+
 class FindMovers(Node):
     """Find what travels, and how fast, by following the flow over about a step.
 
@@ -43,7 +46,7 @@ class FindMovers(Node):
         seconds, self.time = at.time - self.time, at.time
         if not len(flow):
             self.paths = None
-            return Movers(np.zeros((0, 11), np.float32))
+            return NO_MOVERS
         grid = flow.grid
         # A border of two cells spares the kernels every test for the edge.
         paths = np.zeros((grid.rows + 4, grid.columns + 4, 4), np.float32)
