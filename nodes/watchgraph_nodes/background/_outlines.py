@@ -9,6 +9,8 @@ from watchgraph_nodes.background._plane import Bytes, Floats, Plane
 
 NOISE, SCENERY, THING = 0, 1, 2
 MIN_PIXELS = 12
+STREAK_LENGTH, STREAK_WIDTH = 15, 3.0
+"""A longer and thinner region is rain, or an edge that has shifted."""
 MIN_EVIDENCE = 150
 GHOST_EDGE = 0.7
 """A ghost's outline shows in the background: in the frame it is weaker than this part of that."""
@@ -65,7 +67,9 @@ def _judge(
             if areas[index] > min(MAX_HOLE * areas[parent], 0.01 * height * width):
                 kinds[index] = kinds[parent]
             continue
-        if areas[index] < MIN_PIXELS:
+        if areas[index] < MIN_PIXELS or (
+            count > 2 * STREAK_LENGTH and areas[index] < STREAK_WIDTH * count / 2
+        ):
             continue
 
         surplus = 0

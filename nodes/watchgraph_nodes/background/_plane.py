@@ -41,24 +41,24 @@ class Plane:
         grain = median([cv2.convertScaleAbs(residual - cv2.blur(residual, (9, 9))) for residual in residuals])
         self.variance = np.asarray(cv2.blur((np.float32(1.8) * grain) ** 2, (5, 5)), np.float32)
         self.gain = 1.0
-        self.noise = tolerance.noise
+        self.noise = 0.0
 
     def measure_light(self, plane: Bytes, state: Bytes) -> None:
         """Set the gain and the noise of this frame, from a grid of the pixels that are not held."""
         gain, noise = _light(plane, self.mean, state)
         if gain:
-            self.gain, self.noise = gain, max(noise, self.tolerance.noise)
+            self.gain, self.noise = gain, noise
 
     def evidence(self, plane: Bytes, deviations: float, jitter: float) -> Bytes:
         """How unlike the background each pixel is. Edges are allowed to have moved by `jitter` pixels."""
         evidence = np.empty_like(plane)
-        terms = self.gain, self.noise, *self.tolerance[1:], jitter / 2, THRESHOLD / deviations**2
+        terms = self.gain, self.noise, *self.tolerance, jitter / 2, THRESHOLD / deviations**2
         _compare(plane, self.mean, self.variance, evidence, np.array(terms, np.float32))
         return evidence
 
     def learn(self, plane: Bytes, state: Bytes, usual: float, quick: float, spread: float) -> None:
         """Move the mean by the `usual` or the `quick` part of the way, and the variance by `spread`."""
-        terms = np.array((self.gain, self.noise, usual, quick, spread), np.float32)
+        terms = np.array((self.gain, max(self.noise, self.tolerance.noise), usual, quick, spread), np.float32)
         _learn(plane.ravel(), self.mean.ravel(), self.variance.ravel(), state.ravel(), terms)
         self.gain /= 1 + usual * (self.gain - 1)
 
@@ -107,7 +107,8 @@ def _light(plane: Bytes, mean: Floats, state: Bytes) -> tuple[float, float]:
 
 @kernel
 def _compare(plane: Bytes, mean: Floats, variance: Floats, evidence: Bytes, terms: Floats) -> None:
-    gain, noise, brighter, darker, jitter, scale = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
+    gain, noise, floor, brighter, darker = terms[0], terms[1] ** 2, terms[2] ** 2, terms[3], terms[4]
+    jitter, scale = terms[5], terms[6]
     white = np.float32(255)
     height, width = plane.shape
     for y in range(height):
@@ -122,7 +123,7 @@ def _compare(plane: Bytes, mean: Floats, variance: Floats, evidence: Bytes, term
             shade = (darker if offset < 0 else brighter) * expected
             doubt = np.float32(LIGHT_DOUBT) * light
             across, down = known[x + 1] - known[left], below[x] - above[x]
-            allowed = spread[x] + noise * noise + shade * shade + doubt * doubt
+            allowed = (spread[x] if spread[x] > noise else noise) + floor + shade * shade + doubt * doubt
             allowed += jitter * jitter * (across * across + down * down)
             value = scale * offset * offset / allowed
             out[x] = np.int32(value if value < white else white)

@@ -1,22 +1,28 @@
-"""Tell boxes that move from boxes that flicker, sway, tick or fade."""
+"""Tell boxes that move from boxes that flicker, sway, tick or fade.
+
+Lengths are parts of the frame's longer side, and displacements are complex numbers.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from watchgraph import Stamp
 
 Edges = tuple[float, float, float, float]
-"""Left, top, right and bottom, in parts of the frame's longer side."""
+"""Left, top, right and bottom."""
 
 STEP = 0.004
 """An edge that has shifted by less is taken to be where it was."""
-STEPS = 4
-"""Steps in a row that prove movement."""
+STRIDES = 3
 PATIENCE = 0.5
 """Seconds for which a box that vanished can be taken up again."""
+SLOWEST_STEP = 4.0
 RESTLESS_SECONDS = 0.3
+CHANCE_OVERLAP, SOLID, MAX_CREDIT = 0.3, 0.9, 2.0
+"""A box gains credit by overlapping its forecast more than by chance, and is solid with that much credit."""
+CLUTTER_CELL, CLUTTER_SECONDS, MAX_CLUTTER = 0.125, 10.0, 4.0
 
 
 @dataclass(slots=True)
@@ -24,18 +30,25 @@ class Mover:
     """A box, and what it inherited from the nearest box of the frames before."""
 
     edges: Edges
+    seen: float
     anchor: Edges
     """Where it was at its last step."""
+    stepped: Stamp
     since: Stamp
     """When its movement began."""
-    stepped: Stamp
-    seen: float
+    velocity: complex = 0j
+    credit: float = 0.0
     travelled: complex = 0j
     strides: int = 0
-    """Steps in a row that went the same way."""
+    """Steps that went the same way."""
     stirs: int = 0
     """Steps in quick succession that reached out anywhere."""
     proven: bool = False
+
+    def forecast(self, time: float) -> Edges:
+        left, top, right, bottom = self.edges
+        way = self.velocity * (time - self.seen)
+        return left + way.real, top + way.imag, right + way.real, bottom + way.imag
 
 
 class Movers:
@@ -43,65 +56,113 @@ class Movers:
         """A box must `travel` steadily, or be `large` and restless. A `pause` does not end its movement."""
         self.travel, self.large, self.pause = travel, large, pause
         self.known: list[Mover] = []
-        self.time = -math.inf
+        self.time, self.interval = -math.inf, 1.0
+        self.clutter: dict[tuple[int, int], tuple[float, float]] = {}
+        """By cell: how many boxes lately came to nothing there, and when that was counted."""
 
     def update(self, boxes: list[Edges], at: Stamp) -> list[Mover]:
         """Take one frame's boxes, and return those that are moving in it."""
-        interval, self.time = min(at.time - self.time, 1.0), at.time
-        if at.after_break:
-            self.known = []
-        if not boxes and not self.known:
-            return []
-        parents = self._nearest(boxes, interval)
-        movers = [
-            Mover(box, box, at, at, at.time) if i < 0 else self._follow(self.known[i], box, at, interval)
-            for box, i in zip(boxes, parents, strict=True)
-        ]
-        taken = set(parents)
-        missed = [old for i, old in enumerate(self.known) if i not in taken and at.time - old.seen < PATIENCE]
-        self.known = movers + missed
-        return [mover for mover in movers if mover.proven and mover.stepped is at]
+        self.interval, self.time = min(max(at.time - self.time, 0.01), 2.0), at.time
+        known = [] if at.after_break else self.known
+        forecasts = [mover.forecast(at.time) for mover in known]
+        movers, continued = [], set()
+        for box, index in zip(boxes, _nearest(boxes, forecasts), strict=True):
+            mover = Mover(box, at.time, box, at, at)
+            if known and self._inherit(mover, known[index], forecasts[index]):
+                continued.add(index)
+            movers.append(mover)
+        moving = [mover for mover in movers if mover.proven and mover.stepped is at]
+        for index, old in enumerate(known):
+            if index in continued:
+                continue
+            if at.time - old.seen < PATIENCE:
+                movers.append(old)
+            elif not old.proven:
+                self.clutter[_cell(old.edges)] = self._clutter_at(old.edges) + 1, at.time
+        self.known = movers
+        return moving
 
-    def _nearest(self, boxes: list[Edges], interval: float) -> list[int]:
-        """For each box, the known one that it continues, or -1."""
-        if not boxes or not self.known:
-            return [-1] * len(boxes)
-        old = [mover.edges for mover in self.known]
-        nearest = np.abs(np.array(boxes)[:, None] - np.array(old)).sum(axis=2).argmin(axis=1).tolist()
-        return [i if _near(box, old[i], interval) else -1 for box, i in zip(boxes, nearest, strict=True)]
+    def _inherit(self, new: Mover, old: Mover, forecast: Edges) -> bool:
+        """Let `new` carry on from `old`, and say whether it does."""
+        elapsed = max(new.seen - old.seen, 0.01)
+        jump = _way(old.edges, new.edges)
+        overlap = max(_overlap(new.edges, forecast), _overlap(new.edges, old.edges))
+        large = min(_size(new.edges), _size(old.edges)) >= self.large
+        if overlap < 0.1 and not (large and abs(jump) < 5 * elapsed * _size(new.edges)):
+            # Either a stranger, or faster than was thought. The next frame will tell.
+            if elapsed < 1.5 * self.interval and abs(jump) < 12 * elapsed * _size(new.edges):
+                new.velocity, new.since = (
+                    jump / elapsed,
+                    old.stepped if old.stepped.time == old.seen else new.since,
+                )
+            return False
+        new.velocity = (old.velocity + jump / elapsed) / 2
+        new.credit = min(max(old.credit + overlap - CHANCE_OVERLAP, 0), MAX_CREDIT)
+        new.proven = old.proven and (large or new.credit > 0)
+        self._step(new, old, large)
+        return True
 
-    def _follow(self, old: Mover, edges: Edges, at: Stamp, interval: float) -> Mover:
-        new = replace(old, edges=edges, seen=at.time)
-        left, top, right, bottom = (now - then for now, then in zip(edges, old.anchor, strict=True))
-        if max(abs(left), abs(top), abs(right), abs(bottom)) < STEP:
-            return new
-        new.anchor = edges
-        rest = at.time - old.stepped.time
-        lively = rest < max(PATIENCE, 1.5 * interval)
-        if max(-left, -top, right, bottom) < STEP / 2:
+    def _step(self, new: Mover, old: Mover, large: bool) -> None:
+        (left, top, right, bottom), anchor = new.edges, old.anchor
+        outwards = anchor[0] - left, anchor[1] - top, right - anchor[2], bottom - anchor[3]
+        rest = new.seen - old.stepped.time
+        lively = rest < max(PATIENCE, 1.5 * self.interval)
+        if max(outwards) < STEP:
+            new.since, new.travelled, new.strides, new.stirs = (
+                old.since,
+                old.travelled,
+                old.strides,
+                old.stirs,
+            )
             # Shrinking is how a mover leaves the frame, but also how a parked car fades into the background.
-            if lively and old.proven:
-                new.stepped = at
-            return new
+            if min(outwards) > -2 * STEP:
+                new.anchor, new.stepped = anchor, old.stepped
+            elif not (lively and old.proven):
+                new.stepped = old.stepped
+            return
+        if rest > (self.pause if old.proven else SLOWEST_STEP):
+            new.proven = False
+            return
 
-        new.stepped = at
-        if rest > (self.pause if old.proven else 3.0):
-            return Mover(edges, edges, at, at, at.time)
-        new.stirs = old.stirs + 1 if lively else 1
-        stride = complex(left + right, top + bottom) / 2
+        stride = _way(anchor, new.edges)
         if (stride * old.travelled.conjugate()).real >= 0.5 * abs(stride) * abs(old.travelled):
             new.strides, new.travelled = old.strides + 1, old.travelled + stride
         else:
             new.strides, new.travelled = old.strides // 2, old.travelled / 2 + stride
-        steady = new.strides >= STEPS and abs(new.travelled) >= self.travel
-        restless = new.stirs >= max(2, RESTLESS_SECONDS / max(interval, 0.01))
-        new.proven = old.proven or steady or (restless and edges[3] - edges[1] >= self.large)
-        if not new.proven and new.strides <= 1 and new.stirs <= 1:
-            new.since = old.stepped if lively or not old.strides else at
-        return new
+        new.stirs = old.stirs + 1 if lively else 1
+        if new.proven or new.strides > 1 or new.stirs > 1 or not old.strides:
+            new.since = old.since
+        if not new.proven:
+            doubt = 1 + min(self._clutter_at(new.edges), MAX_CLUTTER)
+            steady = (
+                new.credit >= SOLID and new.strides >= STRIDES and abs(new.travelled) >= self.travel * doubt
+            )
+            restless = large and new.stirs >= max(2, doubt * RESTLESS_SECONDS / self.interval)
+            new.proven = steady or restless
+
+    def _clutter_at(self, edges: Edges) -> float:
+        count, time = self.clutter.get(_cell(edges), (0.0, self.time))
+        return count * math.exp((time - self.time) / CLUTTER_SECONDS)
 
 
-def _near(a: Edges, b: Edges, interval: float) -> bool:
-    """Whether the gap between two boxes could be crossed, at a sprint, by the smaller."""
-    gap = max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
-    return gap <= 3 * interval * min(max(a[2] - a[0], a[3] - a[1]), max(b[2] - b[0], b[3] - b[1]))
+def _nearest(boxes: list[Edges], others: list[Edges]) -> list[int]:
+    if not boxes or len(others) < 2:
+        return [0] * len(boxes)
+    return list(np.abs(np.array(boxes)[:, None] - np.array(others)).sum(axis=2).argmin(axis=1).tolist())
+
+
+def _overlap(a: Edges, b: Edges) -> float:
+    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+    return shared / (_size(a) ** 2 + _size(b) ** 2 - shared)
+
+
+def _way(start: Edges, end: Edges) -> complex:
+    return complex(end[0] + end[2] - start[0] - start[2], end[1] + end[3] - start[1] - start[3]) / 2
+
+
+def _size(edges: Edges) -> float:
+    return math.sqrt((edges[2] - edges[0]) * (edges[3] - edges[1]))
+
+
+def _cell(edges: Edges) -> tuple[int, int]:
+    return int((edges[0] + edges[2]) / 2 / CLUTTER_CELL), int((edges[1] + edges[3]) / 2 / CLUTTER_CELL)
