@@ -58,7 +58,7 @@ def reviewed(video, folder, *events):
     scores = [(n / 2, Score(n / 20, terms={MARKUP: n / 20})) for n in range(10)]
     return video, {
         "events": events,
-        "clips": drive(WriteClips(), video, folder, tracks, events=events),
+        "clips": drive(WriteClips(), video, folder, events=events),
         "thumbnails": drive(WriteThumbnails(), video, folder, events=events),
         "routes": drive(DrawRoutes(), video, folder, tracks, events=events),
         "scores": drive(WriteScores(), video, folder, scores),
@@ -111,7 +111,7 @@ def test_the_top_says_what_was_read_and_what_was_not(page, report):
     page.goto(report)
     expect(page.locator("h1")).to_have_text("4 events in 33 s of footage")
     top = page.locator("header").inner_text()
-    for said in ("broken.mp4 was not read at all", "0:13 to 0:24", "1 h not recorded", "moved 4 times"):
+    for said in ("broken.mp4 (not read at all)", "0:13 to 0:24", "1 h not recorded", "moved 4 times"):
         assert said in top
 
 

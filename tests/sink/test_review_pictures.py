@@ -3,14 +3,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support.review import NIGHT, drive, event, is_red, pictures_of, record, shade
+from support.review import NIGHT, drive, event, is_red, pictures_of, record, shade, stamp
 
 from watchgraph import Detections, Events, Reader, Score, Tracks
-from watchgraph_nodes.sink._draw import TrackPainter
+from watchgraph.testing import check_node
+from watchgraph_nodes.sink._draw import Painter
 from watchgraph_nodes.sink._times import file_stems
 from watchgraph_nodes.sink.clips import WriteClips
 from watchgraph_nodes.sink.overlay import WriteOverlay
 from watchgraph_nodes.sink.routes import DrawRoutes
+from watchgraph_nodes.sink.scores import WriteScores
+from watchgraph_nodes.sink.table import WriteTable
 from watchgraph_nodes.sink.thumbnails import WriteThumbnails
 from watchgraph_nodes.sink.video import WriteVideo
 
@@ -26,8 +29,8 @@ def walkers(step=0.2):
     return [(t, Tracks.of([[20 + 25 * t, 60, 20, 40], [20 + 25 * t, 150, 20, 40]], [1, 2])) for t in times]
 
 
-def shows(picture, time):
-    return abs(np.median(picture[:20]) - shade(time)) <= 3
+def shows(picture, time, lit=1.0):
+    return abs(np.median(picture[:20]) - lit * shade(time)) <= 3
 
 
 def read_jpeg(path):
@@ -36,7 +39,8 @@ def read_jpeg(path):
 
 def test_one_padded_clip_crosses_the_border_between_files(video, tmp_path):
     events = Events((event(video, 4.0, 6.0, tracks=(1,)),))
-    [clip] = drive(WriteClips(), video, tmp_path, walkers(), events=events).items
+    calls = [(time, tracks, None) for time, tracks in walkers()]
+    [clip] = drive(WriteClips(), video, tmp_path, calls, events=events).items
     assert clip == ("a.mp4/clips/door_2027-01-05_22-00-04_running.mp4", 2.0, 8.0)
     pictures = pictures_of(tmp_path / clip.path)
     assert [time for time, _ in pictures] == pytest.approx(np.arange(61) / 10)
@@ -65,20 +69,24 @@ def test_names_suit_any_file_system(video, camera):
 
 
 def test_boxes_move_between_analysed_frames_and_do_not_outstay():
-    painter = TrackPainter(320, 2.0)
+    painter = Painter(320, 2.0)
     painter.add(0.0, Tracks.of([[0, 0, 10, 10]], [1]))
     painter.add(0.4, Tracks.of([[40, 0, 10, 10]], [1]))
-    assert painter.boxes_at(0.1) == {1: [10, 0, 10, 10]}
-    assert painter.boxes_at(5.0) == {}
+    assert painter.seen_at(0.1) == ({1: [10, 0, 10, 10]}, [])
+    assert painter.seen_at(5.0) == ({}, [])
 
 
 def test_a_thumbnail_marks_the_place_at_the_peak(video, tmp_path):
     events = Events((event(video, 4.0, 7.0, peak=6.0, box=(200, 100, 40, 60)),))
     [path] = drive(WriteThumbnails(size=160), video, tmp_path, events=events).paths
     picture = read_jpeg(tmp_path / path)
-    assert picture.shape == (120, 160, 3) and shows(picture, 6.0)
+    assert (
+        picture.shape == (120, 160, 3)
+        and shows(picture[55:, 104:116], 6.0)
+        and shows(picture, 6.0, lit=2 / 3)
+    )
     rows, columns = np.nonzero(picture[..., 2].astype(int) - picture[..., 0] > 50)
-    assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((47, 83, 97, 123), abs=2)
+    assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((47, 83, 97, 123), abs=3)
 
 
 def test_without_clips_only_the_highest_events_are_decoded(video, tmp_path):
@@ -124,3 +132,27 @@ def test_saved_pictures_last_as_long_as_the_input(video, tmp_path):
     assert [time for time, _ in pictures] == pytest.approx([0, 1, 2, 4.9])
     assert [picture.mean() for _, picture in pictures] == pytest.approx([40, 40, 80, 80], abs=3)
     assert pictures_of(tmp_path / "b.mp4/mask.mp4")[-1][0] == pytest.approx(4.9)
+
+
+@pytest.mark.parametrize(
+    ("node", "ports"),
+    [
+        (WriteClips(), {"events": "events", "tracks": "tracks"}),
+        (WriteThumbnails(), {"events": "events"}),
+        (DrawRoutes(), {"events": "events", "tracks": "tracks"}),
+        (WriteOverlay(size=160), {"tracks": "tracks", "score": "scores"}),
+        (WriteScores(), {"score": "scores"}),
+        (WriteTable(), {"value": "tracks"}),
+        (WriteVideo(), {"picture": "pictures"}),
+    ],
+)
+def test_the_contract(video, node, ports):
+    times, tracks = zip(*walkers(1.0), strict=True)
+    given = {
+        "events": Events((event(video, 4.0, 6.0, box=(9, 9, 9, 9), tracks=(1,)),)),
+        "tracks": list(tracks),
+        "scores": [Score(time / 10) for time in times],
+        "pictures": [np.zeros((24, 32), np.uint8) for _ in times],
+    }
+    inputs = {port: given[name] for port, name in ports.items()}
+    assert check_node(node, video=video, stamps=[stamp(video, time) for time in times], **inputs).files

@@ -4,13 +4,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Tracks
+from watchgraph import Detections, Tracks
 
 Picture = NDArray[np.uint8]
 Ink = tuple[int, int, int]
@@ -63,14 +63,22 @@ def draw_path(picture: Picture, points: Sequence[Any], scale: float, ink: Ink, b
     cv2.polylines(picture, [sixteenths], False, ink, _stroke(picture) + bold, cv2.LINE_AA, 4)
 
 
-def draw_place(picture: Picture, box: Iterable[float], scale: float) -> None:
-    """Mark an event's place with corners that stand clear of it, so that even a small one is seen."""
+def draw_place(picture: Picture, box: Iterable[float], scale: float, spotlight: bool = False) -> None:
+    """Mark an event's place with corners that stand clear of it, so that even a small one is seen.
+
+    A `spotlight` dims all else, which still shows when the picture is as small as a stamp.
+    """
     x, y, width, height = (side * scale for side in box)
     margin = max(picture.shape[:2]) / 70
-    edge = _stroke(picture) + 1
+    edge = _stroke(picture) * (1 + spotlight) + 1
     limit = np.array(picture.shape[1::-1]) - 1 - edge
     left, top = np.clip((x - margin, y - margin), edge, limit)
     right, bottom = np.clip((x + width + margin, y + height + margin), edge, limit)
+    if spotlight:
+        place = np.s_[int(top) : int(bottom) + 1, int(left) : int(right) + 1]
+        lit = picture[place].copy()
+        picture -= picture // 3
+        picture[place] = lit
     arm = min(right - left, bottom - top, 8 * margin) / 3
     corners = [
         np.array([(x + across, y), (x, y), (x, y + down)], np.int32)
@@ -92,46 +100,58 @@ def save_jpeg(path: Path, picture: Picture) -> None:
     path.write_bytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes())
 
 
-class TrackPainter:
-    """Draws boxes, ids and trails on any frame, from the tracks of the analysed frames around it."""
+class _Seen(NamedTuple):
+    boxes: dict[int, list[float]]
+    feet: dict[int, tuple[float, float]]
+    detections: list[list[float]]
+
+
+class Painter:
+    """Draws boxes, ids and trails on any frame, from what was seen in the analysed frames around it."""
 
     def __init__(self, source_width: int, trail_seconds: float) -> None:
         self._source_width, self._trail_seconds = source_width, trail_seconds
         self._times: list[float] = []
-        self._boxes: list[dict[int, list[float]]] = []
-        self._feet: list[dict[int, tuple[float, float]]] = []
+        self._seen: list[_Seen] = []
 
-    def add(self, time: float, tracks: Tracks) -> None:
+    def add(self, time: float, tracks: Tracks | None, detections: Detections | None = None) -> None:
+        if tracks is None and detections is None:
+            return
+        tracks = tracks or Tracks.of()
+        boxes = dict(zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True))
         self._times.append(time)
-        self._boxes.append(dict(zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True)))
-        self._feet.append(feet(tracks))
+        self._seen.append(_Seen(boxes, feet(tracks), detections.boxes.tolist() if detections else []))
 
     def forget(self, time: float) -> None:
         """Drop what no frame from `time` on needs."""
         old = bisect_right(self._times, time - max(self._trail_seconds, STALE_SECONDS))
-        del self._times[:old], self._boxes[:old], self._feet[:old]
+        del self._times[:old], self._seen[:old]
 
-    def boxes_at(self, time: float) -> dict[int, list[float]]:
+    def seen_at(self, time: float) -> tuple[dict[int, list[float]], list[list[float]]]:
+        """The tracks' boxes, moved part of the way to the next analysed frame, and the last detections."""
         before = bisect_right(self._times, time + 1e-6) - 1
         if before < 0 or time - self._times[before] > STALE_SECONDS:
-            return {}
-        if before + 1 == len(self._times):
-            return self._boxes[before]
-        share = (time - self._times[before]) / (self._times[before + 1] - self._times[before])
-        later = self._boxes[before + 1]
-        return {
-            track: [a + (b - a) * share for a, b in zip(box, later.get(track, box), strict=True)]
-            for track, box in self._boxes[before].items()
-        }
+            return {}, []
+        boxes, _, detections = self._seen[before]
+        if before + 1 < len(self._times):
+            share = (time - self._times[before]) / (self._times[before + 1] - self._times[before])
+            later = self._seen[before + 1].boxes
+            boxes = {
+                track: [a + (b - a) * share for a, b in zip(box, later.get(track, box), strict=True)]
+                for track, box in boxes.items()
+            }
+        return boxes, detections
 
     def paint(self, picture: Picture, time: float, involved: Collection[int] = ()) -> bool:
         """Draw on `picture`, the `involved` tracks in red. Returns whether any of those is in view."""
         scale = picture.shape[1] / self._source_width
-        boxes = self.boxes_at(time)
+        boxes, detections = self.seen_at(time)
+        for box in detections:
+            draw_box(picture, box, scale, WHITE)
         trails = defaultdict(list)
         recent = slice(bisect_right(self._times, time - self._trail_seconds), bisect_right(self._times, time))
-        for places in self._feet[recent]:
-            for track, place in places.items():
+        for seen in self._seen[recent]:
+            for track, place in seen.feet.items():
                 trails[track].append(place)
         for track in sorted(boxes, key=lambda track: track in involved):
             ink = ALERT if track in involved else ink_of(track)

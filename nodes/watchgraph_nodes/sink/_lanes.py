@@ -13,6 +13,7 @@ import numpy as np
 
 from watchgraph import Event, Events, Recording, SourceFile, VideoStatus
 from watchgraph_nodes.sink._timeline import MOST_BINS, Timeline
+from watchgraph_nodes.sink._times import clock_seconds, wall_seconds
 
 _MOST_VALUES = 1_500_000
 """In all lanes' timelines together."""
@@ -24,14 +25,9 @@ def link(path: str) -> str:
     return quote(os.fsencode(path))
 
 
-def wall_seconds(clock: datetime) -> float:
-    """The page shows these as UTC, so that it reads as the camera's clock did in any time zone."""
-    return (clock.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
-
-
 def lane_time(file: SourceFile, time: float) -> float:
     """Where a recording's `time` lies on its lane. File by file, since clocks drift and are put back."""
-    return round(wall_seconds(file.start_time) + time - file.offset if file.start_time else time, 3)
+    return round(clock_seconds(file, time) or time, 3)
 
 
 def lane_span(event: Event) -> tuple[float, float]:
@@ -44,6 +40,7 @@ class Lane:
     number: int
     name: str
     camera: str
+    """What the camera filter offers: the name, if the footage has no camera."""
     clock: bool
     timeline: Timeline
     threshold: float = 0.5
@@ -119,9 +116,8 @@ class Lanes:
     def _lane(self, name: str, camera: str, clock: bool) -> Lane:
         key = clock, camera if clock else name
         if key not in self._lanes:
-            self._lanes[key] = Lane(
-                len(self._lanes), key[1] or "Camera", camera, clock, Timeline(self._limit)
-            )
+            title = key[1] or "Camera"
+            self._lanes[key] = Lane(len(self._lanes), title, camera or title, clock, Timeline(self._limit))
         return self._lanes[key]
 
     def _add_scores(self, lane: Lane, video: Recording, scores: Timeline) -> None:

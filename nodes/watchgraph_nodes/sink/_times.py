@@ -13,6 +13,15 @@ def clock_at(file: SourceFile, time: float) -> datetime | None:
     return file.start_time and file.start_time + timedelta(seconds=round(time - file.offset, 3))
 
 
+def wall_seconds(clock: datetime) -> float:
+    """The page shows these as UTC, so that it reads as the camera's clock did in any time zone."""
+    return (clock.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
+
+
+def clock_seconds(file: SourceFile, time: float) -> float | None:
+    return wall_seconds(file.start_time) + time - file.offset if file.start_time else None
+
+
 def offset_text(seconds: float) -> str:
     minutes, second = divmod(int(seconds + 1e-6), 60)
     hours, minute = divmod(minutes, 60)

@@ -2,14 +2,14 @@
 
 import math
 from collections import deque
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pydantic import Field
 
-from watchgraph import Event, Events, Node, Span, Stamp, Tracks, VideoWriter
-from watchgraph_nodes.sink._draw import ALERT, TrackPainter, draw_label, draw_place
+from watchgraph import Detections, Event, Events, Node, Span, Stamp, Tracks, VideoWriter
+from watchgraph_nodes.sink._draw import ALERT, Painter, draw_label, draw_place
 from watchgraph_nodes.sink._times import file_stems, moment_text
 
 
@@ -31,7 +31,8 @@ class Clips:
 class WriteClips(Node):
     """Write each event to `FOLDER/clips/` as H.264, with boxes and trails, and its own tracks in red.
 
-    An event that runs on into the next file of a recording is still one clip.
+    Detections are drawn in white. An event that runs on into the next file of a recording is still
+    one clip.
     """
 
     sink = True
@@ -48,11 +49,11 @@ class WriteClips(Node):
         jobs = zip(map(self._span, events), range(len(events)), events, file_stems(events), strict=True)
         self._waiting = deque(sorted(jobs))
         self._clips: dict[int, Clip] = {}
-        self._painter = TrackPainter(self.video.width, self.trail)
+        self._painter = Painter(self.video.width, self.trail)
 
-    def process(self, tracks: Tracks | None, at: Stamp) -> None:
-        if tracks is not None and self._waiting and at.time >= self._waiting[0][0].start - self.trail - 1:
-            self._painter.add(at.time, tracks)
+    def process(self, tracks: Tracks | None, detections: Detections | None, at: Stamp) -> None:
+        if self._waiting and at.time >= self._waiting[0][0].start - self.trail - 1:
+            self._painter.add(at.time, tracks, detections)
         self._write_until(at.time)
 
     def finish(self) -> Clips:
@@ -79,7 +80,7 @@ class WriteClips(Node):
                 height, width = picture.shape[:2]
                 if writer is None:
                     writer = VideoWriter(self.output_path(name, file), width, height, self.video.rate)
-                    stack.enter_context(closing(writer))
+                    stack.enter_context(writer)
                     start = at.time
                 during = event.first.time <= at.time <= event.last.time
                 followed = self._painter.paint(picture, at.time, event.tracks)

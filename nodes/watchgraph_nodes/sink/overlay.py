@@ -5,7 +5,7 @@ import math
 from pydantic import Field
 
 from watchgraph import Detections, Node, Score, Span, Stamp, Tracks
-from watchgraph_nodes.sink._draw import STALE_SECONDS, WHITE, TrackPainter, draw_box, draw_label
+from watchgraph_nodes.sink._draw import STALE_SECONDS, Painter, draw_label
 from watchgraph_nodes.sink._file_videos import FileVideos
 
 
@@ -21,34 +21,30 @@ class WriteOverlay(Node):
 
     def start(self) -> None:
         self._videos = FileVideos(self)
-        self._painter = TrackPainter(self.video.width, self.trail)
+        self._painter = Painter(self.video.width, self.trail)
         self._frames = self.reader.frames(Span(), size=self.size)
         self._next = next(self._frames, None)
-        self._seen: tuple[float, Detections | None, Score | None] = (-math.inf, None, None)
+        self._scored: tuple[float, Score | None] = (-math.inf, None)
 
     def process(
         self, tracks: Tracks | None, detections: Detections | None, score: Score | None, at: Stamp
     ) -> None:
-        if tracks is not None:
-            self._painter.add(at.time, tracks)
+        self._painter.add(at.time, tracks, detections)
         self._write_until(at.time)
         self._painter.forget(at.time)
-        self._seen = (at.time, detections, score)
+        self._scored = (at.time, score)
 
     def finish(self) -> None:
         self._write_until(math.inf)
         self._videos.close()
 
     def _write_until(self, time: float) -> None:
-        seen, detections, score = self._seen
+        scored, score = self._scored
         while self._next and self._next[0].time < time:
             at, frame = self._next
             picture = frame.color().copy()
-            if at.time - seen <= STALE_SECONDS:
-                for box in () if detections is None else detections.boxes.tolist():
-                    draw_box(picture, box, picture.shape[1] / self.video.width, WHITE)
-                if score:
-                    draw_label(picture, f"{score.value:.2f} {score.kind}".strip(), 0, picture.shape[0])
             self._painter.paint(picture, at.time)
+            if score and at.time - scored <= STALE_SECONDS:
+                draw_label(picture, f"{score.value:.2f} {score.kind}".strip(), 0, picture.shape[0])
             self._videos.write(picture, at)
             self._next = next(self._frames, None)

@@ -1,5 +1,6 @@
 """The page that a reviewer opens."""
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,7 +52,7 @@ class WriteReport(Node):
         self._cards: list[_Card] = []
         self._lanes = Lanes()
         self._tally = MovementTally()
-        self._aspect = 4 / 3
+        self._shapes = Counter({4 / 3: 0})
 
     def process(
         self,
@@ -64,7 +65,7 @@ class WriteReport(Node):
     ) -> None:
         lane = self._lanes.add(self.video, events, scores, movement, routes.path if routes else "")
         self._tally.add(movement)
-        self._aspect = self.video.width / self.video.height
+        self._shapes[self.video.width / self.video.height] += 1 + len(events)
         for index, event in enumerate(events):
             clip = clips.items[index] if clips and clips.items[index].path else None
             self._cards.append(_Card(event, lane, clip, thumbnails.paths[index] if thumbnails else ""))
@@ -91,9 +92,10 @@ class WriteReport(Node):
             movement=movement,
             notes=[note for note in run.notes if note != movement],
             cards=cards,
-            aspect=min(max(self._aspect, 1.0), 2.0),
+            aspect=min(max(self._shapes.most_common(1)[0][0], 1.0), 2.0),
             event_count=len(self._cards),
-            cameras=sorted({lane["camera"] for lane in lanes} - {""}),
+            cameras=sorted({lane["camera"] for lane in lanes}),
+            camera_count=len({video.camera for video in run.videos} - {""}),
             clocks={lane["clock"] for lane in lanes},
             graph=self.graph_svg(),
             data={"events": [card.for_page() for card in cards], "lanes": lanes},

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Events, Node, Span, Stamp, Tracks
+from watchgraph import Events, Node, Stamp, Tracks
 from watchgraph_nodes.sink._draw import ALERT, WHITE, Ink, draw_path, feet, save_jpeg
-from watchgraph_nodes.sink.thumbnails import first_picture
+from watchgraph_nodes.sink.thumbnails import picture_at
 
 _STEP_SECONDS = 0.3
 _LAYER_SECONDS = 20.0
@@ -63,7 +63,7 @@ class DrawRoutes(Node):
         traffic = np.log1p((self._traffic + self._layer) / 255)
         if not (traffic.any() or self._alerts.any()):
             return RoutesPicture("")
-        scene = first_picture(self.reader, Span(), self.size)
+        scene = picture_at(self.reader, 0.0, self.size)
         picture = np.zeros((*traffic.shape, 3), np.uint8) if scene is None else scene // 2
         brightness = np.sqrt(traffic / max(traffic.max(), math.log(2)))
         for cover, ink in ((brightness, _ORDINARY), (self._alerts / 255, ALERT)):

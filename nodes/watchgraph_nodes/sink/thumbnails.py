@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from watchgraph import Events, Node, Reader, Span
+from watchgraph import Events, InputError, Node, Reader
 from watchgraph_nodes.sink._draw import Picture, draw_label, draw_place, save_jpeg
 from watchgraph_nodes.sink._times import file_stems
 
@@ -16,10 +16,11 @@ class Thumbnails:
     paths: tuple[str, ...]
 
 
-def first_picture(reader: Reader, span: Span, size: int) -> Picture | None:
-    for _, frame in reader.frames(span, size=size):
-        return frame.color().copy()
-    return None
+def picture_at(reader: Reader, time: float, size: int) -> Picture | None:
+    try:
+        return reader.frame_at(time, size).color().copy()
+    except InputError:
+        return None
 
 
 class WriteThumbnails(Node):
@@ -42,20 +43,20 @@ class WriteThumbnails(Node):
         minutes = sum(min(file.duration, file.end - file.begin) for file in self.video.files) / 60
         ranked = sorted(range(len(events)), key=lambda index: -events[index].score)
         spared = set(() if self.every else ranked[5 + int(minutes) :])
-        scene = first_picture(self.reader, Span(), self.size) if spared else None
+        scene = picture_at(self.reader, 0.0, self.size) if spared else None
         paths = []
         for index, (event, stem) in enumerate(zip(events, file_stems(events), strict=True)):
             if scene is not None and index in spared:
                 picture: Picture | None = scene // 2
             else:
-                picture = first_picture(self.reader, Span(event.peak.time - 1e-4), self.size)
+                picture = picture_at(self.reader, event.peak.time, self.size)
             if picture is None:
                 paths.append("")
                 continue
             if index in spared:
                 draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
             if event.box:
-                draw_place(picture, event.box, picture.shape[1] / self.video.width)
+                draw_place(picture, event.box, picture.shape[1] / self.video.width, spotlight=True)
             name = f"thumbnails/{stem}.jpg"
             save_jpeg(self.output_path(name, event.first.file), picture)
             paths.append(f"{event.first.file.folder}/{name}")

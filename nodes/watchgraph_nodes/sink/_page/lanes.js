@@ -80,6 +80,7 @@ class LaneView {
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     const pen = (this.pen = canvas.getContext("2d"));
     pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = "11px system-ui, sans-serif";
     const floor = height - 26;
 
     this.bands([[this.from, this.to]], 4, floor + 8, hatching(pen, theme("rule")));
@@ -142,14 +143,15 @@ class LaneView {
     trace(score, theme("area"), true);
     for (const [name, levels] of terms) if (!hiddenTerms.has(name)) trace(levels, termInk(name));
     pen.fillStyle = theme("alert");
-    for (let x = 0; x < this.width; x += 8) pen.fillRect(x, Math.round(y(lane.threshold / lane.top)), 4, 1);
+    const threshold = Math.round(y(lane.threshold / lane.top));
+    for (let x = 0; x < this.width; x += 8) pen.fillRect(x, threshold, 4, 1);
+    pen.fillText(Number(lane.threshold.toPrecision(2)), 3, threshold - 3);
   }
 
   axis(top) {
     const { pen, lane } = this;
     const step = TICK_SECONDS.find((seconds) => this.x(this.from + seconds) >= 72) ?? Infinity;
     pen.fillStyle = theme("soft");
-    pen.font = "11px system-ui, sans-serif";
     for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
       const day = { timeZone: "UTC", weekday: step < 7 * 86400 ? "short" : undefined, day: "numeric", month: "short" };
       let text = lane.clock ? isoText(time).slice(11, step < 60 ? 19 : 16) : offsetText(time);
