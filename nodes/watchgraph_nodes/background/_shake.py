@@ -63,9 +63,12 @@ def _mismatch(
     rows, columns = range(reach, height - reach - 2, max(1, height // ROWS)), width - 2 * reach - 2
     limit = np.float32(MISMATCH_LIMIT)
     total = np.float32(0)
+    upper, lower = reach, reach + 2
     for y in rows:
-        seen, seen_below = gray[y + dy, reach + dx :], gray[y + dy + 2, reach + dx + 2 :]
-        known, known_below = background[y, reach:], background[y + 2, reach + 2 :]
+        # Rows take turns at the two diagonals, since each is blind to the edges that run along it.
+        upper, lower = lower, upper
+        seen, seen_below = gray[y + dy, upper + dx :], gray[y + dy + 2, lower + dx :]
+        known, known_below = background[y, upper:], background[y + 2, lower:]
         for x in range(columns):
             term = abs(np.float32(seen[x]) - np.float32(seen_below[x]) - known[x] + known_below[x])
             total += term if term < limit else limit
