@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from watchgraph.errors import UsageError
 
+BY_PATTERN = "the pattern"
 NO_CLOCK = "none"
 """As a pattern: take no clock times from paths."""
 
@@ -27,6 +28,22 @@ _TIME = (
 )
 _BETWEEN = r"(?:[-_., T]{0,3}|[ _]at[ _])"
 _TWO_WAYS = r"(?<!\d)(?P<a>\d\d?)(?P<by>[-_. ]?)(?P<b>\d\d?)(?P=by)"
+
+_YEAR_FIRST = rf"{_DATE}(?(apart)(?!\d)){_BETWEEN}{_TIME}{_ZONE}"
+_YEAR_LAST = rf"{_TWO_WAYS}{_YEAR}{_BETWEEN}{_TIME}{_ZONE}"
+_SHORT_YEAR = (
+    rf"(?<!\d)\d\d(?P<by>[-_.]?)[0-3]\d(?P=by)\d\d[-_ T]{_HOUR}{_SEP}?{_MINUTE}{_SEP}?{_SECOND}(?!\d)"
+)
+# From 2008 to 2039, unless the ten digits also read as a year, month, day and hour.
+_UNIX = (
+    rf"(?<![\da-f])(?!{_YEAR}{_MONTH}{_DAY}{_HOUR})"
+    r"(?P<s>(?:1[2-9]|2[01])\d{8})(?:\.?(?P<f>\d{3}))?(?![\da-f])"
+)
+_WHOLE_TIME = rf"(?<!\d){_TIME}(?(S)|(?!))"
+_DATE_FOLDERS = (rf"{_DATE}(?=(?:\d\d)?\D)", rf"{_TWO_WAYS}(?<!\d){_YEAR}(?!\d)")
+_FOLDERS_UP = 4
+_HOUR_FOLDER = rf"(?:(?<=/)|(?<=\d{{8}}|.{{5}}\d\dD)){_HOUR}H?(?=/)"
+_WITHIN_HOUR = rf"(?<=/){_MINUTE}(?:[-_.M]?{_SECOND}(?:S\d*)?)?(?!\d)"
 
 # What follows a start time and is the end time.
 _END = (
@@ -62,8 +79,8 @@ def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
     text = path.as_posix()
     name_at = len(text) - len(path.name)
     if pattern and (matches := list(compile_pattern(pattern).finditer(text))):
-        return _clock(text, f"the pattern {pattern}", matches[-1])
-    return _in_name(text, name_at) or _in_folders(text, name_at)
+        return _clock(text, f"{BY_PATTERN} {pattern}", matches[-1])
+    return _usual_clock(text, name_at)
 
 
 @cache
@@ -77,7 +94,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         elif not piece.startswith("%") or code == "%":
             expression += re.escape(piece[0])
         elif code in _CODES:
-            expression += f"(?:{_CODES[code]})" if code in seen else f"(?P<{code}>{_CODES[code]})"
+            expression += f"({_CODES[code]})" if code in seen else f"(?P<{code}>{_CODES[code]})"
             seen.add(code)
         else:
             known = " ".join(f"%{code}" for code in _CODES)
@@ -91,34 +108,30 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<!\d)|(?!\d)){expression}", re.IGNORECASE | re.ASCII)
 
 
-def _in_name(text: str, name_at: int) -> Clock | None:
-    if found := _find(rf"{_DATE}(?:(?(apart)(?!\d)){_BETWEEN}){_TIME}{_ZONE}", text, name_at):
+def _usual_clock(text: str, name_at: int) -> Clock | None:
+    if found := _find(_YEAR_FIRST, text, name_at):
         return _clock(text, "file name", found)
-    if found := _find(rf"{_TWO_WAYS}{_YEAR}{_BETWEEN}{_TIME}{_ZONE}", text, name_at):
-        a, b = int(found["a"]), int(found["b"])
-        if (found["by"] or len(found["a"] + found["b"]) == 4) and 0 < min(a, b) <= 12:
+    if found := _find(_YEAR_LAST, text, name_at):
+        is_date = found["by"] or len(found["a"] + found["b"]) == 4
+        if is_date and 0 < min(int(found["a"]), int(found["b"])) <= 12:
             return _clock(text, "file name", found, **_day_and_month(found))
-    found = _find(r"(?<![\da-f])(?P<s>(?:1[2-9]|2[01])\d{8})(?:\.?(?P<f>\d{3}))?(?![\da-f])", text, name_at)
-    if found and not _find(rf"{_YEAR}{_MONTH}{_DAY}{_HOUR}$", found["s"]):
+    if found := _find(_UNIX, text, name_at):
         return _clock(text, "Unix time in the file name", found)
-    if (date := _find(rf"{_DATE}(?!\d)", text, name_at)) and (time := _whole_time(text, date.end())):
-        return _clock(text, "file name", date, time)
-    short = (
-        rf"(?<!\d)\d\d(?P<by>[-_.]?)(?:[0-3]\d)(?P=by)\d\d[-_ T]{_HOUR}[-_.:]?{_MINUTE}[-_.:]?{_SECOND}(?!\d)"
-    )
-    if (found := _find(short, text, name_at)) and not _date_folder(text, name_at):
+    if date := _find(rf"{_DATE}(?!\d)", text, name_at):
+        time = _find(_WHOLE_TIME, text, date.end())
+        return time and _clock(text, "file name", date, time)
+    folder = _date_folder(text, name_at)
+    # Below a date, `220000-220500` is a start and an end.
+    if (found := _find(_SHORT_YEAR, text, name_at)) and not (folder and _find(rf"\A{_WHOLE_TIME}", found[0])):
         raise _ambiguous(text, found[0])
-    return None
+    return folder and _below_date(text, name_at, folder)
 
 
-def _in_folders(text: str, name_at: int) -> Clock | None:
-    """The date in a folder's name, and the time in what follows."""
-    if not (date := _date_folder(text, name_at)):
-        return None
-    hour = _compiled(rf"(?:(?<=/)|(?<=\d{{8}}|.{{5}}\d\dD)){_HOUR}H?(?=/)").search(text, date.end(), name_at)
-    if time := _whole_time(text, name_at):
+def _below_date(text: str, name_at: int, date: re.Match[str]) -> Clock | None:
+    hour = _compiled(_HOUR_FOLDER).search(text, date.end(), name_at)
+    if time := _find(_WHOLE_TIME, text, name_at):
         found = [time]
-    elif hour and (time := _find(rf"(?<=/){_MINUTE}(?:[-_.M]?{_SECOND}(?:S\d*)?)?(?!\d)", text, name_at)):
+    elif hour and (time := _find(_WITHIN_HOUR, text, name_at)):
         found = [hour, time]
     elif time := _find(rf"(?<=/){_HOUR}[-_.:h]?{_MINUTE}$", text, name_at):
         found = [time]
@@ -129,13 +142,9 @@ def _in_folders(text: str, name_at: int) -> Clock | None:
 
 
 def _date_folder(text: str, name_at: int) -> re.Match[str] | None:
-    dates = [rf"{_DATE}(?=(?:\d\d)?\D)", rf"{_TWO_WAYS}(?<!\d){_YEAR}(?!\d)"]
-    found = [match for date in dates for match in _compiled(date).finditer(text, 0, name_at)]
-    return max(found, key=re.Match.end, default=None)
-
-
-def _whole_time(text: str, start: int) -> re.Match[str] | None:
-    return _find(rf"(?<!\d){_TIME}(?(S)|(?!))", text, start)
+    found = [match for date in _DATE_FOLDERS for match in _compiled(date).finditer(text, 0, name_at)]
+    near = [match for match in found if text.count("/", match.end()) <= _FOLDERS_UP]
+    return max(near, key=re.Match.end, default=None)
 
 
 def _day_and_month(found: re.Match[str]) -> dict[str, str]:
@@ -159,6 +168,9 @@ def _clock(text: str, source: str, *matches: re.Match[str], **known: str) -> Clo
     except ValueError:
         return None
     spans = [match.span() for match in matches]
+    if source.startswith(BY_PATTERN):
+        # The rest of a user's pattern may hold the camera's name.
+        spans = [matches[0].span(code + 1) for code in range(matches[0].re.groups)]
     if end := _compiled(_END if "S" in fields or "s" in fields else _END_MINUTE).match(text, spans[-1][1]):
         spans.append(end.span())
     # Folders may repeat the date and the hour of the name.

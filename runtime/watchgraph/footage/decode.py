@@ -20,7 +20,7 @@ from watchgraph.footage.container import (
     open_video,
     read_packets,
 )
-from watchgraph.footage.demux import NO_TIME, Indices
+from watchgraph.footage.demux import UNKNOWN, Indices
 from watchgraph.footage.scan import Packets
 from watchgraph.footage.timeline import REORDER
 
@@ -62,7 +62,7 @@ class Cursor:
         )
         for aim in (target, target - REORDER, target - 30 * REORDER):
             place = int((packets.position if by_bytes else packets.ticks)[max(0, aim)])
-            if place == NO_TIME or (by_bytes and place < 0):
+            if place == UNKNOWN:
                 continue
             try:
                 container_of(self.stream).seek(place, stream=self.stream, unsupported_byte_offset=by_bytes)
@@ -97,12 +97,13 @@ class Decoder:
     def frames(self, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:
         """Those of the `wanted` frames that are sound, in order."""
         packets = self._packets
-        entries = np.maximum(np.searchsorted(packets.key_frames, wanted, "right") - 1, 0)
+        entries = np.searchsorted(packets.key_frames, wanted, "right") - 1
         stops = packets.of_frame[wanted] + 1
         if not packets.order_known:
             # Frames are counted as they come, which is right only from the second keyframe on.
-            entries, stops = np.maximum(entries - 1, 0), stops + REORDER
-        stops = np.maximum.accumulate(stops)
+            entries = np.searchsorted(packets.key_frames, wanted - REORDER, "right") - 2
+            stops += REORDER
+        entries, stops = np.maximum(entries, 0), np.maximum.accumulate(stops)
         jumps = np.flatnonzero(packets.keys[entries[1:]] > stops[:-1]) + 1
         for run in np.split(np.arange(len(wanted)), jumps) if len(wanted) else ():
             yield from self._sound(self._run(int(entries[run[0]]), int(stops[run[-1]]), wanted[run]))

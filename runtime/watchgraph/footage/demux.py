@@ -1,7 +1,7 @@
 """A table of a file's video packets, as the demuxer gives them."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from watchgraph.footage.container import container_of, is_bare, read_packets
 from watchgraph.footage.timeline import Times
 
 Indices = NDArray[np.int64]
-NO_TIME = -(2**63)
+UNKNOWN = -(2**63)
 
 
 @dataclass
@@ -39,36 +39,28 @@ class Demuxed:
 
 def demux(stream: VideoStream) -> Demuxed:
     name, index = stream.container.format.name, stream.index
-    rows, complaints = array("q"), []
-    last = {}
-    # AVI stores no times of display, and FFmpeg's guesses at them are wrong for B-frames.
-    by_decoding = name == "avi"
-    with _counting_errors():
-        errors = av.logging.get_last_error()[0]
+    rows, count, complaints, last = array("q"), 0, [], {}
+    with _complaints_of(name) as has_complained:
         for packet in read_packets(stream, every_stream=True):
             last[packet.stream_index] = packet
-            if packet.stream_index != index:
-                continue
-            if av.logging.get_last_error()[0] != errors:
-                errors, error = av.logging.get_last_error()
-                if error and error[1] == name:
-                    complaints.append(len(rows) // 6)
-            ticks = packet.pts
-            if ticks is None or by_decoding:
-                ticks = packet.dts
-            position, flags = packet.pos, (packet.is_keyframe, packet.is_discard, packet.is_corrupt)
-            rows.extend((-1 if position is None else position, packet.size))
-            rows.extend((NO_TIME if ticks is None else ticks, *flags))
-        count, error = av.logging.get_last_error()
-        if count != errors and error and error[1] == name:
-            complaints.append(len(rows) // 6)
-    if not rows:
+            if has_complained():
+                complaints.append(count)
+            if packet.stream_index == index:
+                rows.extend([UNKNOWN if v is None else v for v in (packet.pos, packet.pts, packet.dts)])
+                rows.extend((packet.size, packet.is_keyframe, packet.is_discard, packet.is_corrupt))
+                count += 1
+        if has_complained():
+            complaints.append(count)
+    if not count:
         raise InputError("holds no frames")
-    positions, sizes, stamps, *columns = np.array(rows).reshape(-1, 6).T.copy()
-    times = np.where((stamps == NO_TIME) | is_bare(stream), np.nan, stamps * float(stream.time_base or 0))
-    ends = [float(((p.pts or 0) + (p.duration or 0)) * (p.time_base or 0)) for p in last.values()]
-    is_key, is_hidden, is_corrupt = (column > 0 for column in columns)
-    return Demuxed(positions, sizes, stamps, times, is_key, is_hidden, is_corrupt, complaints, max(ends))
+    position, shown, decoded, size, *flags = np.array(rows).reshape(count, -1).T
+    # Without a time of display for each frame, FFmpeg's guesses and ours would be wrong for B-frames.
+    by_decoding = name == "avi" or ((shown == UNKNOWN).mean() > 0.01 and (decoded != UNKNOWN).any())
+    ticks = decoded if by_decoding else shown
+    times = np.where((ticks == UNKNOWN) | is_bare(stream), np.nan, ticks * float(stream.time_base or 0))
+    reached = max(float(((p.pts or 0) + (p.duration or 0)) * (p.time_base or 0)) for p in last.values())
+    is_key, is_hidden, is_corrupt = (column > 0 for column in flags)
+    return Demuxed(position, size, ticks, times, is_key, is_hidden, is_corrupt, complaints, reached)
 
 
 def claimed_duration(stream: VideoStream) -> float:
@@ -82,11 +74,18 @@ def claimed_duration(stream: VideoStream) -> float:
 
 
 @contextmanager
-def _counting_errors() -> Iterator[None]:
+def _complaints_of(demuxer: str) -> Iterator[Callable[[], bool]]:
     """A demuxer that steps over damage says so only in FFmpeg's log, which PyAV ignores by default."""
+    seen = av.logging.get_last_error()[0]
+
+    def has_complained() -> bool:
+        nonlocal seen
+        before, (seen, error) = seen, av.logging.get_last_error()
+        return seen != before and error is not None and error[1] == demuxer
+
     level = av.logging.get_level()
     av.logging.set_level(av.logging.PANIC)
     try:
-        yield
+        yield has_complained
     finally:
         av.logging.set_level(level)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from watchgraph.errors import InputError, UsageError
 from watchgraph.footage.cameras import cameras_of
-from watchgraph.footage.clock import NO_CLOCK, clock_of
+from watchgraph.footage.clock import BY_PATTERN, NO_CLOCK, clock_of
 from watchgraph.footage.join import join, not_recorded, start_of
 from watchgraph.footage.probe import Header, read_header, shown_size
 from watchgraph.footage.recording import Recording, SourceFile
@@ -97,7 +97,9 @@ def _list_files(
         raise UsageError("Give a video, a folder of videos or a folder of images.")
     stems = [item.path if item.path.is_dir() else item.path.with_suffix("") for item in found]
     clocks = [clock_of(stem, pattern) for stem in stems]
-    if pattern not in (None, "", NO_CLOCK) and not any(clock and pattern in clock.source for clock in clocks):
+    if pattern not in (None, "", NO_CLOCK) and not any(
+        clock and BY_PATTERN in clock.source for clock in clocks
+    ):
         raise UsageError(f"The time pattern '{pattern}' fits no path, such as {found[0].path}.")
     cameras = cameras_of(stems, clocks, _common_folder({item.top for item in found}))
     files = []

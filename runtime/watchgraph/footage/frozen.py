@@ -17,7 +17,7 @@ _FEWEST_PACKETS = 8
 _FEWEST_REPEATS = 3
 _HEADER_BYTES = 16
 _BITS_A_BLOCK = 0.4
-"""Per 16x16 pixels. Larger packets may be padded to a constant bit rate, and then their sizes tell nothing."""
+"""Per 16x16 pixels. Larger packets may be padded to a constant rate, and then their sizes tell nothing."""
 
 
 def stand_ins(packets: Packets, pixels: int, frames: Indices, is_still: Callable[[Indices], bool]) -> Indices:

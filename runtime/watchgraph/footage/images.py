@@ -21,7 +21,7 @@ _KINDS = {
     b"RI": ("webp", b""),
     **{b"P" + digit: ("ppm", b"") for digit in (b"2", b"3", b"5", b"6")},
 }
-_DECODING = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode", "threads": "1"}
+_DECODING = {"max_pixels": str(MAX_PIXELS), "threads": "1"}
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -46,7 +46,8 @@ def read_image(path: Path) -> VideoFrame | None:
             return None
         decoder = av.CodecContext.create(_KINDS[data[:2]][0], "r")
         assert isinstance(decoder, av.VideoCodecContext)
-        decoder.options = _DECODING
+        # The JPEG decoder alone makes up what is missing unless it is told not to.
+        decoder.options = _DECODING | ({"err_detect": "explode"} if decoder.name == "mjpeg" else {})
         return next(iter(decoder.decode(av.Packet(data))), None)
     except READ_ERRORS:
         return None

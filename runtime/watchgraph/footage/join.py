@@ -21,6 +21,7 @@ LONGEST_HOLE = 5.0
 """Seconds that may be missing within one recording."""
 _USUAL_OVERLAP = 30.0
 _HEADER_ERROR = 0.25
+_CHAINS_TRIED = 3
 _SAME_PICTURE = 24
 """Gray levels by which two encodings of one moment differ at most, when shrunk."""
 
@@ -41,7 +42,12 @@ def join(headers: Sequence[Header]) -> list[list[Header]]:
         holes = [_hole(chain[last].file, header.file) for chain, last in open_chains]
         near = [(hole, pair) for hole, pair in zip(holes, open_chains, strict=True) if hole <= LONGEST_HOLE]
         open_chains = [pair for _, pair in near]
-        for place in sorted(range(len(near)), key=lambda i: (abs(near[i][0]), -i))[:3]:
+        # Of chains that fit equally, take one with names like this file's, and then the newest.
+        fits = [
+            (abs(hole), len(chain[last].file.name) != len(header.file.name), -place)
+            for place, (hole, (chain, last)) in enumerate(near)
+        ]
+        for place in sorted(range(len(near)), key=fits.__getitem__)[:_CHAINS_TRIED]:
             hole, (chain, last) = near[place]
             if _follows(chain[last], header, hole):
                 open_chains[place] = chain, _append(chain, last, header, hole)

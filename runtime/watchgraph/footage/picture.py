@@ -110,16 +110,13 @@ class Converter:
         return cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
 
     def _color(self, frame: VideoFrame, size: Size) -> Picture:
-        if frame.format.name != "yuv420p" or frame.colorspace not in _BT601 or _is_full_range(frame):
+        is_usual = frame.format.name == "yuv420p" and frame.colorspace in _BT601 and not _is_full_range(frame)
+        if not is_usual or size[0] % 2 or size[1] % 2:
             return self._scale(frame, "bgr24", size)
         # OpenCV converts only this commonest kind, but in half of FFmpeg's time.
-        width, height = size
-        luma = resize(_plane(frame, 0), size)
-        if width % 2 or height % 2:
-            luma = cv2.copyMakeBorder(luma, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        half = luma.shape[1] // 2, luma.shape[0] // 2
+        half = size[0] // 2, size[1] // 2
         chroma = cv2.merge([resize(_plane(frame, 1), half), resize(_plane(frame, 2), half)])
-        return cv2.cvtColorTwoPlane(luma, chroma, cv2.COLOR_YUV2BGR_NV12)[:height, :width]
+        return cv2.cvtColorTwoPlane(resize(_plane(frame, 0), size), chroma, cv2.COLOR_YUV2BGR_NV12)
 
     def _scale(self, frame: VideoFrame, to: str, size: Size) -> Picture:
         return (

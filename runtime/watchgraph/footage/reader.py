@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -103,6 +103,8 @@ class Reader:
             frames = pick.within(scan, file, span)
             if span.sparse:
                 wanted = pick.cheapest(scan, frames, math.ceil(_SPARSE_FRAMES / len(files)))
+                # Counting frames would number a keyframe exactly, but at the price of decoding them all.
+                scan = replace(scan, packets=scan.packets and replace(scan.packets, order_known=True))
             else:
                 wanted = pick.at_stride(scan, file.offset, frames, how.stride, rate, how.prefer_references)
             for count, (at, frame) in enumerate(self._read(file, scan, pick.readable(scan, wanted), how)):

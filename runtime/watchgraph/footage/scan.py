@@ -140,12 +140,17 @@ def _scan_video(file: SourceFile) -> FileScan:
     reached = max(scan.duration, table.reached, float(clock.max()) + step)
     if claimed > reached + max(_HEADER_SLACK, 3 * step):
         cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
-        last = range(packets.spoilt_by(len(clock) - 1).start, len(times))
-        scan.gaps.append(scan.gap_of(last, cause)._replace(end_s=claimed))
+        scan.gaps.append(Gap(_last_in_step(times, step), claimed, cause))
     elif len(clock) in table.complaints and not claimed:
         cause = f"the file is cut off near {math.floor(scan.duration)} s"
-        scan.gaps.append(scan.gap_of(range(len(times) - 1, len(times)), cause))
+        scan.gaps.append(Gap(_last_in_step(times, step), scan.duration, cause))
     return scan
+
+
+def _last_in_step(times: Times, step: float) -> float:
+    """A cut takes frames from among the last ones, where these were stored out of order."""
+    last = times[-REORDER:]
+    return float(last[np.flatnonzero(np.diff(last, append=np.inf) > 1.5 * step)[0]])
 
 
 def _index(table: Demuxed, clock: Times, reorders: bool) -> Packets:

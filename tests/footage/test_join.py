@@ -1,0 +1,143 @@
+"""A camera's files as one recording."""
+
+from datetime import datetime, timedelta
+
+import pytest
+from support.videos import RATE, in_pieces, number_of, packets_of, reader_of, write_video
+
+from watchgraph import Reader, Span, UsageError
+from watchgraph.footage import discover
+from watchgraph.footage.discover import find_footage
+
+TUESDAY, CLOCKS_GO_BACK = datetime(2027, 1, 5, 22), datetime(2027, 10, 31, 2, 30)
+
+
+def export(folder, *stretches, camera="cam1", zero=TUESDAY, scene=0, suffix=".mp4"):
+    """A file for each stretch of seconds from one long scene, named to the second."""
+    return [
+        write_video(
+            folder / f"{camera}_{zero + timedelta(seconds=start):%Y%m%d_%H%M%S}{suffix}",
+            range(scene + round(start * RATE), scene + round(end * RATE)),
+        )
+        for start, end in stretches
+    ]
+
+
+def numbers(recording, **settings):
+    return [number_of(frame) for _, frame in Reader(recording).frames(**settings)]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".ts"])
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [(0, 3), (3, 6), (6, 9)],
+        [(0, 2.65), (2.65, 5.3), (5.3, 9)],
+        [(0, 4), (3, 7), (6, 9)],
+        [(0, 6), (1, 3), (2, 9)],
+    ],
+    ids=["whole seconds", "rounded names", "overlaps", "one within another"],
+)
+def test_joined_files_are_the_uncut_footage(tmp_path, stretches, suffix):
+    export(tmp_path, *stretches, suffix=suffix)
+    reader = reader_of(tmp_path)
+    frames = [(number_of(frame), at.time, at.after_break) for at, frame in in_pieces(reader, 1.7, 10)]
+    assert frames == [(i, pytest.approx(i / RATE), False) for i in range(180)]
+    assert numbers(reader.recording, rate=5) == list(range(0, 180, 4))
+    assert number_of(reader.frame_at(6.52)) == 130
+    assert find_footage([tmp_path]).not_recorded == []
+
+
+def test_time_between_files_is_not_recorded(tmp_path):
+    export(tmp_path, (0, 2), (4, 6), (60, 62))
+    export(tmp_path, (0, 2), camera="cam2")
+    footage = find_footage([tmp_path])
+    assert [(r.camera, len(r.files)) for r in footage.recordings] == [("cam1", 2), ("cam1", 1), ("cam2", 1)]
+    assert [(hole.camera, hole.start_time[14:], hole.end_time[14:]) for hole in footage.not_recorded] == [
+        ("cam1", "00:02", "00:04"),
+        ("cam1", "00:06", "01:00"),
+    ]
+    assert [at.time for at, _ in Reader(footage.recordings[0]).frames(Span(3)) if at.after_break] == [4]
+
+
+def test_files_without_a_clock_time_are_never_joined(tmp_path):
+    for name in ("part1.mp4", "part2.mp4"):
+        write_video(tmp_path / name, range(5))
+    assert len(find_footage([tmp_path]).recordings) == 2
+
+
+@pytest.mark.parametrize("zero", [CLOCKS_GO_BACK, TUESDAY])
+@pytest.mark.parametrize("lag", [0, 1, 2])
+def test_a_repeated_hour_loses_no_footage(tmp_path, lag, zero):
+    export(tmp_path, (0, 5), (5, 10), zero=zero)
+    export(tmp_path, (lag, lag + 5), (lag + 5, lag + 10), zero=zero, scene=2048, suffix="_1.mp4")
+    recordings = find_footage([tmp_path]).recordings
+    assert {recording.camera for recording in recordings} == {"cam1"}
+    second = 2048 + lag * RATE
+    assert sorted(map(numbers, recordings)) == [list(range(200)), list(range(second, second + 200))]
+
+
+def test_short_clips_of_a_repeated_hour_are_not_taken_for_an_overlap(tmp_path):
+    export(tmp_path, (0, 5), zero=CLOCKS_GO_BACK)
+    export(tmp_path, (3, 8), zero=CLOCKS_GO_BACK, scene=2048)
+    assert sum(len(numbers(recording)) for recording in find_footage([tmp_path]).recordings) == 200
+
+
+def test_a_ruined_file_does_not_take_its_recording_with_it(tmp_path):
+    export(tmp_path, (0, 2), (4, 6))
+    middle = write_video(tmp_path / "cam1_20270105_220002.mp4", range(40), muxer={"movflags": "faststart"})
+    middle.write_bytes(middle.read_bytes()[: packets_of(middle)[0].pos + 20])
+    reader = reader_of(tmp_path)
+    frames = list(reader.frames())
+    assert [number_of(frame) for _, frame in frames] == [*range(40), *range(80, 120)]
+    assert [at.time for at, _ in frames if at.after_break] == [4]
+    assert [gap[:2] for gap in reader.scan(reader.recording.files[1]).gaps] == [(0, 2)]
+
+
+def test_clock_times_select_before_files_are_opened(tmp_path, monkeypatch):
+    (first,) = export(tmp_path, (0, 2))
+    for second in range(2, 200, 2):
+        (tmp_path / f"cam1_{TUESDAY + timedelta(seconds=second):%Y%m%d_%H%M%S}.mp4").write_bytes(
+            first.read_bytes()
+        )
+    (tmp_path / "cam1_20270105_220130.mp4").write_bytes(b"")
+    export(tmp_path, (0, 2), camera="cam2")
+    opened, read_header = [], discover.read_header
+    monkeypatch.setattr(discover, "read_header", lambda file: opened.append(file) or read_header(file))
+    footage = find_footage([tmp_path], start="2027-01-05 22:01:41", end="2027-01-05 22:01:45")
+    assert [numbers(recording) for recording in footage.recordings] == [
+        [*range(20, 40), *range(40), *range(20)]
+    ]
+    assert not footage.failed
+    assert len(opened) < 20
+    assert [(hole.camera, hole.start_time[14:]) for hole in footage.not_recorded] == [("cam2", "01:41")]
+
+
+def test_offsets_select_within_one_video(tmp_path):
+    reader = reader_of(write_video(tmp_path / "v.mp4"), start="1.5", end="0:03")
+    assert [(at.frame, at.time) for at, _ in reader.frames()] == [(i, i / RATE) for i in range(30, 60)]
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "message"),
+    [
+        (["a"], {"start": "22:00"}, "lasts 0.2 s"),
+        (["a"], {"start": "3", "end": "2"}, "not after"),
+        (["a"], {"end": "2027-01-05 22:00"}, "No path tells a clock time"),
+        (["a"], {"time_pattern": "%Y%m%d%H"}, "fits no path"),
+        (["a"], {"fps": 0}, "--fps"),
+        (["a", "b"], {"start": "0.1"}, "one video only"),
+        (["20270105_220000"], {"start": "2027-01-06"}, "files begin from 2027-01-05 22:00:00"),
+    ],
+)
+def test_wrong_selections_are_explained(tmp_path, names, options, message):
+    paths = [write_video(tmp_path / f"{name}.mp4", range(4)) for name in names]
+    with pytest.raises(UsageError, match=message):
+        find_footage(paths, **options)
+
+
+def test_more_files_change_only_the_end_of_the_last(tmp_path):
+    export(tmp_path, (0, 1), (1, 2), (2, 3))
+    before = reader_of(tmp_path).recording.files
+    export(tmp_path, (3, 4))
+    assert reader_of(tmp_path).recording.files[:2] == before[:2]
