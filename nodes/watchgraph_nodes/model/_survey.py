@@ -1,8 +1,7 @@
 """What was seen at each place of a view: histograms of a fixed size, which add up over videos."""
 
 from dataclasses import dataclass, field, fields
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,20 +43,16 @@ def place_of(x: float, y: float) -> int:
     return min(int(y * ROWS), ROWS - 1) * COLUMNS + min(int(x * COLUMNS), COLUMNS - 1)
 
 
-def _zeros(*shape: int) -> Any:
-    return field(default_factory=partial(np.zeros, shape))
-
-
 @dataclass(eq=False)
 class Survey:
     """Each histogram counts seconds, by place."""
 
-    speeds: Floats = _zeros(ROWS, COLUMNS, SPEEDS.size)
-    sizes: Floats = _zeros(ROWS, COLUMNS, SIZES.size)
-    headings: Floats = _zeros(ROWS, COLUMNS, HEADINGS)
-    agitation: Floats = _zeros(ROWS, COLUMNS, AMOUNTS.size)
-    view: Floats = _zeros(*VIEW_SHAPE)
-    seconds: Floats = _zeros(2)
+    speeds: Floats = field(default_factory=lambda: np.zeros((ROWS, COLUMNS, SPEEDS.size)))
+    sizes: Floats = field(default_factory=lambda: np.zeros((ROWS, COLUMNS, SIZES.size)))
+    headings: Floats = field(default_factory=lambda: np.zeros((ROWS, COLUMNS, HEADINGS)))
+    agitation: Floats = field(default_factory=lambda: np.zeros((ROWS, COLUMNS, AMOUNTS.size)))
+    view: Floats = field(default_factory=lambda: np.zeros(VIEW_SHAPE))
+    seconds: Floats = field(default_factory=lambda: np.zeros(2))
     """Of footage analysed, and of footage in which something travelled."""
 
     def arrays(self) -> dict[str, Floats]:

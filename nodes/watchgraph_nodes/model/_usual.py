@@ -10,9 +10,11 @@ from ._survey import AMOUNTS, COLUMNS, ROWS, SIZES, SPEEDS, Floats, Survey, plac
 BORROWED = 5.0
 """Seconds of evidence that a place takes from its row, and a row from the whole view."""
 LEAST_MARGIN = 1.75
-SPREADS = 2.0
+SPREADS = 1.5
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
-FIGHT = 0.065
+DOUBT = 1.2
+"""Widens the margin when all that is known comes from the video that is being judged."""
+FIGHT = 0.06
 """The agitation that raises an event where nothing is known."""
 
 
@@ -24,7 +26,7 @@ class Place(NamedTuple):
     trust: float
     """From 0 to 1: how far the speeds rest on evidence."""
     height: float
-    """Of a mover, in frame heights. 0 if unknown."""
+    """Of a mover, in frame heights."""
     company: list[float]
     """For each heading, the share of movers that do not go against it."""
     alarming_agitation: float
@@ -44,11 +46,11 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     speeds = _shrunk(survey.speeds)
     median, brisk = SPEEDS.quantile(speeds, 0.5), SPEEDS.quantile(speeds, 0.7)
     # Only the upper side tells how fast is too fast: the lower one holds all who dawdle.
-    margin = np.maximum((brisk / median) ** (SPREADS / 0.524), LEAST_MARGIN)
+    margin = np.maximum((brisk / median) ** (SPREADS / 0.524), LEAST_MARGIN) * (1 if learned else DOUBT)
     evidence = _along_rows(survey.speeds).sum(axis=-1) + 0.1 * survey.speeds.sum() + np.zeros(COLUMNS)
     trust = evidence**2 / (evidence**2 + 10.0**2)
-    sizes = _nearby(survey.sizes)
-    height = np.where(sizes.sum(axis=-1) > 1, SIZES.quantile(sizes, 0.5), 0)
+    trust *= min(survey.busy_seconds / 12, 1)
+    height = SIZES.quantile(_shrunk(survey.sizes), 0.6)
     headings = _nearby(survey.headings)
     company = (sum(np.roll(headings, turn, axis=-1) for turn in range(-2, 3)) + 1) / (
         headings.sum(axis=-1, keepdims=True) + 1
@@ -59,7 +61,7 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
 
 
 def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
-    """Water and flags raise the level where they are. Only a model lowers it, for a camera far from people."""
+    """Water and flags raise the level where they are. Only a model lowers it, as for a distant view."""
     nearby = _nearby(survey.agitation)
     seconds = np.maximum(nearby.sum(axis=-1), 1e-9)
     # A fight of a minute, or of a quarter of the footage, must not become usual.

@@ -10,14 +10,14 @@ from watchgraph import Node, Stamp, kernel, warm_up
 from ._flow import DIRECTIONS, Flow, Grid
 from ._window import Window
 
-REACH = 0.75
+REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""
 SLOW, BRISK = 0.02, 0.1
 """Diagonals a second. A cell counts from the first speed on, and in full from the second."""
 RADIUS = 3
 """A patch reaches this many cells from its centre, the last at half weight."""
 FAINTEST = 1e-4
-MASS, DISORDER, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y = range(6)
+MASS, DISORDER, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, COVER = range(7)
 
 
 class Agitation(NamedTuple):
@@ -46,7 +46,7 @@ class MeasureAgitation(Node):
         patches = None
         if len(flow):
             shape = (self.grid.rows + 1) // 2, (self.grid.columns + 1) // 2
-            patches = np.zeros((*shape, 6), np.float32)
+            patches = np.zeros((*shape, 7), np.float32)
             _describe(flow.points, np.zeros((*shape, DIRECTIONS), np.float32), patches)
         for _, around in self.window.add(at.time, patches):
             yield self._measure(around)
@@ -74,6 +74,7 @@ def _describe(points: NDArray[np.float32], votes: NDArray[np.float32], patches: 
     for i in range(len(points)):
         column, row, vx, vy = int(points[i, 0]), int(points[i, 1]), points[i, 2], points[i, 3]
         speed = math.sqrt(vx * vx + vy * vy)
+        patches[row // 2, column // 2, COVER] += (speed > SLOW / 2) / 4
         if speed <= SLOW:
             continue
         mass = min((speed - SLOW) / (BRISK - SLOW), 1.0) / (2 * RADIUS) ** 2
@@ -97,7 +98,7 @@ def _describe(points: NDArray[np.float32], votes: NDArray[np.float32], patches: 
                     share = votes[r, c, sector] / mass
                     if share > 0:
                         entropy -= share * math.log(share) / math.log(DIRECTIONS)
-                patches[r, c, DISORDER] = mass * (entropy * entropy) * (entropy * entropy)
+                patches[r, c, DISORDER] = mass * entropy * entropy
 
 
 @kernel
@@ -111,7 +112,13 @@ def _peaks(
                 heading = math.hypot(total[r, c, HEADING_X], total[r, c, HEADING_Y])
                 axis = math.hypot(total[r, c, AXIS_X], total[r, c, AXIS_Y])
                 off_line = 1 - max(heading, axis) / total[r, c, MASS]
-                amounts[r, c] = total[r, c, DISORDER] / frames * off_line * off_line
+                cover = 0.0
+                for near_row in range(max(r - RADIUS, 0), min(r + RADIUS + 1, rows)):
+                    for near_column in range(max(c - RADIUS, 0), min(c + RADIUS + 1, columns)):
+                        cover += total[near_row, near_column, COVER]
+                # Someone close to the camera stirs more of the picture with less effort.
+                nearness = frames + 2.5 * cover / (2 * RADIUS + 1) ** 2
+                amounts[r, c] = total[r, c, DISORDER] * off_line * off_line / nearness
     count = 0
     for row in range(rows):
         for column in range(columns):

@@ -26,4 +26,4 @@ class ScoreAgitation(Node):
         box = left, top, min(x * width + reach, width) - left, min(y * height + reach, height) - top
         kind = "fight" if amount > FIGHT / 4 else "unusual_motion"
         reason = f"Brisk movement in all directions at one spot, {ratio:.1f} times the alarm level here."
-        return Score(on_scale(ratio**0.5), box, (), kind, reason)
+        return Score(on_scale(ratio), box, (), kind, reason)

@@ -1,12 +1,13 @@
 import math
 
 from watchgraph_nodes.model._usual import Place, Usual
-from watchgraph_nodes.motion.movers import HEIGHT, SPEED, WIDTH
+from watchgraph_nodes.motion.movers import HEIGHT, SPEED, TOP, WIDTH
 
 from ._movers import Mover, OddestMover
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
 """Own heights a second: a walk is 0.8, and a car in town up to 8."""
+EDGE = 0.03
 
 
 class Speed(OddestMover):
@@ -40,7 +41,8 @@ class Speed(OddestMover):
 
     def _pace(self, mover: Mover, place: Place) -> float:
         """In own heights a second. The usual height keeps a stray limb from passing for a small runner."""
-        return mover[SPEED] * self.diagonal / max(mover[HEIGHT], 0.7 * place.height)
+        cut_off = mover[TOP] < EDGE or mover[TOP] + mover[HEIGHT] > 1 - EDGE
+        return mover[SPEED] * self.diagonal / max(mover[HEIGHT] * (1.5 if cut_off else 1), 0.7 * place.height)
 
     def _upright(self, mover: Mover) -> bool:
         return mover[HEIGHT] > 0.9 * mover[WIDTH] * self.aspect

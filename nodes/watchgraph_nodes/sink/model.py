@@ -42,11 +42,11 @@ class WriteModel(Node):
         most = max(view.survey.busy_seconds for view in self.views)
         if most < LEAST_BUSY_SECONDS:
             raise UsageError(
-                f"Too little footage to learn from: something moves in {most:.0f} s of it, and one view needs "
+                f"Too little footage to learn from: something moves in {most:.0f} s of it, and a view needs "
                 f"at least {LEAST_BUSY_SECONDS:.0f} s. An hour or more of an ordinary day is better."
             )
         models = [CameraModel(view.camera, view.survey, learn(view.routes)) for view in self.views]
-        write_model(self.output_path("model.npz"), models)
+        write_model(self.output_path("model.npz", lasting=True), models)
         self.run.notes += [_note(view, model) for view, model in zip(self.views, models, strict=True)]
 
 
