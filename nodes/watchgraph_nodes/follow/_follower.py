@@ -11,6 +11,8 @@ from watchgraph_nodes.track import _kalman
 
 SMALLEST = 4.0
 """Pixels a side, below which there is nothing to recognise."""
+WANDER = 0.6
+"""Sizes a second, by which a target's speed changes in a second."""
 
 
 class Motion:
@@ -29,7 +31,7 @@ class Motion:
         return math.sqrt(self._state[0, 0, _kalman.VARIANCE])
 
     def predict(self, seconds: float, size: float) -> Pair:
-        _kalman.predict(self._state, seconds, np.full((1, 2), 1.0 * size))
+        _kalman.predict(self._state, seconds, np.full((1, 2), WANDER * size))
         return self.centre
 
     def correct(self, centre: Pair, size: float) -> None:
@@ -39,8 +41,13 @@ class Motion:
 class Follower(ABC):
     """Follows one target, in the pixels of the pictures that it is given."""
 
+    alone = True
+    """Whether a lost target may be sought all over the picture. Among many, the detections find it."""
+
     def __init__(self, box: NDArray[np.float64]) -> None:
-        self.place(box)
+        self.centre: Pair = box[:2] + box[2:] / 2
+        self.size: Pair = np.maximum(box[2:], SMALLEST)
+        self.motion = Motion(self.centre, self.side)
 
     @abstractmethod
     def find(self, picture: Picture, seconds: float) -> float:
@@ -51,8 +58,13 @@ class Follower(ABC):
 
     def place(self, box: NDArray[np.float64]) -> None:
         """Move to a box that is known to hold the target."""
-        self.centre: Pair = box[:2] + box[2:] / 2
-        self.size: Pair = np.maximum(box[2:], SMALLEST)
+        self.centre, self.size = box[:2] + box[2:] / 2, np.maximum(box[2:], SMALLEST)
+        self.motion.correct(self.centre, self.side)
+
+    def resize(self, factor: float, picture: Picture) -> None:
+        """As far as the box stays between the smallest and twice the picture."""
+        most = 2 * max(picture.shape) / self.size.max()
+        self.size = self.size * max(min(factor, most), SMALLEST / self.size.min())
 
     @property
     def box(self) -> NDArray[np.float64]:

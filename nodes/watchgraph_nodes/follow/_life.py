@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Detections, Frame, Node, Stamp, Tracks, UsageError
+from watchgraph import Detections, Frame, Node, Stamp, Tracks, UsageError, iou
 from watchgraph_nodes.follow._follower import Follower
 from watchgraph_nodes.follow._patch import Picture
-from watchgraph_nodes.track._matching import assign, iou
+from watchgraph_nodes.track._matching import assign
 
 DETAIL = 96
 """Pictures are shrunk for a typed box that is over twice this many pixels a side."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph_nodes.follow._follower import Follower, Motion, inside
+from watchgraph_nodes.follow._follower import Follower, inside
 from watchgraph_nodes.follow._hog import CELL, CHANNELS, DIRECTIONS, hog
 from watchgraph_nodes.follow._life import FollowNode
 from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample, summit
@@ -51,7 +51,6 @@ class _ContextFollower(Follower):
         self.settings = settings
         self.angle = 0.0
         self.hidden = False
-        self.motion = Motion(self.centre, self.side)
         columns, rows = grid_for(self._extent(), CONTEXT_POINTS, multiple=4, least=16)
         self.grid = cv2.getOptimalDFTSize(columns), cv2.getOptimalDFTSize(rows)
         self.focus, self.confidence = _weights(*self.grid)
@@ -78,9 +77,7 @@ class _ContextFollower(Follower):
 
     def place(self, box: NDArray[np.float64]) -> None:
         super().place(box)
-        if hasattr(self, "motion"):
-            self.motion.correct(self.centre, self.side)
-            self.angle = 0.0
+        self.angle = 0.0
 
     def _extent(self) -> Pair:
         return self.size + self.side
