@@ -1,5 +1,6 @@
 """The scene that `watchgraph demo` analyses: a square beside a street, with two staged incidents."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from watchgraph.scene import RUN, WALK, Car, Person, Scene, Waypoint, mottled, travel
 
-WIDTH, HEIGHT, RATE, SECONDS = 640, 480, 25, 28
+WIDTH, HEIGHT, RATE, SECONDS = 640, 480, 25, 26
+TALL = 0.23
 
 
 class Staged(NamedTuple):
@@ -18,7 +20,7 @@ class Staged(NamedTuple):
     end: float
 
 
-STAGED = (Staged("fight", 11.0, 15.5), Staged("running", 22.0, 24.7))
+STAGED = (Staged("fight", 11.0, 15.5), Staged("running", 21.0, 23.2))
 
 
 def render_demo(path: Path) -> None:
@@ -30,12 +32,12 @@ def demo_scene() -> Scene:
     scuffle = fight.start, fight.end
     actors = [
         _walker(0.5, (-0.06, 0.40), (1.06, 0.44), color=(130, 65, 25)),
-        _walker(2.0, (1.06, 0.68), (-0.06, 0.70), color=(40, 85, 30)),
-        _walker(9.0, (1.06, 0.34), (-0.06, 0.32), color=(90, 35, 85)),
-        _walker(18.0, (-0.06, 0.38), (1.06, 0.35), color=(30, 60, 110)),
-        Car(travel(4.0, (-0.25, 0.96), (1.25, 0.96), speed=2.2, height=0.16), 0.16, color=(140, 80, 30)),
-        Person(_meeting(-0.06, 0.478, *scuffle), 0.18, color=(40, 40, 170), scuffle=scuffle),
-        Person(_meeting(1.06, 0.522, *scuffle), 0.18, color=(60, 50, 45), scuffle=scuffle),
+        _walker(1.0, (1.06, 0.7), (-0.06, 0.72), color=(40, 85, 30)),
+        _walker(9.5, (1.06, 0.34), (-0.06, 0.32), color=(90, 35, 85)),
+        _walker(17.0, (-0.06, 0.38), (1.06, 0.35), color=(30, 60, 110)),
+        Car(travel(4.0, (-0.25, 0.98), (1.25, 0.98), speed=2.0, height=0.2), 0.2, color=(140, 80, 30)),
+        Person(_meeting(-0.06, -1, *scuffle), TALL, color=(40, 40, 170), scuffle=scuffle),
+        Person(_meeting(1.06, 1, *scuffle), TALL, color=(60, 50, 45), scuffle=scuffle),
         _walker(run.start - 0.1, (1.06, 0.66), (-0.06, 0.62), color=(20, 90, 215), speed=RUN),
     ]
     return Scene(actors, SECONDS, noise=1.0, ground=_square())
@@ -44,13 +46,18 @@ def demo_scene() -> Scene:
 def _walker(
     start: float, *places: tuple[float, float], color: tuple[int, int, int], speed: float = WALK
 ) -> Person:
-    return Person(travel(start, *places, speed=speed, height=0.18), 0.18, color=color)
+    return Person(travel(start, *places, speed=speed, height=TALL), TALL, color=color)
 
 
-def _meeting(edge: float, x: float, arrive: float, leave: float) -> list[Waypoint]:
-    """Walk in from the `edge`, stay at `x`, and walk back."""
-    away = travel(leave, (x, 0.57), (edge, 0.54), height=0.18)
-    return [(arrive - (away[1][0] - leave), edge, 0.54), (arrive, x, 0.57), *away]
+def _meeting(edge: float, side: int, arrive: float, leave: float) -> list[Waypoint]:
+    """Walk in from the `edge`, wrestle twice round the other, and walk back."""
+    ring = [
+        (0.5 + 0.035 * side * math.cos(a), 0.62 + 0.03 * side * math.sin(a))
+        for a in np.linspace(0, 4 * math.pi, 25)
+    ]
+    away = travel(leave, ring[-1], (edge, 0.6), height=TALL)
+    struggle = [(time, x, y) for time, (x, y) in zip(np.linspace(arrive, leave, 25), ring, strict=True)]
+    return [(arrive - (away[1][0] - leave), edge, 0.6), *struggle, away[1]]
 
 
 def _square() -> NDArray[np.uint8]:

@@ -3,14 +3,14 @@ from collections import deque
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Node, Score, Stamp, Tracks, UsageError
+from watchgraph import PEDESTRIAN, Node, Score, Stamp, Tracks, UsageError
 from watchgraph_nodes.motion._flow import Flow, direction_entropy
 
 
 class PaperFusion(Node):
     """The abnormal-behaviour paper's verdict: a gate on the route, then residual and entropy weighted.
 
-    Takes tracks that have been through `route.residual` and `route.sectors`. One passes the gate if its
+    Takes tracks that have been through `route.residual` and `route.sectors`. A pedestrian passes the gate if its
     residual is over 0.5 or it has headed into most sectors. Its weighted sum is abnormal above a running
     threshold, which is 1 less the recent mean entropy. The score, the mean of that sum and that entropy, is
     then over 0.5. A frame in which no track passes scores 0.
@@ -35,7 +35,7 @@ class PaperFusion(Node):
         residuals, sectors = tracks.features["residual"], tracks.features["sectors"]
         terms = {"residual": float(residuals.max(initial=0)), "entropy": float(entropies.max(initial=0))}
         self.recent.append((at.time, terms["entropy"]))
-        passes = (residuals > 0.5) | (sectors >= self.min_sectors)
+        passes = (tracks.classes == PEDESTRIAN) & ((residuals > 0.5) | (sectors >= self.min_sectors))
         if not passes.any():
             return Score(0.0, terms=terms)
         sums = self.residual_weight * residuals + (1 - self.residual_weight) * entropies

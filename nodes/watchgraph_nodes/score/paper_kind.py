@@ -1,5 +1,5 @@
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,8 +7,12 @@ from pydantic import Field
 
 from watchgraph import Node, Score, Stamp, Tracks
 
-CONTACT = 0.8
+CONTACT = 1.0
 """Two people are within reach of each other at this many of their heights."""
+SIGHT = 3.0
+"""A runner further off than this many heights has nothing to do with them."""
+STRIDE = 0.5
+"""Seconds over which a speed is measured."""
 
 
 class _Body(NamedTuple):
@@ -30,7 +34,7 @@ class PaperKind(Node):
     """
 
     seconds: float = Field(3.0, gt=0, le=30, description="How far to look before and after a frame.")
-    run_speed: float = Field(1.6, gt=0, description="Running, in a person's own heights a second.")
+    run_speed: float = Field(1.8, gt=0, description="Running, in a person's own heights a second.")
 
     def start(self) -> None:
         self.past: deque[_Moment] = deque()
@@ -57,19 +61,19 @@ class PaperKind(Node):
             self.past.popleft()
         if not now.score.tracks or (track := now.score.tracks[0]) not in now.bodies:
             return now.score
-        place, height = now.bodies[track]
+        here = now.bodies[track]
         # People in a clinch are often one box, so a partner counts who was near at any time in the window.
         partners = {
             other
             for moment in (*self.past, *self.coming)
             if track in moment.bodies
             for other, body in moment.bodies.items()
-            if abs(body.place - moment.bodies[track].place) < CONTACT * height
+            if abs(body.place - moment.bodies[track].place) < CONTACT * max(body.height, here.height)
         } - {track}
         if not partners:
             return now.score
-        arrivals = self._runs(place, height, list(reversed(self.past)))
-        departures = self._runs(place, height, list(self.coming))
+        arrivals = self._runs(here, reversed(self.past))
+        departures = self._runs(here, self.coming)
         if any((came * left.conjugate()).real < 0 for came in arrivals for left in departures):
             kind, what = "robbery", "One person runs at another, passes them and runs on."
         else:
@@ -77,21 +81,26 @@ class PaperKind(Node):
         tracks = (track, *sorted(partners))
         return replace(now.score, kind=kind, tracks=tracks, reason=f"{what} {now.score.reason}")
 
-    def _runs(self, place: complex, height: float, moments: list[_Moment]) -> list[complex]:
-        """The directions in which tracks get a height further from near `place` at a run, over `moments`.
+    def _runs(self, here: _Body, moments: Iterable[_Moment]) -> list[complex]:
+        """The directions from `here` in which someone runs straight away from it, in the order of `moments`.
 
         Identities do not outlast a clinch, so the one who comes need not have the id of the one who leaves.
         """
-        last_near: dict[int, tuple[float, float]] = {}
+        trails: dict[int, deque[tuple[float, complex]]] = {}
         directions = []
         for moment in moments:
             for track, body in moment.bodies.items():
-                distance = abs(body.place - place) / height
-                if distance < CONTACT or (track not in last_near and distance < 2 * CONTACT):
-                    last_near[track] = moment.time, distance
-                elif track in last_near:
-                    time, then = last_near[track]
-                    if distance - then > max(1, self.run_speed * abs(moment.time - time)):
-                        directions.append(body.place - place)
-                        del last_near[track]
+                offset = (body.place - here.place) / here.height
+                trail = trails.setdefault(track, deque())
+                trail.append((moment.time, offset))
+                while abs(moment.time - trail[0][0]) > STRIDE:
+                    trail.popleft()
+                time, earlier = trail[0]
+                seconds, gained = abs(moment.time - time), abs(offset) - abs(earlier)
+                if (
+                    CONTACT < abs(offset) < SIGHT
+                    and gained > self.run_speed * max(seconds, STRIDE / 2)
+                    and gained > 0.9 * abs(offset - earlier)
+                ):
+                    directions.append(offset)
         return directions
