@@ -13,4 +13,4 @@ nodes:
     zones: ${zones}
   blobs:  {use: detect.blobs, from: foreground, min_area: 0.0001}
   events: {use: events.motion, from: blobs, sensitivity: "${sensitivity}"}
-  review: {use: parts/review, from: {events: events}, clips: "${clips}"}
+  review: {use: parts/review, from: {events: events, detections: blobs}, clips: "${clips}"}

@@ -12,8 +12,8 @@ from watchgraph import kernel
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 
-FREE, ABSORB, HELD = 0, 1, 255
-"""What a pixel may learn: at the usual pace, quickly, or nothing but the light."""
+FREE, CHANGING, HELD = 0, 1, 255
+"""What a pixel learns: its mean and variance, its mean, or nothing but the light."""
 THRESHOLD = 128
 """The evidence of a pixel that differs by exactly the allowed number of deviations."""
 BLACK = 16
@@ -56,11 +56,11 @@ class Plane:
         _compare(plane, self.mean, self.variance, evidence, np.array(terms, np.float32))
         return evidence
 
-    def learn(self, plane: Bytes, state: Bytes, usual: float, quick: float, spread: float) -> None:
-        """Move the mean by the `usual` or the `quick` part of the way, and the variance by `spread`."""
-        terms = np.array((self.gain, max(self.noise, self.tolerance.noise), usual, quick, spread), np.float32)
+    def learn(self, plane: Bytes, state: Bytes, rate: float, spread: float) -> None:
+        """Move the mean by `rate` of the way, and the variance by `spread`."""
+        terms = np.array((self.gain, max(self.noise, self.tolerance.noise), rate, spread), np.float32)
         _learn(plane.ravel(), self.mean.ravel(), self.variance.ravel(), state.ravel(), terms)
-        self.gain /= 1 + usual * (self.gain - 1)
+        self.gain /= 1 + rate * (self.gain - 1)
 
 
 def median(pictures: Sequence[NDArray[Any]]) -> NDArray[Any]:
@@ -132,7 +132,7 @@ def _compare(plane: Bytes, mean: Floats, variance: Floats, evidence: Bytes, term
 
 @kernel
 def _learn(plane: Bytes, mean: Floats, variance: Floats, state: Bytes, terms: Floats) -> None:
-    gain, noise, usual, quick, spread = terms[0], terms[1], terms[2], terms[3], terms[4]
+    gain, noise, rate, spread = terms[0], terms[1], terms[2], terms[3]
     black, white = np.float32(BLACK), np.float32(255)
     for i in range(len(plane)):
         seen, known, usual_square = np.float32(plane[i]), mean[i], variance[i]
@@ -142,7 +142,7 @@ def _learn(plane: Bytes, mean: Floats, variance: Floats, state: Bytes, terms: Fl
         square = square if square < limit else limit
         target = expected if state[i] == HELD else seen
         # The small constants keep still, black pixels from decaying into slow denormal numbers.
-        mean[i] = known + (quick if state[i] == ABSORB else usual) * (target - known + np.float32(1e-6))
+        mean[i] = known + rate * (target - known + np.float32(1e-6))
         # Held pixels learn a little, or water that was once taken for a mover would stay one.
         pace = spread if state[i] == FREE else spread * np.float32(0.02)
         variance[i] = usual_square + pace * (square - usual_square + np.float32(1e-6))

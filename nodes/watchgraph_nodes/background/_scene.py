@@ -7,15 +7,17 @@ import cv2
 import numpy as np
 
 from watchgraph_nodes.background._model import as_gray, at_least
-from watchgraph_nodes.background._outlines import sort_regions
-from watchgraph_nodes.background._plane import ABSORB, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
+from watchgraph_nodes.background._outlines import ghosts_among, sort_regions
+from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
 
 BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.05)
 COLOUR = Tolerance(noise=4.0)
-MEAN_SECONDS, ABSORB_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 0.4, 5.0, 2.0
+MEAN_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 5.0, 2.0
 LEARN_EVERY = 0.12
 STILL_JITTER, SHAKING_JITTER = 0.2, 1.2
+STILL = 6
+"""Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN = 1.25
 SWITCH_SHARE = 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
@@ -36,7 +38,8 @@ class Scene:
         self.mask = np.zeros_like(grays[0])
         self.states = [np.zeros_like(channel) for channel in steady[0]]
         self.seconds_held = np.zeros_like(self.mask)
-        self.learnt_at = self.aged_at = time
+        self.learnt_at = self.reviewed_at = time
+        self.reviewed = steady[0][0]
         self.shaken_at = -math.inf
 
     def subtract(self, picture: Bytes, time: float) -> Bytes:
@@ -53,16 +56,21 @@ class Scene:
 
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
-            self._learn(channels, 1.0, 1.0, 0.0)
-        else:
-            changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
-            self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness)
-            if time - self.learnt_at >= LEARN_EVERY:
-                self._decide_states(scenery, time)
-                # A frame that follows a long pause is still only one look at the scene.
-                step, self.learnt_at = min(time - self.learnt_at, 1.0), time
-                memories = MEAN_SECONDS, ABSORB_SECONDS, VARIANCE_SECONDS
-                self._learn(channels, *(1 - math.exp(-step / seconds) for seconds in memories))
+            self._learn(channels, 1.0, 0.0)
+            return shifted(self.mask, *shift)
+
+        changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
+        self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness)
+        if time - self.learnt_at >= LEARN_EVERY:
+            state = cv2.dilate(self.mask, SQUARE)
+            cv2.drawContours(state, scenery, -1, CHANGING, cv2.FILLED)
+            self.states = [state] + [np.ascontiguousarray(state[::2, ::2])] * (len(self.planes) - 1)
+            # A frame that follows a long pause is still only one look at the scene.
+            step, self.learnt_at = min(time - self.learnt_at, 1.0), time
+            self._learn(channels, 1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-step / VARIANCE_SECONDS))
+            if seconds := int(time - self.reviewed_at):
+                self.reviewed_at += seconds
+                self._review(channels, changed, evidence, seconds)
         return shifted(self.mask, *shift)
 
     def _evidence(self, channels: Sequence[Bytes], time: float) -> Bytes:
@@ -77,20 +85,27 @@ class Scene:
             cv2.add(evidence, cv2.resize(cv2.add(*colours), evidence.shape[::-1]), evidence)
         return evidence
 
-    def _decide_states(self, scenery: list[Bytes], time: float) -> None:
-        state = cv2.dilate(self.mask, SQUARE)
-        if seconds := int(time - self.aged_at):
-            self.aged_at += seconds
-            self.seconds_held = cv2.add(self.seconds_held, seconds) & state
-        if scenery:
-            cv2.drawContours(state, scenery, -1, ABSORB, cv2.FILLED)
-        if self.seconds_held.max() > self.hold:
-            state[(self.seconds_held > self.hold) & (state == HELD)] = ABSORB
-        self.states = [state] + [np.ascontiguousarray(state[::2, ::2])] * (len(self.planes) - 1)
+    def _review(self, channels: Sequence[Bytes], changed: Bytes, evidence: Bytes, seconds: int) -> None:
+        """Take into the background what has been held for too long, and ghosts that have kept still.
 
-    def _learn(self, channels: Sequence[Bytes], usual: float, quick: float, spread: float) -> None:
+        Only here is a ghost found while it still touches whoever left it.
+        """
+        gray, brightness, state = channels[0], self.planes[0], self.states[0]
+        moved = at_least(
+            cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * brightness.noise)
+        )
+        self.reviewed = gray
+        still = cv2.morphologyEx(changed & ~moved, cv2.MORPH_OPEN, SQUARE)
+        ghosts = cv2.dilate(ghosts_among(still, changed, evidence, gray, brightness), SQUARE) & ~moved
+        self.seconds_held = cv2.add(self.seconds_held, seconds) & at_least(state, HELD)
+        taken = (ghosts > 0) | (self.seconds_held > self.hold)
+        if taken.any():
+            for index, (plane, channel) in enumerate(zip(self.planes, channels, strict=True)):
+                np.copyto(plane.mean, channel, where=taken[::2, ::2] if index else taken)
+
+    def _learn(self, channels: Sequence[Bytes], rate: float, spread: float) -> None:
         for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
-            plane.learn(channel, state, usual, quick, spread)
+            plane.learn(channel, state, rate, spread)
 
 
 def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:

@@ -10,7 +10,7 @@ from watchgraph_nodes.background._model import LookAhead, Subtraction, as_gray
 from watchgraph_nodes.background._scene import Scene
 
 SAMPLES = 13
-DEVIATIONS = 3.0
+DEVIATIONS = 2.7
 
 
 class Adaptive(LookAhead):
