@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.review import NIGHT, drive, drive_run, event, record, write_week
+from support.review import NIGHT, OFF_THE_NETWORK, drive, drive_run, event, record, write_week
 
 from watchgraph import Events, Gap, RunStatus, Score, Tracks, VideoStatus
 from watchgraph.status import NotRecorded
@@ -17,7 +17,6 @@ from watchgraph_nodes.sink.scores import WriteScores
 from watchgraph_nodes.sink.thumbnails import WriteThumbnails
 
 CHROMIUM = shutil.which("chromium")
-OFF_THE_NETWORK = ["quic", "background-networking", "component-update", "sync", "gpu"]
 MARKUP = "<b>x</b></script><img src=x onerror=alert(1)>"
 AWKWARD = "入口 caméra 50%d [0@1] #1.MP4"
 NOTE_FRAMES = """
@@ -33,8 +32,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no chro
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in OFF_THE_NETWORK)]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFF_THE_NETWORK)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support.review import NIGHT, drive, event, is_red, pictures_of, record, shade, stamp
 
-from watchgraph import Detections, Events, Reader, Score, Tracks
+from watchgraph import Detections, Events, Score, Tracks
 from watchgraph.testing import check_node
 from watchgraph_nodes.sink._draw import Painter
 from watchgraph_nodes.sink._times import file_stems
@@ -89,19 +89,19 @@ def test_a_thumbnail_marks_the_place_at_the_peak(video, tmp_path):
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((47, 83, 97, 123), abs=3)
 
 
-def test_without_clips_only_the_highest_events_are_decoded(video, tmp_path):
-    class Counting(Reader):
-        reads = 0
+def test_without_clips_the_highest_events_are_decoded_within_a_budget(video, tmp_path, monkeypatch):
+    """Keyframes are 20 apart, so each of these costs 10 frames, and 2% of the video is 2."""
+    monkeypatch.setattr("watchgraph_nodes.sink.thumbnails._FREE_PIXELS", 19 * 320 * 240)
+    scores = {0.9: 0.6, 2.9: 0.9, 5.9: 0.7, 7.9: 0.8}
+    events = Events(tuple(event(video, time, time, score) for time, score in scores.items()))
+    paths = drive(WriteThumbnails(every=False), video, tmp_path, events=events).paths
+    true = [shows(read_jpeg(tmp_path / path), time) for time, path in zip(scores, paths, strict=True)]
+    assert true == [False, True, False, True]
 
-        def frames(self, *args, **kwargs):
-            self.reads += 1
-            return super().frames(*args, **kwargs)
 
-    reader = Counting(video)
-    events = Events(tuple(event(video, n / 2, n / 2, score=n) for n in range(20)))
-    paths = drive(WriteThumbnails(every=False), video, tmp_path, reader=reader, events=events).paths
-    assert reader.reads == 5 + 1
-    assert [shows(read_jpeg(tmp_path / path), n / 2) for n, path in enumerate(paths)] == [0] * 15 + [1] * 5
+def test_a_clip_of_fast_footage_leaves_frames_out(video, tmp_path):
+    [clip] = drive(WriteClips(rate=5), video, tmp_path, events=Events((event(video, 2, 3),))).items
+    assert [time for time, _ in pictures_of(tmp_path / clip.path)] == pytest.approx(np.arange(26) / 5)
 
 
 def test_routes_are_red_only_during_their_event(video, tmp_path):

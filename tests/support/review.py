@@ -29,6 +29,10 @@ from watchgraph_nodes.sink.thumbnails import Thumbnails
 
 RATE = 10
 NIGHT = datetime(2027, 1, 5, 22)
+OFF_THE_NETWORK = ["--no-first-run"] + [
+    f"--disable-{name}" for name in ("quic", "background-networking", "component-update", "sync", "gpu")
+]
+"""Flags for Chromium."""
 
 
 def shade(time):

@@ -43,6 +43,7 @@ class WriteClips(Node):
         120.0, gt=0, description="Of a longer event, only this many seconds around its peak are shown."
     )
     size: int = Field(960, ge=0, description="The longer side in pixels at most; 0 for the source's.")
+    rate: float = Field(15.0, ge=0, description="Show about this many frames a second at most. 0 is all.")
     trail: float = Field(2.0, ge=0, description="Seconds of each track's past that are drawn.")
 
     def start(self, events: Events) -> None:
@@ -75,7 +76,7 @@ class WriteClips(Node):
         file = event.first.file
         writer, start, end = None, span.start, span.start
         with ExitStack() as stack:
-            for at, frame in self.reader.frames(span, size=self.size):
+            for at, frame in self.reader.frames(span, rate=self.rate, size=self.size):
                 picture = frame.color().copy()
                 height, width = picture.shape[:2]
                 if writer is None:

@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import Field
 
-from watchgraph import Events, InputError, Node, Reader
+from watchgraph import Events, InputError, Node, Reader, Stamp
 from watchgraph_nodes.sink._draw import Picture, draw_label, draw_place, save_jpeg
 from watchgraph_nodes.sink._times import file_stems
+
+_SHARE_DECODED = 0.02
+_FREE_PIXELS = 1e8
+"""Decoded in about a tenth of a second, so that a short video gets all its thumbnails."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,8 @@ class WriteThumbnails(Node):
     size: int = Field(640, ge=16, description="The longer side in pixels at most.")
     every: bool = Field(
         True,
-        description="If false, decode only the five highest events and one more per minute of footage. The "
-        "others' places are marked on a dimmed view of the scene.",
+        description="If false, decode at most 2% of the footage, highest events first. The others' places are "
+        "marked on a dimmed view of the scene.",
     )
 
     def start(self, events: Events) -> None:
@@ -40,9 +45,7 @@ class WriteThumbnails(Node):
 
     def finish(self) -> Thumbnails:
         events = self._events.items
-        minutes = sum(min(file.duration, file.end - file.begin) for file in self.video.files) / 60
-        ranked = sorted(range(len(events)), key=lambda index: -events[index].score)
-        spared = set(() if self.every else ranked[5 + int(minutes) :])
+        spared = set() if self.every else self._too_costly()
         scene = picture_at(self.reader, 0.0, self.size) if spared else None
         paths = []
         for index, (event, stem) in enumerate(zip(events, file_stems(events), strict=True)):
@@ -61,3 +64,22 @@ class WriteThumbnails(Node):
             save_jpeg(self.output_path(name, event.first.file), picture)
             paths.append(f"{event.first.file.folder}/{name}")
         return Thumbnails(tuple(paths))
+
+    def _too_costly(self) -> set[int]:
+        video, spared = self.video, set()
+        seconds = sum(min(file.duration, file.end - file.begin) for file in video.files)
+        budget = _SHARE_DECODED * seconds * video.rate + _FREE_PIXELS / (video.width * video.height)
+        costs = [self._frames_to_decode(event.peak) for event in self._events]
+        for index, _ in sorted(enumerate(self._events), key=lambda pair: -pair[1].score):
+            if costs[index] <= budget:
+                budget -= costs[index]
+            else:
+                spared.add(index)
+        return spared
+
+    def _frames_to_decode(self, at: Stamp) -> int:
+        packets = self.reader.scan(at.file).packets
+        if packets is None:
+            return 1
+        keyframes = packets.frame[packets.keys]
+        return 1 + at.frame - int(np.max(keyframes[keyframes <= at.frame], initial=0))
