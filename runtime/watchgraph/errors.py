@@ -38,3 +38,7 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if "site-packages" not in frame.filename and frame.filename[0] != "<"]
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in (own or frames)[-1:])
     return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(":") + place
+
+
+def write_error(error: OSError) -> OutputError:
+    return OutputError(f"cannot write {error.filename or 'the results'}: {error.strerror or error}")

@@ -30,6 +30,9 @@ class NodeType:
     file: NodeFile | None = None
     given: type[Node] | None = None
 
+    def __str__(self) -> str:
+        return self.use.removeprefix(str(self.file.path.parent))[1:] if self.file else self.use
+
     @cache  # noqa: B019 (a class stays loaded for good anyway)
     def load(self) -> type[Node]:
         try:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from watchgraph.boxes import read_boxes
 from watchgraph.errors import UsageError, suggest
-from watchgraph.footage.recording import Gap
-from watchgraph.status import RUN_FORMAT, NotRecorded, RunStatus, VideoStatus
+from watchgraph.status import RUN_FORMAT, RunStatus, VideoStatus
 from watchgraph.tables import read_table
 
 Columns = dict[str, NDArray[Any]]
@@ -50,12 +49,7 @@ class Results:
             content = json.loads(file.read_bytes())
             if content["format"] > RUN_FORMAT:
                 raise UsageError(f"{file} was written by a newer watchgraph. Upgrade this one.")
-            self.status = RunStatus(**content)
-            self.status.not_recorded = [NotRecorded(**entry) for entry in content["not_recorded"]]
-            self.status.videos = [
-                VideoStatus(**entry | {"gaps": [Gap(**gap) for gap in entry["gaps"]]})
-                for entry in content["videos"]
-            ]
+            self.status = RunStatus.from_dict(content)
         except OSError as error:
             raise UsageError(f"{self.folder} holds no finished run: {file.name}: {error.strerror}") from None
         except (ValueError, TypeError, KeyError) as error:

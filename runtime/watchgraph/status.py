@@ -1,11 +1,13 @@
 """How a run went: the content of `run.json`, which whole-run nodes see as `self.run`."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from watchgraph.footage.recording import Gap
 
 RUN_FORMAT = 1
+_STRETCHES = ("gaps", "pauses")
 
 
 @dataclass
@@ -30,6 +32,8 @@ class VideoStatus:
     frames_passed_over: int = 0
     """Left undecoded because nothing moved."""
     gaps: list[Gap] = field(default_factory=list)
+    pauses: list[Gap] = field(default_factory=list)
+    """Where the file is whole but the recorder saved nothing. That is no error."""
     error: str | None = None
 
 
@@ -63,3 +67,19 @@ class RunStatus:
     """Lines that nodes add to the closing summary."""
     error: str | None = None
     """What went wrong with the run as a whole, such as too little footage to learn from."""
+
+    def to_json(self) -> str:
+        content = asdict(self)
+        for video in content["videos"]:
+            video |= {key: [gap._asdict() for gap in video[key]] for key in _STRETCHES}
+        return json.dumps(content, indent=1) + "\n"
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "RunStatus":
+        status = cls(**content)
+        status.not_recorded = [NotRecorded(**entry) for entry in content["not_recorded"]]
+        status.videos = [
+            VideoStatus(**video | {key: [Gap(**gap) for gap in video[key]] for key in _STRETCHES})
+            for video in content["videos"]
+        ]
+        return status

@@ -71,9 +71,8 @@ def print_cache(clear: bool) -> None:
     if clear:
         cache.clear()
     entries, size, unfinished = cache.usage()
-    say(
-        f"{cache.root}: {counted(entries, 'piece')} of work, {size / 1e6:,.1f} MB of at most {cache.limit / 1e9:g} GB"
-    )
+    room = f"{size / 1e6:,.1f} MB of at most {cache.limit / 1e9:g} GB"
+    say(f"{cache.root}: {counted(entries, 'piece')} of work, {room}")
     if unfinished:
         say(f"It keeps the work of {counted(unfinished, 'unfinished run')}.")
 

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,14 +54,13 @@ def _shown(progress: Progress) -> Iterator[None]:
     from rich.table import Table
     from rich.text import Text
 
-    began = time.perf_counter()
-
     def line() -> Table:
         done, total = progress.done, progress.total
-        speed = done / (time.perf_counter() - began)
+        speed = done / progress.elapsed()
         text = "starting" if not done else "finishing"
         if 0 < done < total:
-            text = f"{clock(done)} of {clock(total)}, {speed:.0f} times real time, {clock((total - done) / speed)} left"
+            left = clock((total - done) / speed)
+            text = f"{clock(done)} of {clock(total)}, {speed:.0f} times real time, {left} left"
         grid = Table.grid(padding=(0, 1))
         grid.add_row(ProgressBar(total if 0 < done < total else None, done, width=24), Text(text))
         return grid
@@ -81,9 +79,8 @@ def _summarise(results: Results, output: Path) -> None:
     seconds = sum(video.duration_s for video in read)
     if read:
         cached = f", {status.segments_cached} of {counted(status.segments, 'segment')} from the cache"
-        say(
-            f"Analysed {clock(seconds)} of {counted(len(read), 'video')} in {status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}."
-        )
+        took = f"{status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}"
+        say(f"Analysed {clock(seconds)} of {counted(len(read), 'video')} in {took}.")
         if "events.csv" in status.files:
             _print_events(results)
         for note in status.notes:

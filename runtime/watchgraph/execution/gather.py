@@ -1,8 +1,6 @@
 """The last stage: publishing each video's files, feeding the whole-run nodes, and writing `run.json`."""
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict
 from time import thread_time
 from typing import Any
 
@@ -21,8 +19,10 @@ from watchgraph.status import RunStatus
 
 
 class Gatherer:
-    def __init__(self, work: Work, output: OutputFolder, status: RunStatus) -> None:
-        self.work, self.output, self.status = work, output, status
+    def __init__(
+        self, work: Work, output: OutputFolder, status: RunStatus, elapsed: Callable[[], float]
+    ) -> None:
+        self.work, self.output, self.status, self.elapsed = work, output, status, elapsed
         self.context = Context(Recording(0, 0), output.scratch / "run", run=status)
         self.context.draw_graph = lambda: svg(work.plan, status.node_seconds)
         self.nodes: list[tuple[Step, Node]] = []
@@ -33,7 +33,7 @@ class Gatherer:
             self._call(step, node.start)
             self.nodes.append((step, node))
 
-    def add(self, job: Job, outcome: Outcome) -> Outcome:
+    def add(self, job: Job, outcome: Outcome) -> None:
         work = self.work
         if not outcome.failed:
             self.context.video, self.context.reader = job.video, work.reader(job.video, new_pulse())
@@ -51,13 +51,12 @@ class Gatherer:
         for name, seconds in outcome.seconds.items():
             self.status.node_seconds[name] += seconds
         self.status.videos += outcome.videos
-        return outcome
 
-    def finish(self, wall_seconds: Callable[[], float]) -> None:
+    def finish(self) -> None:
         """A node that fails here is named in the status, and the others' files are still published."""
         status = self.status
         self.context.reader = None
-        status.wall_seconds = round(wall_seconds(), 3)
+        status.wall_seconds = round(self.elapsed(), 3)
         for step, node in self.nodes:
             try:
                 self._call(step, node.finish)
@@ -67,11 +66,8 @@ class Gatherer:
         status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
         self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
         status.node_seconds = {name: round(seconds, 4) for name, seconds in status.node_seconds.items()}
-        status.wall_seconds = round(wall_seconds(), 3)
-        content = asdict(status)
-        for entry, video in zip(content["videos"], status.videos, strict=True):
-            entry["gaps"] = [gap._asdict() for gap in video.gaps]
-        (self.context.folder / RUN_FILE).write_text(json.dumps(content, indent=1) + "\n")
+        status.wall_seconds = round(self.elapsed(), 3)
+        (self.context.folder / RUN_FILE).write_text(status.to_json())
         self.output.publish(self.context.folder, move=True)
 
     def _call(self, step: Step, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -60,13 +60,16 @@ def make_job(plan: Plan, video: Recording) -> Job:
 
 
 def _cut(plan: Plan, video: Recording, number: int, length: float) -> list[tuple[Recording, Span, float]]:
-    files, reach = video.files, plan.reach
-    start, end = selected(files[number])
+    files, own, reach = video.files, video.files[number], plan.reach
+    start, end = selected(own)
     count = max(1, round((end - start) / length))
     # A header may understate the length, so a file's last segment reads on to wherever the file ends.
     looks_past = reach.ahead > 0 and number + 1 < len(files)
     inner = [start + (end - start) * cut / count for cut in range(1, count)]
-    borders = [files[number].begin, *inner, files[number + 1].begin if looks_past else math.inf]
+    borders = [own.begin, *inner, files[number + 1].begin if looks_past else math.inf]
+    if not looks_past and own.end >= own.offset + own.duration - 1e-6:
+        # A file gets an end when the next one arrives. If that cuts nothing, it must not change the key.
+        own = replace(own, end=math.inf)
     pieces = []
     for span in (Span(*pair) for pair in pairwise(borders)):
         first = last = number
@@ -74,5 +77,6 @@ def _cut(plan: Plan, video: Recording, number: int, length: float) -> list[tuple
             first -= 1
         while looks_past and last + 1 < len(files) and files[last + 1].begin < span.end + reach.ahead:
             last += 1
-        pieces.append((replace(video, files=files[first : last + 1]), span, (end - start) / count))
+        seen = (*files[first:number], own, *files[number + 1 : last + 1])
+        pieces.append((replace(video, files=seen), span, (end - start) / count))
     return pieces

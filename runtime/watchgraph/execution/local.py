@@ -1,7 +1,7 @@
 """The executor that does everything in this process."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 
 import cv2
@@ -33,7 +33,7 @@ def one_core() -> Iterator[None]:
             os.environ["OPENBLAS_NUM_THREADS"] = blas
 
 
-def run_here(work: Work, jobs: Sequence[Job], progress: Progress) -> Iterator[Outcome]:
+def run_here(work: Work, jobs: Sequence[Job], progress: Progress) -> Generator[Outcome, None, None]:
     pulse = new_pulse()
     progress.under_way = lambda: pulse[SECONDS]
     for job in jobs:

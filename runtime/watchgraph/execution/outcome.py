@@ -1,13 +1,15 @@
 """What became of a recording's files."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from watchgraph.execution.jobs import Job, selected
-from watchgraph.execution.work import Work
+from watchgraph.execution.work import StageResult, Work
 from watchgraph.footage.recording import Gap, Recording, SourceFile
+from watchgraph.footage.scan import merge_gaps
 from watchgraph.status import VideoStatus
 
 
@@ -38,40 +40,37 @@ def failed_outcome(video: Recording, error: str) -> Outcome:
 
 
 def finished_outcome(work: Work, job: Job) -> Outcome:
-    seconds: Counter[str] = Counter()
-    analysed: Counter[str] = Counter()
-    passed_over: Counter[str] = Counter()
-    gaps: dict[str, list[Gap]] = {}
-    for result in map(work.result, job.stage_keys):
-        seconds.update(result.seconds)  # type: ignore[arg-type]
-        analysed.update(result.analysed)
-        passed_over.update(result.passed_over)
-        for name, found in result.gaps.items():
-            gaps.setdefault(name, []).extend(found)
-    videos = []
-    for file in job.video.files:
-        scan, status = work.scan(file), file_status(file)
-        begin, end = file.begin - file.offset, file.end - file.offset
-        status.recording, status.width, status.height = job.video.name, job.video.width, job.video.height
-        status.frames = int(np.diff(np.searchsorted(scan.times + file.offset, [file.begin, file.end]))[0])
-        status.frames_analysed, status.frames_passed_over = analysed[file.name], passed_over[file.name]
-        status.gaps = _merged(
-            [g for g in (*scan.gaps, *gaps.get(file.name, ())) if g.end_s >= begin and g.start_s < end]
+    results = [work.result(key) for key in job.stage_keys]
+    seconds: dict[str, float] = defaultdict(float)
+    by_file: dict[str, list[StageResult]] = defaultdict(list)
+    for result in results:
+        for name, spent in result.seconds.items():
+            seconds[name] += spent
+        for name in {*result.analysed, *result.passed_over, *result.gaps}:
+            by_file[name].append(result)
+    return Outcome(
+        [_read_status(work, job.video, file, by_file[file.name]) for file in job.video.files], seconds
+    )
+
+
+def _read_status(work: Work, video: Recording, file: SourceFile, results: list[StageResult]) -> VideoStatus:
+    def chosen(gaps: Iterable[Gap]) -> list[Gap]:
+        inside = (
+            gap
+            for gap in gaps
+            if gap.end_s + file.offset >= file.begin and gap.start_s + file.offset < file.end
         )
-        if status.gaps:
-            status.status = "partial" if status.frames_analysed else "failed"
-            status.error = (
-                None if status.frames_analysed else f"no frame could be read: {status.gaps[0].cause}"
-            )
-        videos.append(status)
-    return Outcome(videos, dict(seconds))
+        return [Gap(round(start, 3), round(end, 3), cause) for start, end, cause in merge_gaps(inside)]
 
-
-def _merged(gaps: list[Gap]) -> list[Gap]:
-    merged: list[Gap] = []
-    for gap in sorted(gaps):
-        if merged and gap.start_s <= merged[-1].end_s:
-            merged[-1] = merged[-1]._replace(end_s=max(merged[-1].end_s, gap.end_s))
-        else:
-            merged.append(gap)
-    return [Gap(round(start, 3), round(end, 3), cause) for start, end, cause in merged]
+    scan, status = work.scan(file), file_status(file)
+    status.recording, status.width, status.height = video.name, video.width, video.height
+    status.frames = int(np.diff(np.searchsorted(scan.times + file.offset, [file.begin, file.end]))[0])
+    status.frames_analysed = sum(result.analysed.get(file.name, 0) for result in results)
+    status.frames_passed_over = sum(result.passed_over.get(file.name, 0) for result in results)
+    status.gaps = chosen([*scan.gaps, *(gap for result in results for gap in result.gaps.get(file.name, ()))])
+    status.pauses = chosen(scan.pauses)
+    if status.gaps and status.frames_analysed:
+        status.status = "partial"
+    elif status.gaps:
+        status.status, status.error = "failed", status.gaps[0].cause
+    return status

@@ -23,7 +23,7 @@ class OutputFolder:
         self.private = path / ".watchgraph"
         self.scratch = self.private / "scratch"
         self._list = self.private / "written.jsonl"
-        self._inputs = set(inputs)
+        self._inputs = {file.resolve() for file in inputs}
         self._own: dict[str, tuple[int, bool]] = {}
         """By path below the folder: the checksum, and whether the file outlasts other runs."""
         self._cleared = False

@@ -1,5 +1,6 @@
 """How far a run is, for whoever cares to look from another thread."""
 
+import time
 from collections.abc import Callable, Iterable
 
 from watchgraph.execution.jobs import Segment
@@ -14,6 +15,7 @@ class Progress:
         self.total = 0.0
         self.under_way: Callable[[], float] = float
         self._finished = 0.0
+        self._began = time.perf_counter()
         self._open: set[str] = set()
 
     def expect(self, segments: Iterable[Segment]) -> None:
@@ -26,6 +28,9 @@ class Progress:
             if segment.key in self._open:
                 self._open.remove(segment.key)
                 self._finished += segment.seconds
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._began
 
     @property
     def done(self) -> float:

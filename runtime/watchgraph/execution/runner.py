@@ -37,7 +37,7 @@ def loaded_node(step: Step) -> Node:
 
 
 def blame(step: Step, frame: int, what: str) -> str:
-    return f"the node '{step.name}' ({step.type.use}) {what}" + f" at frame {frame}" * (frame >= 0)
+    return f"the node '{step.name}' ({step.type}) {what}" + f" at frame {frame}" * (frame >= 0)
 
 
 def failure(step: Step, frame: int, error: BaseException) -> WatchgraphError:

@@ -1,18 +1,21 @@
 """One run, from a plan and footage to a full output folder."""
 
-import time
-from contextlib import ExitStack
+import os
+import sys
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from watchgraph.errors import OutputError
+from watchgraph.errors import OutputError, write_error
 from watchgraph.execution.cache import Cache
 from watchgraph.execution.gather import Gatherer
-from watchgraph.execution.jobs import make_job
+from watchgraph.execution.jobs import Job, make_job
 from watchgraph.execution.local import one_core, run_here
-from watchgraph.execution.outcome import failed_outcome, file_status
+from watchgraph.execution.outcome import Outcome, failed_outcome, file_status
 from watchgraph.execution.output import OutputFolder
+from watchgraph.execution.placement import check_resources_here, choose_workers
 from watchgraph.execution.plan import Plan
 from watchgraph.execution.progress import Progress
 from watchgraph.execution.work import Work
@@ -29,49 +32,85 @@ class Options:
     timeout: float
     command: str
 
+    @property
+    def cluster(self) -> str | None:
+        """The address to join. `ray job submit` gives it in RAY_ADDRESS."""
+        if (
+            "ray" in sys.modules
+            and sys.modules["ray"].is_initialized()
+            and (self.address or self.workers != 1)
+        ):
+            return "auto"
+        inherited = os.environ.get("RAY_ADDRESS") if self.workers is None else None
+        return self.address or (None if inherited == "local" else inherited)
+
 
 def execute(plan: Plan, footage: Footage, options: Options, progress: Progress) -> None:
     try:
         with ExitStack() as stack:
             _execute(plan, footage, options, progress, stack)
     except OSError as error:
-        raise OutputError(
-            f"cannot write {error.filename or 'the results'}: {error.strerror or error}"
-        ) from error
+        raise write_error(error) from error
 
 
 def _execute(plan: Plan, footage: Footage, options: Options, progress: Progress, stack: ExitStack) -> None:
-    began = time.perf_counter()
-    jobs = [make_job(plan, video) for video in footage.recordings]
-    inputs = [file.path.resolve() for video in footage.recordings for file in video.files]
-    inputs += [file for step in plan.graph.steps.values() for file in step.files]
-    output = stack.enter_context(OutputFolder(options.output, inputs).claimed())
-    stack.enter_context(one_core())
-    cache = Cache.of_user() if options.cache else Cache(output.scratch / "cache")
-    work = Work(plan, cache, stack.enter_context(cache.lease(key for job in jobs for key in job.keys)))
-    segments = [segment for job in jobs for segment in job.segments]
-    missing = [segment for segment in segments if not cache.has(segment.key)]
-    progress.expect(missing)
     status = RunStatus(
         watchgraph=version("watchgraph"),
         command=options.command,
         graph=plan.graph.resolved(),
-        segments=len(segments),
-        segments_cached=len(segments) - len(missing),
         videos=[file_status(file, cause) for file, cause in footage.failed],
         not_recorded=footage.not_recorded,
     )
-    gatherer = Gatherer(work, output, status)
+    cluster = options.cluster
+    if not cluster:
+        check_resources_here(plan, options.workers)
+    jobs = [make_job(plan, video) for video in footage.recordings]
+    inputs = [file.path for video in footage.recordings for file in video.files]
+    named = [file for step in plan.graph.steps.values() for file in step.files]
+    output = stack.enter_context(OutputFolder(options.output, [*inputs, *named]).claimed())
+    stack.enter_context(one_core())
+    cache = Cache.of_user() if options.cache else Cache(output.scratch / "cache")
+    if cluster:
+        from watchgraph.execution.ray_check import check_cluster
+        from watchgraph.execution.ray_start import joined_ray
+
+        stack.enter_context(joined_ray(cluster))
+        cache = check_cluster(plan, inputs, output, cache)
+    work = Work(plan, cache, stack.enter_context(cache.lease(key for job in jobs for key in job.keys)))
+    missing = [segment for job in jobs for segment in job.segments if not cache.has(segment.key)]
+    status.segments = sum(len(job.segments) for job in jobs)
+    status.segments_cached = status.segments - len(missing)
+    progress.expect(missing)
+    gatherer = Gatherer(work, output, status, progress.elapsed)
+    workers = options.workers or choose_workers(missing)
+    unfinished = any(not cache.has(key) for job in jobs for key in job.stage_keys)
+    if cluster or (workers > 1 and unfinished):
+        from watchgraph.execution.ray_start import private_ray
+
+        if not cluster:
+            stack.enter_context(private_ray(workers))
+        from watchgraph.execution.ray_run import run_on_ray
+
+        outcomes = run_on_ray(work, jobs, progress, options.workers, options.timeout)
+    else:
+        outcomes = run_here(work, jobs, progress)
+    _gather(gatherer, jobs, outcomes)
+
+
+def _gather(gatherer: Gatherer, jobs: Sequence[Job], outcomes: Generator[Outcome, None, None]) -> None:
     gathered = 0
     try:
-        for job, outcome in zip(jobs, run_here(work, jobs, progress), strict=True):
-            gatherer.add(job, outcome)
-            gathered += 1
-    except KeyboardInterrupt:
+        with closing(outcomes):
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                gatherer.add(job, outcome)
+                gathered += 1
+    except (KeyboardInterrupt, OutputError, OSError) as error:
+        # With nothing finished, the folder's earlier results stay. A full disk may refuse the tables too.
         if gathered:
-            status.error = "the run was interrupted"
-            for job in jobs[gathered:]:
-                gatherer.add(job, failed_outcome(job.video, "not analysed: the run was interrupted"))
-            gatherer.finish(lambda: time.perf_counter() - began)
+            gatherer.status.error = f"the run stopped early: {str(error) or 'it was interrupted'}"
+            with suppress(OutputError, OSError):
+                for job in jobs[gathered:]:
+                    gatherer.add(job, failed_outcome(job.video, "not analysed: the run stopped early"))
+                gatherer.finish()
         raise
-    gatherer.finish(lambda: time.perf_counter() - began)
+    gatherer.finish()

@@ -120,12 +120,18 @@ class Work:
     def _segment_records(
         self, job: Job, links: list[Link], reader: Reader, ready: Callable[[Segment], None]
     ) -> Iterator[tuple[Any, ...]]:
+        files = {file.name: file for file in job.video.files}
         for segment in job.segments:
             ready(segment)
             for name, gaps in self.result(segment.key).gaps.items():
                 known = reader.log.gaps.setdefault(name, [])
                 known += [gap for gap in gaps if gap not in known]
-            yield from read_records(self.cache.entry(segment.key) / "records", links)
+            for (frame, time, after_break, open_ended), *values in read_records(
+                self.cache.entry(segment.key) / "records", links
+            ):
+                file = files[open_ended.name]
+                if time < file.end:
+                    yield Stamp(frame, time, after_break, file), *values
 
     def _decode(self, runner: Runner, span: Span) -> Iterator[tuple[Stamp, Frame]]:
         number, running = next(

@@ -81,13 +81,13 @@ class _Wiring:
         self.steps: dict[str, Step] = {}
 
     def add(self, name: str, draft: Draft) -> None:
-        """Check a node whose sources are checked, unless it lost one that it needs."""
+        """Check a node whose sources are checked, unless it lost all of them or one that it needs."""
         try:
             kind = find_node(draft.use.value, draft.use.base)
             ports = ports_of(kind.load()).inputs
         except UsageError as error:
             raise draft.use.error(str(error)) from error
-        title = f"'{name}' ({kind.use})"
+        title = f"'{name}' ({kind})"
         inputs: dict[str, dict[str, Link]] = {}
         lost: set[str | None] = set()
         for port, refs in draft.sources.items():
@@ -109,7 +109,7 @@ class _Wiring:
             if port.name not in lost:
                 example = "NODE" if len(ports) == 1 else f"{{{port.name}: NODE}}"
                 raise draft.place.error(f"{title} lacks its input ({port}). Add `from: {example}`.")
-        if not missing:
+        if not missing and (inputs or not lost):
             self.steps[name] = make_step(name, draft, kind, inputs)
 
     def save(self, text: Given) -> None:
@@ -146,7 +146,7 @@ class _Wiring:
                     return into, Link(target.node, output.name)
         takes = " or ".join(f"({port})" for port in inputs) or "no further input"
         gives = " and ".join(f"({port})" for port in outputs) or "nothing"
-        source = f"'{target.node}' ({self.steps[target.node].type.use})"
+        source = f"'{target.node}' ({self.steps[target.node].type})"
         raise ref.text.error(
             f"{title} takes {takes}, but {source} gives {gives}. {self._remedy(inputs, outputs)}"
         )

@@ -24,9 +24,14 @@ class Given:
     value: Any
     where: str
     base: Path = Path()
+    named_at: str = ""
+    """Where its name was written, if the value came from a param."""
 
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.where}: {message}")
+
+    def name_error(self, message: str) -> UsageError:
+        return UsageError(f"{self.named_at or self.where}: {message}")
 
     def entries(self, what: str, *, fold_case: bool = False) -> dict[str, "Given"]:
         """The value as a mapping."""
@@ -75,7 +80,7 @@ class Given:
             return _PARAM.sub(as_text, value)
 
         if isinstance(self.value, str) and (whole := _PARAM.fullmatch(self.value)):
-            return lookup(whole[1])
+            return replace(lookup(whole[1]), named_at=self.named_at or self.where)
         return replace(self, value=fill(self.value))
 
     def params_used(self) -> list[str]:

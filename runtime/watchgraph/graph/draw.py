@@ -23,7 +23,7 @@ def mermaid(plan: Plan) -> str:
     for number, stage in enumerate(dict.fromkeys(stage_of.values())):
         lines.append(f'  subgraph s{number} ["{stage}"]')
         for name in (name for name in graph.steps if stage_of[name] == stage):
-            lines.append(f'    {ids[name]}["{name}<br>{escape(_short(graph.steps[name].type.use))}"]')
+            lines.append(f'    {ids[name]}["{name}<br>{escape(str(graph.steps[name].type))}"]')
         lines.append("  end")
     for name, step in graph.steps.items():
         for link in step.links:
@@ -70,10 +70,11 @@ def svg(plan: Plan, seconds: Mapping[str, float] | None = None) -> str:
         gives = ", ".join(port.type_name for port in step.ports.outputs.values())
         parts += [
             f'<g transform="translate({x:g} {y:g})"><title>{escape(f"{name}: {step.type.use}")}</title>',
-            f'<rect width="{_WIDTH}" height="{_HEIGHT}" rx="8" fill="{colour}" fill-opacity=".18" stroke="{colour}"/>',
+            f'<rect width="{_WIDTH}" height="{_HEIGHT}" rx="8" fill="{colour}2e" stroke="{colour}"/>',
             f'<text x="{_WIDTH / 2:g}" y="19" font-size="12" font-weight="600">{_fitted(name, 24)}</text>',
-            f'<text x="{_WIDTH / 2:g}" y="36">{_fitted(_short(step.type.use), 30 - len(time))}{time}</text>',
-            f'<text x="{_WIDTH / 2:g}" y="{_HEIGHT + 12}" font-size="10" opacity=".7">{_fitted(gives, 34)}</text></g>',
+            f'<text x="{_WIDTH / 2:g}" y="36">{_fitted(str(step.type), 30 - len(time))}{time}</text>',
+            f'<text x="{_WIDTH / 2:g}" y="{_HEIGHT + 12}" opacity=".7">{_fitted(gives, 30)}</text>',
+            "</g>",
         ]
     size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
     style = 'font-family="system-ui,sans-serif" font-size="11" text-anchor="middle" fill="currentColor"'
@@ -100,10 +101,6 @@ def _rows(plan: Plan) -> list[list[str]]:
         rows.append(sorted((name for name in depth if depth[name] == level), key=pull))
         across |= {name: x - (len(rows[-1]) - 1) / 2 for x, name in enumerate(rows[-1])}
     return rows
-
-
-def _short(use: str) -> str:
-    return use.replace("\\", "/").rpartition("/")[2]
 
 
 def _fitted(text: str, length: int) -> str:

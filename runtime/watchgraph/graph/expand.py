@@ -59,10 +59,10 @@ class Expansion:
                 by_node[owner][key[len(owner) + 1 :].lower()] = given
             elif "." in key:
                 node = key.partition(".")[0]
-                raise given.error(f"there is no node '{node}'. {suggest(node, graph.nodes, 'nodes')}")
+                raise given.name_error(f"there is no node '{node}'. {suggest(node, graph.nodes, 'nodes')}")
             else:
                 remedy = f"{suggest(key, params, 'params')} A node's setting is written NODE.SETTING."
-                raise given.error(f"there is no param '{key}'. {remedy}")
+                raise given.name_error(f"there is no param '{key}'. {remedy}")
         for name, place in graph.nodes.items():
             if not _NAME.fullmatch(name):
                 raise place.error(f"'{name}' cannot name a node. Use letters, digits, _ and -.")

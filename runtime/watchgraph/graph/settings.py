@@ -16,7 +16,7 @@ from watchgraph.registry import NodeType
 
 def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[str, Link]]) -> Step:
     model = settings_model(kind.load())
-    title = f"'{name}' ({kind.use})"
+    title = f"'{name}' ({kind})"
     known = {field.lower(): field for field in model.model_fields}
     given = {}
     for key, setting in draft.settings.items():
@@ -26,7 +26,7 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
             remedy = suggest(key, known.values(), "settings")
             if setting.value is None:
                 remedy = "Inside {...} write `name: value`, and quote a value that holds commas."
-            raise setting.error(f"{title} has no setting '{key}'. {remedy}")
+            raise setting.name_error(f"{title} has no setting '{key}'. {remedy}")
     settings = {key: setting.value for key, setting in given.items()}
     files: list[Path] = []
     try:

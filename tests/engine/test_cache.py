@@ -1,0 +1,117 @@
+import os
+import stat
+import sys
+
+import pytest
+from support.engine import flat_video, graph, levels, probe, tables, written
+
+import watchgraph
+from watchgraph.execution.cache import Cache
+
+
+@pytest.fixture
+def decoded(tmp_path):
+    """Runs a graph, and says which videos were decoded."""
+    log = tmp_path / "log"
+
+    def run(footage, **nodes):
+        log.write_text("")
+        run.results = watchgraph.run(graph(log=log, **nodes), footage, tmp_path / "out")
+        return {line.split()[0] for line in log.read_text().splitlines()} - {"load"}
+
+    return run
+
+
+def test_a_late_setting_decodes_nothing(decoded, footage):
+    total = probe("Total", "level")
+    assert decoded(footage, total=total, plus=probe("Plus", "total")) == {"a.mkv", "b.mkv", "c.mkv"}
+    assert decoded(footage, total=total, plus=probe("Plus", "total", amount=5)) == set()
+    assert written(decoded.results, "a.mkv")[0] == levels(1)[0] + 5
+    assert decoded.results.status.segments_cached == 12
+
+
+def test_only_new_and_changed_videos_are_analysed(decoded, footage):
+    decoded(footage)
+    flat_video(footage / "d.mkv", levels(40, 3))
+    assert decoded(footage) == {"d.mkv"}
+    before = (footage / "a.mkv").stat()
+    (footage / "a.mkv").write_bytes((footage / "b.mkv").read_bytes())
+    os.utime(footage / "a.mkv", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert decoded(footage) == {"a.mkv"}
+    assert written(decoded.results, "a.mkv") == levels(40, 1)
+
+
+def test_a_grown_recording_analyses_only_its_new_file(decoded, tmp_path):
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for name in names:
+        flat_video(tmp_path / "in" / name, levels(30))
+        assert decoded(tmp_path / "in") == {name}
+    assert {video.recording for video in decoded.results.videos} == {names[0]}
+
+
+def test_a_changed_setting_or_named_file_is_never_stale(decoded, footage, tmp_path):
+    weights = tmp_path / "weights"
+    for amount, content in [(1, 1), (2, 1), (2, 7)]:
+        weights.write_text(str(content))
+        decoded(footage / "a.mkv", plus=probe("Plus", "level", amount=amount, file=str(weights)))
+        assert written(decoded.results)[0] == levels(1)[0] + amount + content
+
+
+def test_a_changed_node_file_or_neighbour_is_never_stale(decoded, footage, tmp_path):
+    source = (
+        "from watchgraph import Node, STATELESS\nimport my_numbers\n"
+        "class Mine(Node):\n    memory = STATELESS\n"
+        "    def process(self, value: int) -> int: return my_numbers.N + {}\n"
+    )
+    for own, neighbours in [(1, 10), (2, 10), (2, 20)]:
+        (tmp_path / "mine.py").write_text(source.format(own))
+        (tmp_path / "my_numbers.py").write_text(f"N = {neighbours}")
+        decoded(footage / "a.mkv", mine={"use": f"{tmp_path}/mine.py:Mine", "from": "level"})
+        assert written(decoded.results)[0] == own + neighbours
+
+
+def test_no_cache_neither_reads_nor_keeps(footage, out):
+    watchgraph.run(graph(), footage, out, cache=False)
+    assert not Cache.of_user().root.exists()
+    first = tables(out)
+    watchgraph.run(graph(), footage, out)
+    assert watchgraph.run(graph(), footage, out, cache=False).status.segments_cached == 0
+    assert tables(out) == first
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no modes")
+def test_the_cache_is_private(footage, out):
+    watchgraph.run(graph(), footage, out)
+    assert stat.S_IMODE(Cache.of_user().root.stat().st_mode) == 0o700
+
+
+def test_eviction_spares_an_unfinished_run(footage, out, tmp_path, monkeypatch):
+    monkeypatch.setenv("WATCHGRAPH_CACHE_GB", "0")
+    stopping = graph(trouble=probe("Trouble", "level", how="interrupt", once=str(tmp_path / "once")))
+    with pytest.raises(KeyboardInterrupt):
+        watchgraph.run(stopping, footage, out)
+    kept = Cache.of_user().usage()
+    watchgraph.run(graph(), flat_video(tmp_path / "other.mkv", levels(40)), tmp_path / "elsewhere")
+    assert Cache.of_user().usage() == kept
+    assert watchgraph.run(stopping, footage, out).status.segments_cached == 6
+    assert Cache.of_user().usage() == (0, 0, 0)
+
+
+def test_the_oldest_work_is_evicted_first(decoded, footage, monkeypatch):
+    decoded(footage / "a.mkv")
+    monkeypatch.setenv("WATCHGRAPH_CACHE_GB", str(Cache.of_user().usage()[1] * 2.2e-9))
+    for name in "bac":
+        decoded(footage / f"{name}.mkv")
+    assert [bool(decoded(footage / f"{name}.mkv")) for name in "acb"] == [False, False, True]
+
+
+def test_clearing_spares_a_running_command():
+    cache = Cache.of_user()
+    with cache.lease(["needed"]) as scratch:
+        for key in ("needed", "spare"):
+            with cache.writing(key, scratch) as folder:
+                (folder / "result").write_text(key)
+        cache.clear()
+        assert (cache.has("needed"), cache.has("spare")) == (True, False)
+    cache.clear()
+    assert not cache.has("needed")

@@ -1,0 +1,144 @@
+import json
+import shlex
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+import yaml
+from support.engine import WATCHGRAPH, command, graph, probe, tables
+
+from watchgraph.cli.main import main
+from watchgraph.graph.document import shipped_graphs
+from watchgraph.yamlfile import read_yaml
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The command, in this process: its status, and what it printed on each stream."""
+
+    def call(*words):
+        monkeypatch.setattr(sys, "argv", ["watchgraph", *map(str, words)])
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        with pytest.raises(SystemExit) as end:
+            main()
+        return (end.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(description):
+        (tmp_path / "graph.yaml").write_text(yaml.safe_dump(description, sort_keys=False))
+        return tmp_path / "graph.yaml"
+
+    return save
+
+
+def test_exit_status_and_one_line_errors(cli, saved, footage, out):
+    file = saved(graph())
+    status, printed, errors = cli("run", file, footage, "-o", out)
+    assert (status, errors) == (0, "")
+    assert "0:12.0 of 3 videos" in printed
+    (footage / "[red]\x1b[2Jx.mp4").write_text("no video")
+    status, _, errors = cli("run", file, footage, "-o", out)
+    assert status == 1
+    assert errors.startswith("failed: [red]")
+    assert "\x1b" not in errors
+    assert errors.count("\n") == 1
+    for wrong in (["--set", "video.sise=1"], ["--set", "video"], ["--workers", "0"], [footage / "gone.mp4"]):
+        status, _, errors = cli("run", file, footage, "-o", out, *wrong)
+        assert (status, errors.count("\n")) == (2, 1)
+
+
+def test_the_recorded_command_repeats_the_run(cli, saved, footage, out):
+    cli(
+        "run",
+        saved(graph(plus=probe("Plus", "level"))),
+        footage / "a.mkv",
+        "-o",
+        out,
+        "--set",
+        "plus.amount=4",
+        "--to",
+        "2",
+    )
+    first = tables(out)
+    assert cli(*shlex.split(json.loads((out / "run.json").read_text())["command"])[1:])[0] == 0
+    assert tables(out) == first
+
+
+def test_show_prints_a_graph_to_start_from_and_draws_it(cli, saved, tmp_path):
+    (tmp_path / "mine.yaml").write_text(cli("show", "motion")[1])
+    assert cli("check", tmp_path / "mine.yaml")[0] == 0
+    file = saved(graph(brightest=probe("Brightest", "gray")))
+    assert '-->|"Gray"|' in cli("show", file, "--format", "mermaid")[1]
+    assert "'brightest' must see the pixels" in "".join(
+        ElementTree.fromstring(cli("show", file, "--format", "svg")[1]).itertext()
+    )
+    assert "not split" in cli("show", file)[2]
+
+
+def test_nodes_come_from_the_declarations(cli):
+    status, printed, errors = cli("nodes")
+    assert (status, errors) == (0, "")
+    assert "image.gray" in printed
+    assert "frame: Frame" in cli("nodes", "image.gray")[1]
+    assert "128" in cli("nodes", probe("Threshold")["use"])[1]
+    assert cli("nodes", "image.grey")[0] == 2
+
+
+def test_the_schema_takes_the_shipped_graphs_and_refuses_a_wrong_setting(cli):
+    checker = jsonschema.Draft7Validator(json.loads(cli("schema")[1]))
+    for path in shipped_graphs().values():
+        checker.validate(read_yaml(path))
+    assert not checker.is_valid({"nodes": {"gray": {"use": "image.gray", "sise": 3}}})
+    assert not checker.is_valid({"nodes": {"gray": {"use": "image.gray", "size": -3}}})
+
+
+def test_cache_shows_and_clears(cli, saved, footage, out):
+    cli("run", saved(graph()), footage, "-o", out)
+    assert "18 pieces" in cli("cache")[1]
+    assert " 0 pieces" in cli("cache", "--clear")[1]
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, watchgraph.cli.main; print({'numpy', 'pydantic', 'av', 'ray'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+    assert command("--version").stdout.startswith("watchgraph 0.")
+
+
+@pytest.mark.slow
+def test_a_broken_plugin_is_named_and_harms_no_other(tmp_path):
+    (tmp_path / "cracked-1.dist-info").mkdir()
+    (tmp_path / "cracked-1.dist-info" / "METADATA").write_text("Name: cracked\nVersion: 1\n")
+    entries = "[watchgraph.nodes]\ncracked = cracked\nimage = cracked\ncracked.one = cracked:One\n"
+    (tmp_path / "cracked-1.dist-info" / "entry_points.txt").write_text(entries)
+    (tmp_path / "cracked.py").write_text("import a_library_that_is_missing")
+    environment = {"PYTHONPATH": str(tmp_path)}
+    listing = command("nodes", "image", env=environment)
+    assert listing.returncode == 0
+    assert "image.gray" in listing.stdout
+    assert "'cracked.one' is broken: ModuleNotFoundError" in listing.stderr
+    assert command("check", "motion", env=environment).returncode == 0
+
+
+@pytest.mark.slow
+def test_after_kill_9_the_same_command_continues(saved, footage, out, tmp_path):
+    stuck, log = tmp_path / "stuck", tmp_path / "log"
+    file = saved(graph(log=log, trouble=probe("Trouble", "level", how="hang", once=str(stuck))))
+    process = subprocess.Popen([WATCHGRAPH, "run", file, footage, "-o", out])
+    while not stuck.exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.kill()
+    process.wait()
+    assert not (out / "run.json").exists()
+    log.write_text("")
+    assert "6 of 12 segments from the cache" in command("run", file, footage, "-o", out).stdout
+    assert log.read_text().splitlines()[1] == "b.mkv 20"
+    command("run", file, footage, "-o", tmp_path / "clean", "--no-cache")
+    assert tables(out) == tables(tmp_path / "clean")

@@ -1,0 +1,79 @@
+import pytest
+from support.engine import graph, levels, probe, tables, written
+
+import watchgraph
+from watchgraph import OutputError, Results
+from watchgraph.execution.output import OutputFolder
+
+PEAK = probe("Highest", "level")
+
+
+def test_a_second_run_leaves_nothing_stale_and_nothing_of_the_users_is_touched(footage, out):
+    first = watchgraph.run(
+        graph(peak=PEAK, peaks=probe("Peaks", "peak"), out=probe("Write", "level")), footage, out
+    )
+    mine = first.folder_of("b.mkv") / "notes.txt"
+    mine.write_text("mine")
+    second = watchgraph.run(graph(), footage / "a.mkv", out)
+    assert set(tables(out)) == {f"{second.videos[0].folder}/out.txt", mine.relative_to(out).as_posix()}
+    assert not first.folder_of("c.mkv").exists()
+
+
+@pytest.mark.parametrize("name", ["run.json", "peaks.txt"])
+def test_a_file_of_the_users_is_not_overwritten(footage, out, name):
+    out.mkdir()
+    (out / name).write_text("mine")
+    with pytest.raises(OutputError, match=name):
+        watchgraph.run(graph(peak=PEAK, out=probe("Peaks", "peak")), footage, out)
+    assert (out / name).read_text() == "mine"
+
+
+def test_a_result_that_the_user_edited_is_theirs(footage, out):
+    table = watchgraph.run(graph(), footage / "a.mkv", out).folder_of() / "out.txt"
+    table.write_text("with my remarks")
+    with pytest.raises(OutputError, match=r"out\.txt was written or changed by someone else"):
+        watchgraph.run(graph(), footage / "a.mkv", out)
+    assert table.read_text() == "with my remarks"
+    assert Results(out).complete
+
+
+def test_a_lasting_file_outlives_other_runs_until_it_is_written_again(footage, out):
+    learning = graph(peak=PEAK, out=probe("Peaks", "peak", lasting=True))
+    watchgraph.run(learning, footage, out)
+    watchgraph.run(graph(), footage, out)
+    assert len((out / "peaks.txt").read_text().splitlines()) == 3
+    watchgraph.run(learning, footage / "a.mkv", out)
+    assert (out / "peaks.txt").read_text() == f"a.mkv {max(levels(40))}\n"
+
+
+def test_an_earlier_result_that_is_now_an_input_stays(footage, out):
+    video = watchgraph.run(graph(), footage / "a.mkv", out, save=["gray"]).folder_of() / "gray-gray.mp4"
+    content = video.read_bytes()
+    assert watchgraph.run(graph(), video, out).complete
+    assert video.read_bytes() == content
+
+
+def test_results_may_go_beside_the_footage(footage):
+    for _ in range(2):
+        results = watchgraph.run(graph(), footage, footage, save=["gray"])
+        assert [video.name for video in results.videos] == ["a.mkv", "b.mkv", "c.mkv"]
+
+
+def test_two_runs_into_one_folder_do_not_mix(footage, out):
+    with OutputFolder(out, ()).claimed(), pytest.raises(OutputError, match="another run"):
+        watchgraph.run(graph(), footage, out)
+
+
+@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize(("how", "error"), [("interrupt", KeyboardInterrupt), ("fill", OutputError)])
+def test_stopping_early_keeps_what_was_finished_and_owns_up_to_the_rest(footage, out, cache, how, error):
+    with pytest.raises(error):
+        watchgraph.run(graph(trouble=probe("Trouble", "level", how=how)), footage, out, cache=cache)
+    results = Results(out)
+    assert [video.status for video in results.videos] == ["complete", "failed", "failed"]
+    assert written(results, "a.mkv") == levels(40)
+
+
+def test_a_folder_that_cannot_be_made_is_one_clear_error(footage):
+    with pytest.raises(OutputError, match=r"cannot write .*a\.mkv"):
+        watchgraph.run(graph(), footage, footage / "a.mkv" / "out")

@@ -1,0 +1,258 @@
+"""Ray, for real: only ever started with the settings that keep it on loopback."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from support.engine import PROBES, WATCHGRAPH, flat_video, graph, levels, probe, tables, written
+from support.generated import build, recipes
+
+import watchgraph
+from watchgraph import UsageError
+from watchgraph.execution.cache import Cache
+from watchgraph.execution.progress import Progress
+from watchgraph.execution.ray_start import private_settings
+from watchgraph.graph.document import Document, find_graph, shipped_graphs
+from watchgraph.scene import RUN, Person, Scene, travel
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
+
+NODE = {"num_cpus": 1, "object_store_memory": 80 << 20, "resources": {"TPU": 0}}
+GRAPHS = [name for name in shipped_graphs() if not name.startswith("parts/")]
+
+
+def save(tmp_path, description):
+    (tmp_path / "graph.yaml").write_text(yaml.safe_dump(description, sort_keys=False))
+    return tmp_path / "graph.yaml"
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None
+        time.sleep(0.05)
+
+
+def processes_with(marker):
+    """Those whose environment holds `marker`: Ray's leave the tree of the command that started them."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if marker.encode() in (folder / "environ").read_bytes():
+                found.append(int(folder.name))
+        except OSError:
+            continue
+    return found
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and traces system calls")
+class TestPrivateRay:
+    @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+    @pytest.mark.parametrize("imported_first", [False, True])
+    def test_it_listens_on_loopback_and_sends_nothing_away(self, footage, out, tmp_path, imported_first):
+        # Should this ever break, a namespace with nothing but loopback keeps the attempt on the machine.
+        sealed = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+        if not shutil.which("unshare") or subprocess.run([*sealed, "true"]).returncode:
+            pytest.skip("needs a network namespace")
+        program = "import ray; " * imported_first + "from watchgraph.cli.main import main; main()"
+        trace = [
+            "strace",
+            "-fqq",
+            "--seccomp-bpf",
+            "-e",
+            "trace=bind,connect,sendto,sendmsg",
+            "-o",
+            tmp_path / "trace",
+        ]
+        words = ["run", save(tmp_path, graph()), footage, "-o", out, "--workers", "2"]
+        subprocess.run([*sealed, *trace, sys.executable, "-c", program, *words], check=True, timeout=300)
+        calls = re.findall(
+            r'(\w+)\(.*?(?:inet_addr\(|inet_pton\(AF_INET6, )"(.+?)"', (tmp_path / "trace").read_text()
+        )
+        assert {"bind", "connect"} <= {call for call, _ in calls}
+        assert {address for _, address in calls} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+        watchgraph.run(graph(), footage, tmp_path / "here", workers=1, cache=False)
+        assert tables(out) == tables(tmp_path / "here")
+
+    @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+    def test_it_ends_with_the_command_and_the_run_resumes(self, footage, out, tmp_path, stop):
+        stuck = tmp_path / "stuck"
+        file = save(tmp_path, graph(trouble=probe("Trouble", "level", how="hang", once=str(stuck))))
+        process = subprocess.Popen(
+            [WATCHGRAPH, "run", file, footage, "-o", out, "--workers", "2"],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        wait_for(stuck.exists, process)
+        marker = os.environ["WATCHGRAPH_CACHE"]
+        assert len(processes_with(marker)) > 2
+        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+        errors = process.communicate(timeout=100)[1]
+        if stop == signal.SIGINT:
+            assert (process.returncode, errors.count("\n")) == (130, 1)
+        wait_for(lambda: not processes_with(marker))
+        assert watchgraph.run(file, footage, out, workers=1).status.segments_cached >= 4
+        watchgraph.run(file, footage, tmp_path / "clean", workers=1, cache=False)
+        assert tables(out) == tables(tmp_path / "clean")
+
+
+@pytest.fixture(scope="class")
+def cluster():
+    """Two nodes, which this program has joined."""
+    with (
+        private_settings(),
+        TemporaryDirectory(prefix="wg-", dir="/tmp", ignore_cleanup_errors=True) as folder,
+    ):
+        import ray
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            nodes.add_node(**NODE, include_dashboard=False, temp_dir=folder)
+            nodes.add_node(**NODE)
+            ray.init(address=nodes.address, log_to_driver=False)
+            yield nodes
+        finally:
+            ray.shutdown()
+            nodes.shutdown()
+
+
+@pytest.fixture(scope="module")
+def yard(tmp_path_factory):
+    people = [
+        Person(travel(0, (0.2, 0.5), (1.1, 0.5))),
+        Person(travel(3, (1.1, 0.8), (-0.1, 0.8), speed=RUN)),
+    ]
+    path = tmp_path_factory.mktemp("yard") / "yard.mp4"
+    Scene(people, seconds=8, noise=1).save(path, 160, 120, 12)
+    return path
+
+
+@pytest.mark.usefixtures("cluster")
+class TestCluster:
+    @settings(max_examples=12)
+    @given(recipe=recipes)
+    def test_any_graph_gives_the_plain_answer(self, tmp_path_factory, recipe):
+        folder = tmp_path_factory.mktemp("generated")
+        lengths = {"long.mkv": 61, "medium.mkv": 20, "short.mkv": 7}
+        for name, count in lengths.items():
+            flat_video(folder / "in" / name, levels(count))
+        results = watchgraph.run(build(recipe, [0], 1)[0], folder / "in", folder / "out")
+        for name, count in lengths.items():
+            expected = build(recipe, levels(count), 1)[1]
+            assert {sink: written(results, name, sink) for sink in expected} == expected
+
+    @pytest.mark.parametrize("name", GRAPHS)
+    def test_shipped_graphs_write_the_same_bytes_as_in_one_process(self, name, yard, tmp_path):
+        overrides = {"video.segment": 2}
+        if "box" in Document.read(find_graph(name)).params:
+            overrides["box"] = "26,36,12,24"
+        here = watchgraph.run(name, yard, tmp_path / "here", set=overrides, workers=1, cache=False)
+        there = watchgraph.run(name, yard, tmp_path / "there", set=overrides, cache=False)
+        assert here.videos == there.videos
+        assert here.videos[0].status == "complete"
+        timed = {"comparison.csv"}
+        ours, theirs = ({k: v for k, v in tables(r.folder).items() if k not in timed} for r in (here, there))
+        assert ours == theirs
+
+    def test_work_runs_on_the_workers_which_load_a_node_once(self, footage, out, tmp_path):
+        watchgraph.run(graph(log=tmp_path / "log"), footage, out)
+        loads = [line for line in (tmp_path / "log").read_text().splitlines() if line.startswith("load")]
+        assert len(loads) == len(set(loads)) <= 4
+        assert f"load {os.getpid()}" not in loads
+
+    def test_a_killed_worker_changes_nothing(self, footage, out, tmp_path):
+        results = watchgraph.run(
+            graph(trouble=probe("Trouble", "level", how="die", once=str(tmp_path / "once"))), footage, out
+        )
+        assert (tmp_path / "once").exists()
+        assert results.complete
+        assert written(results, "b.mkv") == levels(40, 1)
+
+    @pytest.mark.parametrize(("how", "says"), [("raise", "failed"), ("die", "crashed"), ("hang", "hung")])
+    def test_a_node_in_trouble_fails_its_video_only(self, footage, out, how, says):
+        results = watchgraph.run(graph(trouble=probe("Trouble", "level", how=how)), footage, out, timeout=8)
+        assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
+        assert re.search(f"'trouble' .* {says}.* at frame 25", results.videos[1].error)
+
+    def test_a_lost_machine_changes_nothing(self, cluster, footage, out, tmp_path):
+        stuck, doomed = tmp_path / "stuck", cluster.add_node(**NODE | {"resources": {"TPU": 0, "lens": 1}})
+        nodes = {
+            "picky": probe("Picky", "level", amount=0),
+            "trouble": probe("Trouble", "picky", how="hang", once=str(stuck)),
+        }
+        said, spare = [], []
+
+        def replace_machine():
+            wait_for(stuck.exists)
+            cluster.remove_node(doomed, allow_graceful=False)
+            wait_for(lambda: said)
+            spare.append(cluster.add_node(**NODE | {"resources": {"TPU": 0, "lens": 1}}))
+
+        thread = threading.Thread(target=replace_machine)
+        thread.start()
+        results = watchgraph.run(graph(**nodes), footage, out, progress=Progress(said.append))
+        thread.join()
+        cluster.remove_node(spare[0])
+        assert said == ["Waiting for a machine with 1 CPU, 0.5 lens to join the cluster."]
+        assert [written(results, f"{name}.mkv") for name in "abc"] == [levels(40, seed) for seed in range(3)]
+
+    def test_a_node_file_reaches_workers_that_do_not_have_it(self, footage, out, tmp_path):
+        file = Path(shutil.copy(PROBES, tmp_path / "mine.py"))
+        file.write_text(file.read_text() + "\n# mine\n")
+        loaded = watchgraph.load_graph(graph(plus={"use": f"{file}:Plus", "from": "level"}))
+        file.unlink()
+        assert written(watchgraph.run(loaded, footage, out), "a.mkv") == [level + 1 for level in levels(40)]
+
+    def test_what_workers_lack_is_said_before_starting(self, footage, out, tmp_path, monkeypatch):
+        # Only this process finds the files below its own working folder in /proc.
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(Path, "resolve", Path.absolute)
+        private = Path("/proc/self/cwd")
+        (tmp_path / "weights").write_text("1")
+        for description, inputs, output, says in [
+            (graph(), private / "footage", out, "cannot see the input"),
+            (graph(), footage, private / "out", "cannot see the output folder"),
+            (
+                graph(plus=probe("Plus", "level", file=str(private / "weights"))),
+                footage,
+                out,
+                "which 'plus' names",
+            ),
+        ]:
+            with pytest.raises(UsageError, match=says):
+                watchgraph.run(description, inputs, output)
+        monkeypatch.setenv("WATCHGRAPH_CACHE", str(private / "unshared"))
+        assert watchgraph.run(graph(), footage, out).complete
+        assert Cache(out / ".watchgraph" / "cache").usage()[0] == 18
+        monkeypatch.setattr("watchgraph.execution.ray_check.version", lambda _: "0.0.1")
+        with pytest.raises(UsageError, match="has another watchgraph"):
+            watchgraph.run(graph(), footage, out)
+
+    @pytest.mark.parametrize("by_flag", [True, False])
+    def test_the_command_joins_by_address_or_as_a_submitted_job(
+        self, cluster, footage, out, tmp_path, by_flag
+    ):
+        flag, environment = (
+            (["--address", cluster.address], {}) if by_flag else ([], {"RAY_ADDRESS": cluster.address})
+        )
+        process = subprocess.Popen(
+            [WATCHGRAPH, "run", save(tmp_path, graph(log=tmp_path / "log")), footage, "-o", out, *flag],
+            env=os.environ | environment,
+        )
+        assert process.wait(timeout=200) == 0
+        assert f"load {process.pid}" not in (tmp_path / "log").read_text().splitlines()
+        assert written(watchgraph.Results(out), "c.mkv") == levels(40, 2)

@@ -1,0 +1,199 @@
+import json
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pandas
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.engine import flat_video, graph, levels, probe, tables, written
+from support.generated import build, recipes
+
+import watchgraph
+from watchgraph import STATELESS, Gray, Mask, Node, Results, Stamp, UsageError, warm_up
+from watchgraph.execution.plan import make_plan
+
+
+@settings(max_examples=40)
+@given(recipe=recipes, segment=st.sampled_from([0, 0.3, 1, 1.7]), count=st.sampled_from([1, 9, 43]))
+def test_any_graph_split_anyhow_gives_the_plain_answer(tmp_path_factory, recipe, segment, count):
+    folder = tmp_path_factory.mktemp("generated")
+    values = levels(count)
+    description, expected = build(recipe, values, segment)
+    results = watchgraph.run(description, flat_video(folder / "a.mkv", values), folder / "out", workers=1)
+    assert {sink: written(results, node=sink) for sink in expected} == expected
+
+
+def test_late_answers_line_up_across_chunks_of_records(tmp_path, out):
+    values = levels(700)
+    description, expected = build(
+        [("Odd", 0, 0), ("Coming", 1, 0), ("Below", 2, 0), ("Pair", 0, 3)], values, 40
+    )
+    results = watchgraph.run(description, flat_video(tmp_path / "a.mkv", values), out)
+    assert {sink: written(results, node=sink) for sink in expected} == expected
+
+
+def test_consecutive_files_are_one_video_to_the_nodes(tmp_path, out):
+    values = levels(90)
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for part, name in enumerate(names):
+        flat_video(tmp_path / "in" / name, values[30 * part : 30 * part + 30])
+    description, expected = build([("Recent", 0, 0), ("Coming", 1, 0), ("Total", 2, 0)], values, 2)
+    results = watchgraph.run(description, tmp_path / "in", out)
+    assert {
+        sink: [v for name in names for v in written(results, name, sink)] for sink in expected
+    } == expected
+
+
+def test_a_node_feeding_several_branches_runs_once_and_loads_once(footage, out, tmp_path):
+    log = tmp_path / "log"
+    branches = {"a": probe("Plus", "level"), "b": probe("Total", "level")}
+    watchgraph.run(
+        graph(log=log, **branches, both=probe("Pair", {"first": "a", "second": "b"})), footage, out
+    )
+    calls = Counter(log.read_text().splitlines())
+    assert len(calls) == 3 * 40 + 1
+    assert set(calls.values()) == {1}
+
+
+def test_stages_follow_from_the_declarations():
+    nodes = {
+        "recent": probe("Recent", "level"),
+        "total": probe("Total", "recent"),
+        "peak": probe("Highest", "total"),
+        "peaks": probe("Peaks", "peak"),
+        "below": probe("Below", {"value": "level", "peak": "peak"}),
+    }
+    plan = make_plan(watchgraph.load_graph(graph(**nodes)))
+    assert [[step.name for step in stage.steps] for stage in (*plan.stages, plan.final)] == [
+        ["video", "gray", "level", "recent"],
+        ["total", "peak"],
+        ["below", "out"],
+        ["peaks"],
+    ]
+    assert not plan.unsplit_by
+
+
+def test_pixels_for_a_whole_video_node_keep_the_video_in_one_segment(footage, out):
+    results = watchgraph.run(graph(brightest=probe("Brightest", "gray")), footage, out)
+    assert results.status.segments == 3
+
+
+def test_a_sparse_warm_up_reaches_far_back_at_little_cost(tmp_path, out):
+    class Earliest(Node):
+        memory = warm_up(0.5, sparse=15)
+
+        def start(self):
+            self.times = []
+
+        def process(self, value: int, at: Stamp) -> str:
+            self.times.append(at.time)
+            return f"{self.times[0]} {len(self.times)}"
+
+    video = flat_video(tmp_path / "a.mkv", levels(400))
+    results = watchgraph.run(graph(20, earliest={"use": Earliest, "from": "level"}), video, out)
+    earliest, seen = written(results)[200].split()
+    assert 4.5 <= float(earliest) < 10
+    assert 6 < int(seen) < 25
+
+
+def test_a_failing_node_fails_its_video_only(footage, out):
+    results = watchgraph.run(graph(trouble=probe("Trouble", "level")), footage, out)
+    assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
+    assert "'trouble'" in results.videos[1].error
+    assert "at frame 25: ZeroDivisionError" in results.videos[1].error
+    assert "probes.py, line" in results.videos[1].error
+    assert not results.complete
+    assert not results.folder_of("b.mkv").exists()
+
+
+def test_an_unreadable_input_fails_and_the_rest_are_done(footage, out):
+    (footage / "b.mkv").write_text("not a video")
+    results = watchgraph.run(graph(), footage, out)
+    assert {v.name: v.status for v in results.videos} == {
+        "a.mkv": "complete",
+        "b.mkv": "failed",
+        "c.mkv": "complete",
+    }
+    assert written(results, "c.mkv") == levels(40, 2)
+
+
+def test_a_wrong_answer_is_blamed_on_the_node_that_gave_it(footage, out):
+    class Booleans(Node):
+        memory = STATELESS
+
+        def process(self, image: Gray) -> Mask:
+            return image > 128
+
+    nodes = {"wrong": {"use": Booleans, "from": "gray"}, "area": probe("Area", "wrong")}
+    error = watchgraph.run(graph(**nodes), footage / "a.mkv", out).videos[0].error
+    assert "'wrong'" in error
+    assert "a bool array" in error
+
+
+def test_arrays_are_a_video_too(out):
+    frames = (np.full((24, 32), value, np.uint8) for value in levels(30))
+    results = watchgraph.run(graph(), frames, out, fps=10)
+    assert written(results) == levels(30)
+    assert results.videos[0].duration_s == 3
+    with pytest.raises(UsageError, match="frame 1 has the shape"):
+        watchgraph.run(graph(), [np.zeros((24, 32), np.uint8), np.zeros((20, 32), np.uint8)], out)
+
+
+def test_the_resolved_graph_in_run_json_repeats_the_run(footage, out, tmp_path):
+    nodes = {"copies": probe("Plus", "level", each="1,2", amount="${item}"), "sum": probe("Sum", "copies")}
+    first = watchgraph.run(graph(**nodes), footage, out)
+    assert written(first, "a.mkv")[0] == f"1={levels(1)[0] + 1} 2={levels(1)[0] + 2}"
+    watchgraph.run(
+        json.loads((out / "run.json").read_text())["graph"], footage, tmp_path / "again", cache=False
+    )
+    assert tables(tmp_path / "again") == tables(out)
+
+
+def test_results_open_again_and_go_into_pandas(footage, out):
+    watchgraph.run(graph(), footage, out)
+    assert pandas.DataFrame(Results(out).videos)["frames"].tolist() == [40, 40, 40]
+    content = json.loads((out / "run.json").read_text())
+    (out / "run.json").write_text(json.dumps(content | {"format": 99}))
+    with pytest.raises(UsageError, match="newer watchgraph"):
+        Results(out)
+
+
+def test_any_output_can_be_saved_without_editing_the_graph(footage, out):
+    description = graph(mask=probe("Threshold", "gray"), area=probe("Area", "mask"))
+    results = watchgraph.run(description, footage / "a.mkv", out, save=["mask", "level"])
+    assert (results.folder_of() / "mask-mask.mp4").stat().st_size > 0
+    assert pandas.read_csv(results.folder_of() / "level-int.csv").iloc[:, -1].tolist() == levels(40)
+
+
+def test_a_request_that_this_machine_cannot_meet_fails_at_once(footage, out):
+    with pytest.raises(UsageError, match=r"0\.5 lens is needed for 'picky'"):
+        watchgraph.run(graph(picky=probe("Picky", "level")), footage, out, workers=2)
+    assert not out.exists()
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_records_of_a_second_pass(tmp_path, out):
+    class Heavy(Node):
+        memory = STATELESS
+
+        def process(self, value: int) -> bytes:
+            return bytes([value]) * 20_000
+
+    class Weigh(Node):
+        def start(self, peak: object): ...
+
+        def process(self, load: bytes) -> None: ...
+
+    def peak(count):
+        nodes = {"heavy": {"use": Heavy, "from": "level"}, "peak": probe("Highest", "level")}
+        nodes["out"] = {"use": Weigh, "from": {"load": "heavy", "peak": "peak"}}
+        video = flat_video(tmp_path / f"{count}.mkv", levels(count))
+        tracemalloc.start()
+        assert watchgraph.run(graph(0, **nodes), video, out, workers=1).complete
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    assert peak(6000) < 1.25 * peak(600)
