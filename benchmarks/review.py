@@ -2,8 +2,8 @@
 
     python benchmarks/review.py [MINUTES]
 
-The run is `anomaly` on a loop of PETS, with one event of ten seconds put in every six minutes in place of those
-that it finds. The default is twelve minutes; 60 gives ten events in an hour.
+The run is `anomaly` on a loop of PETS, with one event of ten seconds put in every six minutes in place of
+those that it finds. The default is twelve minutes; 60 gives ten events in an hour.
 """
 
 import json

@@ -83,6 +83,7 @@ def report(tmp_path_factory):
     run.videos.append(
         VideoStatus("cut.mp4", "", "", "partial", gaps=[Gap(13, 24, "cut short")], duration_s=24)
     )
+    run.videos.append(VideoStatus("e.mkv", "", "", "complete", pauses=[Gap(5, 65, "")], duration_s=70))
     run.not_recorded.append(NotRecorded("door", "2027-01-05T22:00:10", "2027-01-05T23:00:10"))
     drive_run(WriteReport(), out, videos, run)
     return (out.rename(root / "moved here") / "report.html").as_uri()
@@ -107,9 +108,9 @@ def click_timeline(page, lane, share):
 
 def test_the_top_says_what_was_read_and_what_was_not(page, report):
     page.goto(report)
-    expect(page.locator("h1")).to_have_text("4 events in 33 s of footage")
+    expect(page.locator("h1")).to_have_text("4 events in 43 s of footage")
     top = page.locator("header").inner_text()
-    for said in ("broken.mp4 (not read at all)", "0:13 to 0:24", "1 h not recorded", "moved 4 times"):
+    for said in ("broken.mp4 (not read at all)", "0:13 to 0:24", "1 h 1 min not recorded", "moved 4 times"):
         assert said in top
 
 

@@ -54,13 +54,14 @@ class Lane:
         return len(self.timeline) * len(self.timeline.series)
 
     def for_page(self, statuses: Mapping[str, VideoStatus]) -> dict[str, Any]:
-        files, unread = [], list(self.failed)
+        files, paused, unread = [], [], list(self.failed)
         for file in self.files:
             status = statuses[file.name]
             zero, start = lane_time(file, file.offset), lane_time(file, max(file.begin, file.offset))
             source = Path(status.path).absolute().as_uri()
             files.append((start, round(start + status.duration_s, 3), zero, file.name, source))
             unread += [(zero + gap.start_s, zero + gap.end_s) for gap in status.gaps]
+            paused += [(zero + gap.start_s, zero + gap.end_s) for gap in status.pauses]
             if status.status == "failed":
                 unread.append((start, start + file.duration))
         timeline = self.timeline
@@ -71,6 +72,7 @@ class Lane:
             "files": sorted(files),
             "routes": sorted(self.routes),
             "unread": unread,
+            "paused": paused,
             "from": timeline.first * timeline.step,
             "step": timeline.step,
             "top": top,

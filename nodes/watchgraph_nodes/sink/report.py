@@ -1,13 +1,14 @@
 """The page that a reviewer opens."""
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from watchgraph import WHOLE_RUN, Event, Events, Node
+from watchgraph import WHOLE_RUN, Event, Events, Node, RunStatus
 from watchgraph_nodes.sink._lanes import Lane, Lanes, lane_span, lane_time, link
 from watchgraph_nodes.sink._movement import MovementTally
 from watchgraph_nodes.sink._timeline import Timeline
@@ -75,11 +76,8 @@ class WriteReport(Node):
         cards = sorted(self._cards, key=lambda card: -card.event.score)[:MOST_EVENTS]
         lanes = self._lanes.for_page(run.videos)
         read = [video for video in run.videos if video.status != "failed"]
-        lost = sum(gap.end_s - gap.start_s for video in read for gap in video.gaps)
-        holes = [
-            (hole.camera, datetime.fromisoformat(hole.start_time), datetime.fromisoformat(hole.end_time))
-            for hole in run.not_recorded
-        ]
+        lost = sum(gap.end_s - gap.start_s for video in read for gap in (*video.gaps, *video.pauses))
+        holes = list(_holes(run))
         movement = self._tally.sentence() if self._tally.watched else ""
         page = _templates().get_template("report.html")
         html = page.render(
@@ -88,7 +86,7 @@ class WriteReport(Node):
             seconds_read=max(0.0, sum(video.duration_s for video in read) - lost),
             damaged=[video for video in run.videos if video.status != "complete"],
             holes=holes,
-            seconds_not_recorded=sum((end - start).total_seconds() for _, start, end in holes),
+            seconds_not_recorded=sum(seconds for *_, seconds in holes),
             movement=movement,
             notes=[note for note in run.notes if note != movement],
             cards=cards,
@@ -101,6 +99,17 @@ class WriteReport(Node):
             data={"events": [card.for_page() for card in cards], "lanes": lanes},
         )
         self.output_path("report.html").write_text(html, "utf-8", "backslashreplace")
+
+
+def _holes(run: RunStatus) -> Iterator[tuple[str, str, float]]:
+    """Where, when and for how many seconds nothing was recorded: between files, then within them."""
+    for hole in run.not_recorded:
+        start, end = map(datetime.fromisoformat, (hole.start_time, hole.end_time))
+        until = f"{end:%H:%M:%S}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M:%S}"
+        yield hole.camera, f"{start:%Y-%m-%d %H:%M:%S} to {until}", (end - start).total_seconds()
+    for video in run.videos:
+        for start_s, end_s, _ in video.pauses:
+            yield video.name, f"{offset_text(start_s)} to {offset_text(end_s)}", end_s - start_s
 
 
 def _templates() -> Environment:

@@ -36,8 +36,8 @@ class WriteThumbnails(Node):
     size: int = Field(640, ge=16, description="The longer side in pixels at most.")
     every: bool = Field(
         True,
-        description="If false, decode at most 2% of the footage, highest events first. The others' places are "
-        "marked on a dimmed view of the scene.",
+        description="If false, decode at most 2% of the footage, highest events first. The others' places "
+        "are marked on a dimmed view of the scene.",
     )
 
     def start(self, events: Events) -> None:
@@ -81,5 +81,5 @@ class WriteThumbnails(Node):
         packets = self.reader.scan(at.file).packets
         if packets is None:
             return 1
-        keyframes = packets.frame[packets.keys]
+        keyframes = packets.key_frames
         return 1 + at.frame - int(np.max(keyframes[keyframes <= at.frame], initial=0))

@@ -85,6 +85,7 @@ class LaneView {
 
     this.bands([[this.from, this.to]], 4, floor + 8, hatching(pen, theme("rule")));
     this.bands(lane.files.map((file) => [file.start, file.end]), 4, floor + 8, theme("page"), 1);
+    this.bands(lane.paused, 4, floor + 8, hatching(pen, theme("rule")));
     const shown = lane.events.filter(({ item }) => !item.hidden).map(({ start, end }) => [start, end]);
     pen.globalAlpha = this.series.length ? 0.14 : 1;
     this.bands(shown, 4, floor, theme("alert"));
@@ -171,7 +172,7 @@ class LaneView {
     const time = this.time(pointer);
     const level = this.series.length && this.level(this.series[0][1], pointer);
     let what = level ? `score ${(((level - 1) / 254) * lane.top).toFixed(2)}` : "";
-    if (!fileAt(lane, time)) what = "not recorded";
+    if (!fileAt(lane, time) || within(lane.paused, time)) what = "not recorded";
     if (within(lane.unread, time)) what = "not read";
     return [timeText(lane, time), what].filter(Boolean).join(" · ");
   }

@@ -58,7 +58,7 @@ function showEvent(event, { time = -Infinity, start = true } = {}) {
 function playOriginal(lane, time) {
   const file = fileAt(lane, time);
   if (within(lane.unread, time)) screen({ words: "This stretch could not be read." });
-  else if (!file) screen({ words: "Nothing was recorded at this time." });
+  else if (!file || within(lane.paused, time)) screen({ words: "Nothing was recorded at this time." });
   else {
     screen({ video: file.source });
     play(lane, file.zero, time, true);

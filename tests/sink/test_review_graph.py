@@ -1,0 +1,41 @@
+"""`parts/review` and the overlay, run by the engine."""
+
+import re
+from urllib.parse import unquote
+
+import pytest
+from support.review import pictures_of, rows_of
+
+import watchgraph
+from watchgraph.scene import Person, Scene, travel
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    scene = Scene([Person(travel(3.0, (0.2, 0.6), (0.7, 0.6)))], seconds=10)
+    return scene.save(tmp_path_factory.mktemp("in") / "入口 50%d [0@1].MP4", 160, 120, 10)
+
+
+@pytest.mark.parametrize("clips", [True, False])
+def test_the_report_links_to_what_the_run_wrote(footage, tmp_path, clips):
+    out = tmp_path / "out"
+    watchgraph.run("motion", [footage], output=out, set={"clips": clips}, workers=1, cache=False)
+    [row] = rows_of(out / "events.csv")
+    page = (out / "report.html").read_text("utf-8")
+    links = {unquote(link) for link in re.findall(r'(?:src|href)="(?!data:)([^"]+)"', page)}
+    assert all((out / link).is_file() for link in links)
+    assert any(link.endswith(".jpg") for link in links)
+    assert (row["clip"] in links) == clips == any(out.rglob("*.mp4"))
+
+
+def test_the_overlay_leaves_the_video_split(footage, tmp_path):
+    nodes = {
+        "video": {"use": "source.video", "rate": 5, "segment": 4},
+        "gray": {"use": "image.gray", "from": "video"},
+        "foreground": {"use": "parts/foreground", "from": "gray"},
+        "blobs": {"use": "detect.blobs", "from": "foreground"},
+        "overlay": {"use": "sink.overlay", "from": {"detections": "blobs"}},
+    }
+    results = watchgraph.run({"nodes": nodes}, [footage], output=tmp_path / "out", workers=1, cache=False)
+    assert results.status.segments > 1
+    assert len(pictures_of(results.folder / results.videos[0].folder / "overlay.mp4")) == 100
