@@ -14,6 +14,7 @@ from support.videos import (
     numbered,
     packets_of,
     reader_of,
+    remux,
     write_video,
 )
 
@@ -60,7 +61,7 @@ def test_a_cut_is_noticed_without_a_stated_length(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "filler"), [("v.ts", b""), ("v.ts", b"\0"), ("v.mkv", b"\0"), ("v.mp4", b"\0")]
+    ("name", "filler"), [("v.ts", b""), ("v.ts", b"\0"), ("v.mkv", b"\0"), ("v.avi", b"\0"), ("v.mp4", b"\0")]
 )
 def test_reading_goes_on_after_lost_data(tmp_path, name, filler):
     path = write_video(tmp_path / name, range(200), **FORMS[name])
@@ -74,11 +75,25 @@ def test_reading_goes_on_after_lost_data(tmp_path, name, filler):
     assert contents(in_pieces(reader, 1.3, 11)) == contents(frames)
 
 
+@pytest.mark.parametrize(("name", "lost"), [("v.mkv", range(70, 105)), ("v.ts", range(70, 110))])
+def test_packets_lost_before_the_file_was_written(tmp_path, name, lost):
+    whole = write_video(tmp_path / "whole.mp4", range(200), options={"bf": "0"})
+    _, _, gaps = read_all(remux(whole, tmp_path / name, lambda number, _: number not in lost), 200)
+    assert [gap[:2] for gap in gaps] == [(3.5, 6)]
+
+
 def test_reading_goes_on_after_a_long_blank(tmp_path):
     path = write_video(tmp_path / "v.ts")
     data, middle = path.read_bytes(), packets_of(path)[50].pos
     path.write_bytes(data[:middle] + bytes(188 * 5000) + data[middle:])
     assert number_of(read_all(path, 100)[1][-1][1]) == 99
+
+
+def test_a_stream_that_appears_late_is_ignored(tmp_path):
+    path = write_video(tmp_path / "v.flv", range(400))
+    sound_tag = bytes.fromhex("08 000002 004e20 00 000000 7200 0000000d")
+    path.write_bytes(path.read_bytes() + sound_tag)
+    assert len(read_all(path, 400)[1]) == 400
 
 
 def test_a_capture_that_begins_between_keyframes(tmp_path):

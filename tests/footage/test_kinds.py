@@ -77,6 +77,7 @@ KINDS = {
     "late_start.ts": {"times": [3600 + i / RATE for i in range(100)]},
     "late_start.mkv": {"times": [3600 + i / RATE for i in range(100)]},
     "late_start.mp4": {"times": [3600 + i / RATE for i in range(100)]},
+    "starts_at_9.mkv": {"times": [9 + i / RATE for i in range(100)]},
     "clock_wraps.ts": {"times": [95440 + i / RATE for i in range(100)]},
     "bare.h264": {},
     "bare.hevc": {"codec": "libx265"},
@@ -114,6 +115,8 @@ def test_every_frame_comes_once_whole_or_in_pieces(tmp_path, name):
     whole = list(reader.frames())
     assert [(at.frame, number_of(frame)) for at, frame in whole] == [(i, i) for i in range(100)]
     assert [at.time for at, _ in whole] == pytest.approx(np.arange(100) / RATE, abs=0.11)
+    if name not in ("sound_lasts_longer.mkv", "clock_resets.ts", "h264.mpg", "mpeg2.mpg"):
+        assert reader.recording.files[0].duration == pytest.approx(5, abs=0.25)
     assert reader.recording.rate == pytest.approx(RATE, rel=0.05)
     assert {frame.color().shape[1::-1] for _, frame in whole} == {
         (reader.recording.width, reader.recording.height)
@@ -138,7 +141,7 @@ def test_times_come_from_timestamps(tmp_path):
     assert gaps_of(reader) == []
 
 
-@pytest.mark.parametrize("name", ["v.mkv", "v.mp4"])
+@pytest.mark.parametrize("name", ["v.mkv", "v.mp4", "v.ts"])
 def test_a_pause_in_recording_is_a_break_but_no_damage(tmp_path, name):
     times = [i / RATE + 60 * (i >= 50) for i in range(100)]
     reader = reader_of(write_video(tmp_path / name, times=times))

@@ -64,6 +64,9 @@ def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator
             return
         except READ_ERRORS:
             continue
+        except IndexError:
+            # PyAV trips at the end of a file in which a stream appeared late, as damage can make one.
+            return
 
 
 def has_flag(stream: VideoStream, flags: Flags) -> bool:

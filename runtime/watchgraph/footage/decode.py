@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from av import VideoFrame
 from av.format import Flags
-from av.packet import Packet
+from av.packet import Packet, PacketSideData
 
 from watchgraph.footage.container import (
     READ_ERRORS,
@@ -44,16 +44,32 @@ class Cursor:
         for packet in islice(self._source, stop - self._next):
             self._next += 1
             if self._next > first:
+                while self._carried:
+                    packet.set_sidedata(self._carried.popitem()[1])
                 yield self._next - 1, packet
+            else:
+                self._carry(packet)
 
     def close(self) -> None:
         self._files.close()
+
+    def _carry(self, skipped: Packet) -> None:
+        """Keep what the demuxer says only once."""
+        for kind in ("palette", "new_extradata"):
+            if skipped.has_sidedata(kind):
+                self._carried[kind] = skipped.get_sidedata(kind)
 
     def _open(self) -> None:
         self.close()
         self.stream = self._files.enter_context(open_video(self._path))
         self.stream.codec_context.options |= self._options
-        self._source, self._next = read_packets(self.stream), 0
+        self._carried: dict[str, PacketSideData] = {}
+        source = read_packets(self.stream)
+        first = list(islice(source, 1))
+        for packet in first:
+            self._carry(packet)
+        self._source: Iterator[Packet] = chain(first, source)
+        self._next = 0
 
     def _seek(self, target: int) -> bool:
         packets = self._packets
@@ -70,6 +86,7 @@ class Cursor:
                 continue
             source = read_packets(self.stream)
             for packet in islice(source, 30 * REORDER):
+                self._carry(packet)
                 found = np.flatnonzero((packets.position == packet.pos) & (packets.size == packet.size))
                 if len(found) == 1:
                     if found[0] > target:

@@ -18,8 +18,6 @@ from watchgraph.footage.walk import version_of
 
 _TRIES = 1000
 """Packets or images in which a first frame must be found."""
-_LEAST_BYTES_A_SECOND = 10
-"""A header that claims more time than this allows is checked against the packets."""
 
 
 class Header(NamedTuple):
@@ -40,9 +38,9 @@ def read_header(file: SourceFile) -> Header:
         return Header(replace(file, duration=len(image_names(file.path)) / rate), (0, 0), rate)
     with open_video(file.path, glance=True) as stream:
         stored, rate = (stream.width, stream.height), nominal_rate(stream, file.fps)
-        duration = claimed_duration(stream)
-    if not 0 < duration * _LEAST_BYTES_A_SECOND <= file.path.stat().st_size:
-        duration = scan_file(file).duration
+        first = next(read_packets(stream), None)
+        duration = claimed_duration(stream, float((first.pts or 0) * first.time_base)) if first else 0
+    duration = duration or scan_file(file).duration
     return Header(replace(file, duration=round(duration, 6)), stored, rate)
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from av.format import Flags
 
 from watchgraph.errors import InputError
-from watchgraph.footage.container import has_flag, is_bare, open_video
+from watchgraph.footage.container import open_video
 from watchgraph.footage.demux import Demuxed, Indices, claimed_duration, demux
 from watchgraph.footage.images import image_names, is_whole
 from watchgraph.footage.recording import Gap, SourceFile
@@ -121,10 +120,11 @@ def _scan_video(file: SourceFile) -> FileScan:
     with open_video(file.path) as stream:
         step = 1 / nominal_rate(stream, file.fps)
         table = demux(stream)
-        claimed, reorders = claimed_duration(stream), stream.codec_context.has_b_frames
-        may_lose_silently = has_flag(stream, Flags.ts_discont) and not is_bare(stream)
+        stamps = fill_in(table.times, step)
+        claimed, reorders = claimed_duration(stream, float(stamps[0])), stream.codec_context.has_b_frames
+        is_transport = stream.container.format.name == "mpegts"
     table.is_key[0] |= not table.is_key.any()
-    clock, splices = mend(fill_in(table.times, step), table.is_key, step)
+    clock, splices = mend(stamps, table.is_key, step)
     packets = _index(table, clock, reorders)
     times = increasing(clock[packets.of_frame])
     step = usual_step(times[-2 * REORDER :], step)
@@ -134,10 +134,9 @@ def _scan_video(file: SourceFile) -> FileScan:
     if packets.key_frames[0] > 0:
         scan.gaps.append(scan.gap_of(range(packets.key_frames[0]), "the file begins between keyframes"))
     scan.gaps += _corrupt_packets(scan, packets, table)
-    _judge_holes(scan, packets, table, may_lose_silently)
+    _judge_holes(scan, packets, table, is_transport)
 
-    # Sound may outlast the picture, and some headers count from 0 where the first frame is later.
-    reached = max(scan.duration, table.reached, float(clock.max()) + step)
+    reached = max(scan.duration, times[-1] + table.last_held, table.sound_ends - stamps[0])
     if claimed > reached + max(_HEADER_SLACK, 3 * step):
         cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
         scan.gaps.append(Gap(_last_in_step(times, step), claimed, cause))
@@ -177,21 +176,32 @@ def _corrupt_packets(scan: FileScan, packets: Packets, table: Demuxed) -> Iterat
             yield scan.gap_of(frames, _LOST)
 
 
-def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, may_lose_silently: bool) -> None:
-    """Time without frames is a gap if there is a sign of damage nearby, or else, if long, a pause."""
+def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, is_transport: bool) -> None:
+    """Time without frames is a gap if there is a sign of loss, or else, if long, a pause."""
     times, steps = scan.times, np.diff(scan.times)
-    signs = np.sort(np.append(np.flatnonzero(table.is_corrupt), table.complaints))
+    errors = np.sort(np.append(np.flatnonzero(table.is_corrupt), table.complaints))
     usual = usual_step(times, 0)
-    suspects = np.flatnonzero(steps > (1.5 * usual if len(signs) else max(3 * usual, PAUSE / 2)))
-    for before in suspects.tolist():
-        step = usual_step(times[max(0, before - REORDER) : before + 1], usual)
+    long = max(3 * usual, PAUSE / 2)
+    # A transport stream counts its packets only up to 16, and otherwise keeps a steady rate.
+    should_be_steady = is_transport and steps[steps > long].sum() < scan.duration / 4
+    uneven = _uneven_groups(packets)
+    for before in np.flatnonzero(steps > (1.5 * usual if len(errors) else long)).tolist():
+        step = usual_step(times[max(0, before - REORDER) : before + REORDER], usual)
         packet = int(packets.of_frame[before + 1])
-        first, stop = np.searchsorted(signs, [packet - REORDER, packet + REORDER])
-        start, is_long = round(float(times[before]) + step, 6), steps[before] > max(3 * step, PAUSE / 2)
-        if (stop > first and steps[before] > 1.5 * step) or (
-            may_lose_silently and is_long and not table.is_key[packet]
-        ):
+        group = int(np.searchsorted(packets.keys, packet, "right")) - 1
+        is_long = steps[before] > max(3 * step, PAUSE / 2)
+        near_error = np.ptp(np.searchsorted(errors, [packet - REORDER, packet + REORDER])) > 0
+        is_odd = should_be_steady or (group in uneven and not table.is_key[packet])
+        start = round(float(times[before]) + step, 6)
+        if (near_error and steps[before] > 1.5 * step) or (is_long and is_odd):
             resumes = before + 1 if table.is_key[packet] else packets.spoilt_by(packet).stop
             scan.gaps.append(scan.gap_of(range(before, resumes), _LOST)._replace(start_s=start))
         elif is_long and steps[before] > PAUSE:
             scan.pauses.append(Gap(start, float(times[before + 1]), "no frames were recorded"))
+
+
+def _uneven_groups(packets: Packets) -> set[int]:
+    """Where keyframes come at a fixed count of packets, the groups that break the rule."""
+    lengths = np.diff(packets.keys)
+    uneven = np.flatnonzero(lengths != np.median(lengths)) if len(lengths) else lengths
+    return set(uneven.tolist()) if len(uneven) <= len(lengths) / 4 else set()

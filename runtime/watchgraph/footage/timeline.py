@@ -26,7 +26,7 @@ def nominal_rate(stream: VideoStream, fps: float | None) -> float:
     else:
         guessed, average = stream.guessed_rate, stream.average_rate
         # With uneven timestamps FFmpeg guesses the rate of their common grid.
-        claims = [average] if guessed and average and guessed > 1.9 * average else [guessed, average]
+        claims = [average] if guessed and average and guessed > max(61, 1.9 * average) else [guessed, average]
     return next((float(rate) for rate in claims if rate and 0 < rate < MAX_RATE), fps or DEFAULT_FPS)
 
 
