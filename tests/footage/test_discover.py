@@ -87,7 +87,7 @@ def test_names_and_folders_are_unique_and_safe(tmp_path, put):
     assert {"a/v.mp4", "b/v.mp4", "v2.mp4", "V2.mp4", "caf%E9.mp4"} < {file.name for file in files}
     folders = {file.folder.lower() for file in files}
     assert len(folders) == len(files) == 11
-    assert not folders & {"run.json", "con.mp4"}
+    assert not folders & {"run.json", *(file.name.lower() for file in files)}
     assert all(len(folder.encode()) < 255 and not set(folder) & set(":?\n") for folder in folders)
 
 

@@ -127,7 +127,7 @@ def test_every_frame_comes_once_whole_or_in_pieces(tmp_path, name):
     quick = {"rate": 7, "size": 32, "exact": False}
     assert contents(in_pieces(reader, 1.3, 6, **quick)) == contents(reader.frames(**quick))
     sparse = list(reader.frames(Span(1, 5, sparse=True)))
-    assert 3 <= len(sparse) <= 8
+    assert 3 <= len(sparse) <= 12
     assert all(abs(number_of(frame) - at.frame) <= 4 for at, frame in sparse)
     assert gaps_of(reader) == []
 

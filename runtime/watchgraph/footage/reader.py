@@ -22,7 +22,7 @@ from watchgraph.footage.scan import BAD_IMAGE, FileScan, merge_gaps, scan_file
 from watchgraph.footage.timeline import PAUSE
 
 _EVERYTHING = Span()
-_SPARSE_FRAMES = 8
+_SPARSE_FRAMES = 12
 _UNDECODABLE = "frames cannot be decoded"
 _NOT_CODED_BYTES = 8
 """A packet this small only says that the picture stays, and some decoders give no frame for it."""

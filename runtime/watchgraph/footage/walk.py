@@ -86,7 +86,7 @@ def named(found: Sequence[Found]) -> list[SourceFile]:
         for i in clashing:
             depths[i] += 1
     names = _numbered(names, names)
-    folders = ["/".join(map(_safe, name.split("/"))) for name in names]
+    folders = [_results_folder(name, item.path.is_dir()) for item, name in zip(found, names, strict=True)]
     folders = _numbered(folders, [unicodedata.normalize("NFC", folder).casefold() for folder in folders])
     return list(map(SourceFile, (item.path for item in found), names, folders))
 
@@ -171,6 +171,14 @@ def _is_video(path: Path) -> bool:
 def _printable(name: str) -> str:
     """With escapes for control characters and for bytes that are no UTF-8."""
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", lambda odd: f"%{ord(odd[0]) & 0xFF:02X}", name)
+
+
+def _results_folder(name: str, is_images: bool) -> str:
+    """Never a video's own name, since the output may be the folder that holds it."""
+    *above, last = name.split("/")
+    if not is_images:
+        last = last.replace(".", "_") if "." in last else f"{last}_results"
+    return "/".join(map(_safe, (*above, last)))
 
 
 def _safe(part: str) -> str:
