@@ -1,6 +1,7 @@
 """From a survey to what is usual at each place, and what would be alarming."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +46,7 @@ class Usual:
 def usual_of(survey: Survey, learned: bool) -> Usual:
     speeds = _shrunk(survey.speeds)
     median, brisk = SPEEDS.quantile(speeds, 0.5), SPEEDS.quantile(speeds, 0.7)
-    # Only the upper side tells how fast is too fast: the lower one holds all who dawdle.
-    margin = np.maximum((brisk / median) ** (SPREADS / 0.524), LEAST_MARGIN) * (1 if learned else DOUBT)
+    margin = _margin(brisk / median, survey.speeds) * (1 if learned else DOUBT)
     evidence = _along_rows(survey.speeds).sum(axis=-1) + 0.1 * survey.speeds.sum() + np.zeros(COLUMNS)
     trust = evidence**2 / (evidence**2 + 10.0**2)
     trust *= min(survey.busy_seconds / 12, 1)
@@ -58,6 +58,20 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     maps = median, brisk, median * margin, trust, height, company, _alarming_agitation(survey, learned)
     columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
     return Usual([Place(*values) for values in zip(*columns, strict=True)], learned)
+
+
+def _margin(spread: Floats, speeds: Floats) -> Floats:
+    """How many times the median an alarming speed is, given the 70th percentile over the median.
+
+    Only the upper side is used, since the lower one holds all who dawdle. A few fast movers widen the spread
+    of a quiet place, so that of the view's typical place is taken until there are minutes of evidence.
+    """
+    seconds = _nearby(speeds).sum(axis=-1)
+    typical = np.quantile(spread, 0.5, weights=seconds + 1e-9, method="inverted_cdf")
+    own = seconds / (seconds + 300)
+    return np.maximum(
+        (spread**own * typical ** (1 - own)) ** (SPREADS / NormalDist().inv_cdf(0.7)), LEAST_MARGIN
+    )
 
 
 def _alarming_agitation(survey: Survey, learned: bool) -> Floats:

@@ -14,6 +14,8 @@ X, Y, VX, VY, SPEED, CELLS, BODY, LEFT, TOP, WIDTH, HEIGHT = range(11)
 MEMORY = 0.4
 """Seconds over which a velocity is averaged: about a step, so that the swing of limbs cancels."""
 PATH_X, PATH_Y, PATH_LENGTH, AGE = range(4)
+SETTLED = 0.3
+"""The age, which grows from 0 to 1, at which a path counts: after two frames."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +111,12 @@ def _fastest(
     """Average the paths over 3 x 3 cells, and keep the straight ones that are the fastest around."""
     for row in range(2, paths.shape[0] - 2):
         for column in range(2, paths.shape[1] - 2):
-            if paths[row, column, AGE] < 0.3:
+            if paths[row, column, AGE] < SETTLED:
                 continue
             vx = vy = length = age = cells = 0.0
             for r in range(row - 1, row + 2):
                 for c in range(column - 1, column + 2):
-                    if paths[r, c, AGE] >= 0.3:
+                    if paths[r, c, AGE] >= SETTLED:
                         vx += paths[r, c, PATH_X]
                         vy += paths[r, c, PATH_Y]
                         length += paths[r, c, PATH_LENGTH]
@@ -122,8 +124,19 @@ def _fastest(
                         cells += 1
             distance = math.sqrt(vx * vx + vy * vy)
             if cells >= 4 and distance > 0.7 * length:
-                travel[row, column, 0], travel[row, column, 1] = vx / age, vy / age
-                travel[row, column, 2], travel[row, column, 3] = distance / age, cells
+                vx, vy, scatter = vx / age, vy / age, 0.0
+                for r in range(row - 1, row + 2):
+                    for c in range(column - 1, column + 2):
+                        weight = paths[r, c, AGE]
+                        if weight >= SETTLED:
+                            off_x, off_y = (
+                                paths[r, c, PATH_X] - weight * vx,
+                                paths[r, c, PATH_Y] - weight * vy,
+                            )
+                            scatter += math.sqrt(off_x * off_x + off_y * off_y)
+                # Taking off the scatter leaves the speed of the body, not of a foot that swings ahead.
+                travel[row, column, 2] = max(distance - scatter, 0.3 * distance) / age
+                travel[row, column, 0], travel[row, column, 1] = vx, vy
 
     count = 0
     for row in range(2, paths.shape[0] - 2):

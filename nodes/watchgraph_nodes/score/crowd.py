@@ -88,4 +88,6 @@ class Crowd(Node):
 
 def _together(one: Mover, other: Mover) -> bool:
     """Whether two movers of one region may be the same thing. A dense crowd is one region, too."""
-    return one[VX] * other[VX] + one[VY] * other[VY] > 0.5 * one[SPEED] * other[SPEED]
+    return one[VX] * other[VX] + one[VY] * other[VY] > 0.5 * math.hypot(one[VX], one[VY]) * math.hypot(
+        other[VX], other[VY]
+    )
