@@ -20,21 +20,24 @@ GHOST_EDGE = 0.65
 """A ghost's outline shows in the background: in the frame it is weaker than this part of that."""
 NEW_EDGE = 0.6
 """Light only scales the edges that were there. A thing changes them by more than this part."""
-MIN_STEP = 7.0
-"""Gray levels across the outline. Light fades out more softly."""
 MAX_HOLE = 0.25
 """Holes up to this part of their region are filled."""
 
 
-def sort_regions(changed: Bytes, evidence: Bytes, gray: Bytes, background: Plane) -> tuple[Bytes, Outlines]:
-    """The mask of the things in `changed`, and the outlines of its ghosts and patches of light."""
-    kinds = _by_kind(changed, changed, evidence, gray, background)
+def sort_regions(
+    changed: Bytes, evidence: Bytes, gray: Bytes, background: Plane, min_step: float
+) -> tuple[Bytes, Outlines]:
+    """The mask of the things in `changed`, and the outlines of its ghosts and patches of light.
+
+    A thing's outline is a step of `min_step` gray levels or more. Light fades out more softly.
+    """
+    kinds = _by_kind(changed, changed, evidence, gray, background, min_step)
     return _filled(kinds[THING], changed), kinds[LIGHT] + kinds[GHOST]
 
 
 def ghosts_among(parts: Bytes, changed: Bytes, evidence: Bytes, gray: Bytes, background: Plane) -> Bytes:
     """Those `parts` of the changed regions that are ghosts, by where they border on the background."""
-    return _filled(_by_kind(parts, changed, evidence, gray, background)[GHOST], parts)
+    return _filled(_by_kind(parts, changed, evidence, gray, background, 0.0)[GHOST], parts)
 
 
 def _filled(outlines: Outlines, like: Bytes) -> Bytes:
@@ -44,14 +47,16 @@ def _filled(outlines: Outlines, like: Bytes) -> Bytes:
 
 
 def _by_kind(
-    regions: Bytes, changed: Bytes, evidence: Bytes, gray: Bytes, background: Plane
+    regions: Bytes, changed: Bytes, evidence: Bytes, gray: Bytes, background: Plane, min_step: float
 ) -> list[Outlines]:
     outlines, family = cv2.findContours(regions, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     by_kind: list[Outlines] = [[] for _ in range(4)]
     if outlines:
         ends = np.cumsum([len(outline) for outline in outlines])
         points, parents = np.concatenate(outlines).reshape(-1, 2), family.reshape(-1, 4)[:, 3].copy()
-        kinds = _judge(points, ends, parents, changed, evidence, gray, background.mean, background.gain)
+        kinds = _judge(
+            points, ends, parents, changed, evidence, gray, background.mean, background.gain, min_step
+        )
         for outline, kind in zip(outlines, kinds.tolist(), strict=True):
             by_kind[kind].append(outline)
     return by_kind
@@ -67,6 +72,7 @@ def _judge(
     gray: Bytes,
     background: Floats,
     gain: float,
+    min_step: float,
 ) -> Bytes:
     """The kind of each outline. A hole, which follows its region in the list, takes its kind if it stays."""
     height, width = gray.shape
@@ -98,13 +104,13 @@ def _judge(
         if surplus < 0:
             continue
 
-        kinds[index] = _kind_by_edges(outline, changed, gray, background, gain)
+        kinds[index] = _kind_by_edges(outline, changed, gray, background, gain, min_step)
     return kinds
 
 
 @kernel
 def _kind_by_edges(
-    outline: NDArray[np.int32], changed: Bytes, gray: Bytes, background: Floats, gain: float
+    outline: NDArray[np.int32], changed: Bytes, gray: Bytes, background: Floats, gain: float, min_step: float
 ) -> int:
     """Compare the steps across the outline in the frame with those in the background."""
     height, width = gray.shape
@@ -127,4 +133,4 @@ def _kind_by_edges(
         steps += 1
     if seen < GHOST_EDGE * known and steps > inner:
         return GHOST
-    return THING if new > max(NEW_EDGE * max(seen, known), MIN_STEP * steps) else LIGHT
+    return THING if new > max(NEW_EDGE * max(seen, known), min_step * steps) else LIGHT

@@ -16,6 +16,8 @@ COLOUR = Tolerance(noise=4.0)
 MEAN_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 5.0, 2.0
 LEARN_EVERY = 0.12
 STILL_JITTER, SHAKING_JITTER = 0.2, 1.2
+EDGE_STEP, EDGE_STEP_AFTER_PAUSE, LONG_PAUSE = 7.0, 40.0, 3.0
+"""Drifting clouds are learnt as they go. Across a pause they jump, so a thing needs a harder outline."""
 STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN = 1.25
@@ -60,14 +62,17 @@ class Scene:
             return shifted(self.mask, *shift)
 
         changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
-        self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness)
-        if time - self.learnt_at >= LEARN_EVERY:
+        step = time - self.learnt_at
+        min_step = EDGE_STEP if step < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
+        self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness, min_step)
+        if step >= LEARN_EVERY:
             state = cv2.dilate(self.mask, SQUARE)
             cv2.drawContours(state, scenery, -1, CHANGING, cv2.FILLED)
             self.states = [state] + [np.ascontiguousarray(state[::2, ::2])] * (len(self.planes) - 1)
-            # A frame that follows a long pause is still only one look at the scene.
-            step, self.learnt_at = min(time - self.learnt_at, 1.0), time
-            self._learn(channels, 1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-step / VARIANCE_SECONDS))
+            self.learnt_at = time
+            # A frame that follows a long pause is still only one look at how the scene varies.
+            spread = 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS)
+            self._learn(channels, 1 - math.exp(-step / MEAN_SECONDS), spread)
             if seconds := int(time - self.reviewed_at):
                 self.reviewed_at += seconds
                 self._review(channels, changed, evidence, seconds)
