@@ -2,7 +2,7 @@
 
 from watchgraph import InputError, Stamp
 
-MAX_OBJECTS = 2000
+MAX_OBJECTS = 1000
 
 
 def check_object_count(count: int, at: Stamp, remedy: str) -> None:

@@ -48,3 +48,30 @@ def correct(state: State, values: NDArray[np.float64], error: NDArray[np.float64
                 s[SPEED_VARIANCE] -= speed_gain * s[COVARIANCE]
                 s[COVARIANCE] *= 1 - gain
                 s[VARIANCE] *= 1 - gain
+
+
+@kernel
+def filter_chains(
+    state: State,
+    rows: NDArray[np.int64],
+    links: NDArray[np.int64],
+    times: NDArray[np.float64],
+    values: NDArray[np.float64],
+    error: NDArray[np.float64],
+    speed_error: NDArray[np.float64],
+    wander: NDArray[np.float64],
+) -> None:
+    """Fill in the state of each of `rows` in turn, from its values and the state of the row it links to."""
+    for row in rows:
+        last = links[row]
+        for axis in range(state.shape[1]):
+            for part in range(5):
+                state[row, axis, part] = state[last, axis, part] if last >= 0 else 0.0
+            if last < 0:
+                state[row, axis, VALUE] = values[row, axis]
+                state[row, axis, VARIANCE] = error[row, axis] * error[row, axis]
+                state[row, axis, SPEED_VARIANCE] = speed_error[row, axis] * speed_error[row, axis]
+        if last >= 0:
+            here = slice(row, row + 1)
+            predict(state[here], abs(times[row] - times[last]), wander[here])
+            correct(state[here], values[here], error[here])

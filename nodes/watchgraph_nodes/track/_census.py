@@ -1,0 +1,14 @@
+"""The class of every track of a video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+DROPPED = 0
+
+
+@dataclass(frozen=True)
+class Census:
+    classes: NDArray[np.int32]
+    """By id."""

@@ -1,0 +1,206 @@
+"""Which sightings are one object, decided from what came before and after.
+
+At the cut between two frames, every track's past is paired afresh with a future, by how well their motions
+and appearances agree. That one step mends swapped identities and bridges gaps. It is swept over all cuts
+until nothing changes. Links are an array with each row's neighbour in its track, or -1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import kernel
+from watchgraph_nodes.track._kalman import (
+    COVARIANCE,
+    SPEED,
+    SPEED_VARIANCE,
+    VALUE,
+    VARIANCE,
+    State,
+    filter_chains,
+)
+from watchgraph_nodes.track._matching import assign
+from watchgraph_nodes.track._sightings import Sightings
+
+Links = NDArray[np.int64]
+
+_SWEEPS = 5
+# For centre x, centre y, width and height, in sizes of the object and seconds.
+_ERROR = (0.08, 0.08, 0.2, 0.2)
+_FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)
+_WANDER = (0.45, 0.45, 0.1, 0.1)
+_FASTEST = 10.0
+# Costs are negative log likelihoods.
+_END_COST, _END_COST_AT_EDGE, _COST_PER_SECOND_UNSEEN = 7.0, 3.0, 2.5
+_STUDENT_FREEDOM = 6.0
+# Differences of colour, in levels: at which a look speaks neither for nor against a link, which remains
+# between two long looks at one object, and which a look of one second adds to that.
+_LOOK_NEUTRAL, _LOOK_FLOOR, _LOOK_NOISE = 22.0, 6.0, 10.0
+_LOOK_WEIGHT, _LOOK_SECONDS = 2.5, 4.0
+
+
+class _Summaries(NamedTuple):
+    """For each row, what its track says of motion and appearance up to there, in one direction of time."""
+
+    motion: State
+    looks: NDArray[np.float32]
+    seconds: NDArray[np.float64]
+
+
+def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: float, step: float) -> None:
+    """Change `before` at the cut before `first_frame` and all later ones."""
+    after = np.full(len(before), -1)
+    after[before[before >= 0]] = np.flatnonzero(before >= 0)
+    sizes = seen.sizes[:, None]
+    noises = sizes * _ERROR * (2 - seen.scores[:, None]), sizes * _FIRST_SPEED_ERROR, sizes * _WANDER
+    past, future = (
+        _Summaries(np.empty((len(before), 4, 5)), np.empty_like(seen.looks), np.empty(len(before)))
+        for _ in range(2)
+    )
+
+    def summarise(summaries: _Summaries, rows: NDArray[np.int64], links: Links) -> None:
+        filter_chains(summaries.motion, rows, links, seen.times, seen.values, *noises)
+        _average_looks(summaries.looks, summaries.seconds, rows, links, seen.looks, seen.clear)
+
+    rows = np.arange(len(before))
+    cuts = np.flatnonzero(np.diff(seen.frames)) + 1
+    cuts = cuts[seen.frames[cuts] >= first_frame]
+    firsts = seen.times.searchsorted(seen.times[cuts] - max_gap)
+    ends = seen.times.searchsorted(seen.times[cuts - 1] + max_gap, "right")
+    for _ in range(_SWEEPS):
+        unchanged, done = before.copy(), 0
+        summarise(future, rows[::-1].copy(), after)
+        for first, cut, end in zip(firsts.tolist(), cuts.tolist(), ends.tolist(), strict=True):
+            summarise(past, rows[done:cut], before)
+            done = cut
+            heads, tails = _loose_ends(first, cut, end, before, after)
+            cost = np.zeros((len(heads), len(tails)))
+            _link_costs(heads, tails, seen, past, future, max_gap, step, cost)
+            _set_links(heads, tails, assign(cost, 0), before, after)
+        if (before == unchanged).all():
+            break
+
+
+def chains(before: Links) -> list[NDArray[np.int64]]:
+    """The rows of each track, the tracks in order of their beginnings."""
+    roots = np.where(before < 0, np.arange(len(before)), before)
+    while ((further := roots[roots]) != roots).any():
+        roots = further
+    order = np.argsort(roots, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(roots[order])) + 1) if len(order) else []
+
+
+@kernel
+def _average_looks(
+    means: NDArray[np.float32],
+    seconds: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    links: Links,
+    looks: NDArray[np.float32],
+    clear: NDArray[np.float64],
+) -> None:
+    for row in rows:
+        last = links[row]
+        seconds[row] = clear[row] + (
+            seconds[last] * np.exp(-clear[row] / _LOOK_SECONDS) if last >= 0 else 0.0
+        )
+        for k in range(looks.shape[1]):
+            old, new = means[last, k] if last >= 0 else np.nan, looks[row, k]
+            if old != old or new != new:
+                means[row, k] = new if old != old else old
+            else:
+                means[row, k] = old + (new - old) * clear[row] / seconds[row]
+
+
+@kernel
+def _loose_ends(
+    first: int, cut: int, end: int, before: Links, after: Links
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The rows on either side of the cut whose links cross it or are free to."""
+    rows = np.empty(end - first, np.int64)
+    heads = count = 0
+    for row in range(first, end):
+        if (after[row] < 0 or after[row] >= cut) if row < cut else before[row] < cut:
+            rows[count] = row
+            count += 1
+            heads += row < cut
+    return rows[:heads], rows[heads:count]
+
+
+@kernel
+def _link_costs(
+    heads: NDArray[np.int64],
+    tails: NDArray[np.int64],
+    seen: Sightings,
+    past: _Summaries,
+    future: _Summaries,
+    max_gap: float,
+    step: float,
+    cost: NDArray[np.float64],
+) -> None:
+    """What each link costs, less the ending and the beginning that it saves."""
+    times, sizes, values, at_edge = seen.times, seen.sizes, seen.values, seen.at_edge
+    for i in range(len(heads)):
+        for j in range(len(tails)):
+            head, tail = heads[i], tails[j]
+            gap, size = times[tail] - times[head], min(sizes[head], sizes[tail])
+            apart = max(abs(values[head, 0] - values[tail, 0]), abs(values[head, 1] - values[tail, 1]))
+            if gap > max_gap or apart > size * (2 + _FASTEST * gap):
+                continue
+            total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0)
+            total -= _END_COST_AT_EDGE if at_edge[head] else _END_COST
+            total -= _END_COST_AT_EDGE if at_edge[tail] else _END_COST
+            for axis in range(4):
+                noise = _WANDER[axis] ** 2 * sizes[head] * sizes[tail] * gap
+                surprise, volume = _disagreement(
+                    past.motion[head, axis], future.motion[tail, axis], gap, noise
+                )
+                total += (_STUDENT_FREEDOM + 2) / 2 * np.log(1 + surprise / _STUDENT_FREEDOM)
+                if axis < 2:
+                    # A vague prediction is easy to agree with. The scale is that of a sharp one.
+                    total += np.log(np.sqrt(volume) / (0.05 * size * size))
+            difference, shared = 0.0, 0
+            for k in range(past.looks.shape[1]):
+                change = past.looks[head, k] - future.looks[tail, k]
+                if change == change:
+                    difference += change * change
+                    shared += 1
+            if shared:
+                doubt = _LOOK_FLOOR**2 + _LOOK_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
+                total += _LOOK_WEIGHT * np.log((difference / shared + doubt) / (_LOOK_NEUTRAL**2 + doubt))
+            cost[i, j] = total
+
+
+@kernel
+def _disagreement(a: State, b: State, gap: float, noise: float) -> tuple[float, float]:
+    """The squared Mahalanobis distance, in place and speed, from `a` moved on by `gap` to `b`, and the
+    determinant of its covariance. `b` was filtered backwards, which turns its speed and covariance."""
+    offset, turn = a[VALUE] + gap * a[SPEED] - b[VALUE], a[SPEED] + b[SPEED]
+    of_turn = a[SPEED_VARIANCE] + noise + b[SPEED_VARIANCE]
+    of_both = a[COVARIANCE] + gap * (a[SPEED_VARIANCE] + noise / 2) - b[COVARIANCE]
+    of_offset = a[VARIANCE] + gap * (2 * a[COVARIANCE] + gap * (a[SPEED_VARIANCE] + noise / 3)) + b[VARIANCE]
+    volume = of_offset * of_turn - of_both * of_both
+    return (
+        offset * offset * of_turn - 2 * offset * turn * of_both + turn * turn * of_offset
+    ) / volume, volume
+
+
+@kernel
+def _set_links(
+    heads: NDArray[np.int64],
+    tails: NDArray[np.int64],
+    partners: NDArray[np.int64],
+    before: Links,
+    after: Links,
+) -> None:
+    for head in heads:
+        if after[head] >= 0:
+            before[after[head]] = -1
+            after[head] = -1
+    for i in range(len(heads)):
+        if partners[i] >= 0:
+            tail = tails[partners[i]]
+            if before[tail] >= 0:
+                after[before[tail]] = -1
+            after[heads[i]], before[tail] = tail, heads[i]

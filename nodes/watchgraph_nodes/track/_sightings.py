@@ -1,0 +1,84 @@
+"""A stretch of tracks as flat arrays, and the smooth path through the sightings of one object."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import Recording, Tracks, kernel
+
+# From blue, green and red to brightness and two opponent colours.
+_OPPONENT = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]], np.float32)
+_EDGE = 0.15
+_CENTRE_SECONDS, _SIZE_SECONDS = 0.25, 0.5
+
+
+class Sightings(NamedTuple):
+    """A row per box, in order of frame."""
+
+    frames: NDArray[np.int64]
+    times: NDArray[np.float64]
+    values: NDArray[np.float64]
+    """Centre x, centre y, width and height."""
+    sizes: NDArray[np.float64]
+    """The root of the box's area: the unit of all distances."""
+    scores: NDArray[np.float64]
+    looks: NDArray[np.float32]
+    """NaN where unknown."""
+    clear: NDArray[np.float64]
+    """For how many seconds each look counts: less where another object stands in front."""
+    at_edge: NDArray[np.bool_]
+
+
+def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, video: Recording) -> Sightings:
+    numbers = np.repeat(np.arange(len(frames)), [len(tracks) for tracks in frames])
+    boxes = np.concatenate([tracks.boxes for tracks in frames], dtype=np.float64)
+    scores = np.concatenate([tracks.scores for tracks in frames], dtype=np.float64).clip(0, 1)
+    seen = [tracks.features.get("appearance") for tracks in frames if len(tracks)]
+    colors = [look for look in seen if look is not None]
+    looks = np.zeros((len(boxes), 0), np.float32)
+    if colors and len(colors) == len(seen):
+        looks = (np.concatenate(colors, dtype=np.float32).reshape(-1, 3) @ _OPPONENT).reshape(len(boxes), -1)
+    hidden = np.zeros(len(boxes))
+    _measure_hidden(numbers, boxes, hidden)
+    clear = step * np.maximum(1 - 2 * hidden, 0.03) * np.maximum(scores, 0.1)
+    sizes = np.sqrt(np.maximum(boxes[:, 2] * boxes[:, 3], 1))
+    room = np.minimum(boxes[:, :2], (video.width, video.height) - boxes[:, :2] - boxes[:, 2:]).min(axis=1)
+    boxes[:, :2] += boxes[:, 2:] / 2
+    return Sightings(numbers, times[numbers], boxes, sizes, scores, looks, clear, room < _EDGE * sizes)
+
+
+def path_through(
+    seen: Sightings, rows: NDArray[np.int64], times: NDArray[np.float64], step: float
+) -> NDArray[np.float64]:
+    """A box for each of `times`: straight across the gaps between `rows`, then smoothed."""
+    path = np.column_stack([np.interp(times, seen.times[rows], values) for values in seen.values[rows].T])
+    sizes = _smooth(path[:, 2:], _SIZE_SECONDS / step)
+    return np.hstack([_smooth(path[:, :2], _CENTRE_SECONDS / step) - sizes / 2, sizes])
+
+
+def _smooth(path: NDArray[np.float64], sigma: float) -> NDArray[np.float64]:
+    """Mirrored through its end points, a steady motion stays as it is."""
+    reach = int(min(3 * sigma, len(path) - 1))
+    padded = np.pad(path, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
+    blurred = cv2.GaussianBlur(padded, (1, 2 * reach + 1), 0, sigmaY=sigma)
+    return np.asarray(blurred[reach : reach + len(path)], np.float64)
+
+
+@kernel
+def _measure_hidden(
+    frames: NDArray[np.int64], boxes: NDArray[np.float64], hidden: NDArray[np.float64]
+) -> None:
+    """The part of each box that one standing lower in the picture covers."""
+    for a in range(len(frames)):
+        b = a + 1
+        while b < len(frames) and frames[b] == frames[a]:
+            feet_a, feet_b = boxes[a, 1] + boxes[a, 3], boxes[b, 1] + boxes[b, 3]
+            width = min(boxes[a, 0] + boxes[a, 2], boxes[b, 0] + boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
+            height = min(feet_a, feet_b) - max(boxes[a, 1], boxes[b, 1])
+            if width > 0 and height > 0:
+                far = a if feet_a < feet_b else b
+                hidden[far] = max(hidden[far], width * height / (boxes[far, 2] * boxes[far, 3]))
+            b += 1

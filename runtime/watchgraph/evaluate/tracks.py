@@ -1,0 +1,128 @@
+"""HOTA, MOTA and IDF1 against MOTChallenge truth, computed by TrackEval."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph.boxes import iou, read_boxes
+from watchgraph.errors import UsageError
+from watchgraph.evaluate import Evaluation
+from watchgraph.tables import Table
+
+if TYPE_CHECKING:
+    from watchgraph.results import Results
+
+# People on vehicles, static people, look-alikes and reflections, in the truth of MOT16 and later.
+_DISTRACTORS = (2, 7, 8, 12)
+
+
+def evaluate(results: "Results", truth: Path) -> Evaluation:
+    """`truth` is a `gt.txt`, a sequence's folder, or a folder of sequences named as the videos are."""
+    if not truth.exists():
+        raise UsageError(f"{truth}: there is no such file or folder.")
+    pairs, notes = {}, []
+    for video in results.videos:
+        path = _truth_of(video.name, truth, alone=len(results.videos) == 1)
+        if path is None or video.status == "failed":
+            notes.append(f"{video.name} is left out: {'it has no truth' if path is None else 'it failed'}.")
+            continue
+        found = results.folder_of(video) / "tracks.txt"
+        if not found.exists():
+            raise UsageError(f"{found} is missing. Evaluate a run of a graph that writes tracks.")
+        pairs[video.name] = true, _ = read_boxes(path), read_boxes(found)
+        if not len(true):
+            raise UsageError(f"{path}: there are no boxes in it.")
+        if true["frame"][-1] >= video.frames:
+            notes.append(
+                f"{video.name}: the truth reaches frame {true['frame'][-1] + 1}, but the run read "
+                f"{video.frames} frames. What it did not read counts as missed."
+            )
+    if not pairs:
+        raise UsageError(
+            f"{truth}: found no truth for a video that this run read. Give a gt.txt for a run of one video, "
+            "or a folder with NAME/gt/gt.txt or NAME.txt for each."
+        )
+    return Evaluation({"Tracking": measure(pairs)}, notes)
+
+
+def _truth_of(name: str, truth: Path, alone: bool) -> Path | None:
+    video = PurePosixPath(name)
+    places = [truth / part for part in (video.with_suffix(""), video.stem, video.parent, video.parent.name)]
+    places = [place for place in places if place != truth] + ([truth] if alone else [])
+    files = [file for p in places for file in (p / "gt" / "gt.txt", p / "gt.txt", Path(f"{p}.txt"))]
+    return next((file for file in [truth] * alone + files if file.is_file()), None)
+
+
+def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[dict[str, str | int | float]]:
+    """A row of figures for each pair of truth and tracks, and one for all together if there are several."""
+    try:
+        from trackeval.metrics import CLEAR, HOTA, Identity
+    except ImportError as error:
+        raise UsageError(f"This needs TrackEval ({error}). Install watchgraph[eval].") from None
+
+    metrics = [HOTA(), CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False})]
+    results: list[dict[str, Any]] = [{} for _ in metrics]
+    for name, (truth, tracks) in pairs.items():
+        sequence = _sequence(truth, tracks)
+        for metric, result in zip(metrics, results, strict=True):
+            result[name] = metric.eval_sequence(sequence)
+    rows = [_row(name, *(result[name] for result in results)) for name in pairs]
+    if len(pairs) > 1:
+        rows.append(_row("all", *(m.combine_sequences(r) for m, r in zip(metrics, results, strict=True))))
+    return rows
+
+
+def _row(name: str, hota: Any, clear: Any, identity: Any) -> dict[str, str | int | float]:
+    shares = {"HOTA": hota["HOTA"], "MOTA": clear["MOTA"], "IDF1": identity["IDF1"]}
+    shares |= {"DetA": hota["DetA"], "AssA": hota["AssA"]}
+    counts = {"missed": clear["CLR_FN"], "false": clear["CLR_FP"], "id switches": clear["IDSW"]}
+    return {
+        "video": name,
+        **{column: round(100 * float(np.mean(value)), 1) for column, value in shares.items()},
+        **{column: int(value) for column, value in counts.items()},
+    }
+
+
+def _sequence(truth: Table, tracks: Table) -> dict[str, Any]:
+    """What TrackEval's metrics take. As in MOTChallenge, truth whose seventh column is 0 is dropped."""
+    from scipy.optimize import linear_sum_assignment
+
+    counted = truth["score"] != 0 if "score" in truth else np.ones(len(truth), bool)
+    distracting = np.zeros(len(truth), bool)
+    if "class" in truth and "visibility" in truth and "z" not in truth:
+        distracting = np.isin(truth["class"], _DISTRACTORS) & ~counted
+    frames = np.union1d(truth["frame"], tracks["frame"])
+    true_ids, found_ids = _identities(truth), _identities(tracks)
+    data: dict[str, Any] = {"gt_ids": [], "tracker_ids": [], "similarity_scores": []}
+    for true, found in zip(_by_frame(truth, frames), _by_frame(tracks, frames), strict=True):
+        overlap = iou(truth["boxes"][true], tracks["boxes"][found])
+        kept = np.ones(overlap.shape[1], bool)
+        if distracting[true].any():
+            rows, columns = linear_sum_assignment(np.where(overlap >= 0.5, overlap, 0), maximize=True)
+            kept[columns[distracting[true][rows] & (overlap[rows, columns] >= 0.5)]] = False
+        data["gt_ids"].append(true_ids[true][counted[true]])
+        data["tracker_ids"].append(found_ids[found][kept])
+        data["similarity_scores"].append(overlap[counted[true]][:, kept])
+    for side, ids in (("gt", true_ids), ("tracker", found_ids)):
+        data[f"num_{side}_ids"] = int(ids.max(initial=-1)) + 1
+        data[f"num_{side}_dets"] = sum(map(len, data[f"{side}_ids"]))
+    return data | {"num_timesteps": len(frames)}
+
+
+def _identities(table: Table) -> NDArray[np.int64]:
+    """Numbered from 0, without holes."""
+    ids = table["id"] if "id" in table else np.full(len(table), np.nan)
+    table.refuse(~(ids >= 0), "the box has no id. Are these detections and not tracks?")
+    repeated = np.ones(len(table), bool)
+    repeated[np.unique(np.column_stack([table["frame"], ids]), axis=0, return_index=True)[1]] = False
+    table.refuse(repeated, "this id stands twice in one frame.")
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def _by_frame(table: Table, frames: NDArray[np.int64]) -> Iterator[slice]:
+    return map(
+        slice, np.searchsorted(table["frame"], frames), np.searchsorted(table["frame"], frames, "right")
+    )
