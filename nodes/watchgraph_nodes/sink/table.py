@@ -38,8 +38,9 @@ class WriteTable(Node):
 
     def finish(self) -> None:
         if self._result is not None:
-            self._open(self.video.files[0], ())
-            for record in _records(self._result):
+            records = _records(self._result)
+            self._open(self.video.files[0], () if records else ("value",))
+            for record in records:
                 self._table.add(dict(_cells(record)))
         if self._file:
             self._table.close()

@@ -25,7 +25,9 @@ events.forEach((event, rank) => {
 
 const TERM_INKS = ["#3b82f6", "#e8930c", "#a855f7", "#65a30d", "#ec4899", "#06b6d4", "#a8744f", "#7c83db"];
 const termNames = new Set(lanes.flatMap((lane) => lane.series.slice(1).map(([name]) => name)));
-const inkedTerms = [...new Set([...termNames, ...events.flatMap((event) => event.shares.map(([name]) => name))])];
+const inkedTerms = [
+  ...new Set([...termNames, ...events.flatMap((event) => event.shares.map(([name]) => name))]),
+];
 const termInk = (name) => TERM_INKS[inkedTerms.indexOf(name) % TERM_INKS.length];
 
 function make(tag, properties = {}, ...children) {
@@ -57,7 +59,9 @@ const timeInputs = (lane) =>
 // The stretch that the time filter leaves of a lane. It is the timeline's zoom as well.
 function chosenTimes(lane) {
   const seconds = (text) =>
-    lane.clock ? Date.parse(`${text}Z`) / 1000 : text.split(":").reduce((sum, part) => sum * 60 + parseFloat(part), 0);
+    lane.clock
+      ? Date.parse(`${text}Z`) / 1000
+      : text.split(":").reduce((sum, part) => sum * 60 + parseFloat(part), 0);
   const [from, to] = timeInputs(lane).map(({ value, defaultValue, validity }) => {
     if (!value || !validity.valid || seconds(value) === seconds(defaultValue)) return null;
     return seconds(value);

@@ -9,8 +9,8 @@ let ordered = events;
 
 function applyFilters() {
   const words = filters.words.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const times = new Map(lanes.map((lane) => [lane.clock, lane]));
-  for (const [clock, lane] of times) times.set(clock, chosenTimes(lane));
+  const oneOfEach = new Map(lanes.map((lane) => [lane.clock, lane]));
+  const times = new Map([...oneOfEach].map(([clock, lane]) => [clock, chosenTimes(lane)]));
   // Asked for a clock time, an event with no clock is no answer.
   if (times.get(true)?.some(Number.isFinite)) times.set(false, [Infinity, -Infinity]);
   const matches = (event) => {
@@ -28,7 +28,9 @@ function applyFilters() {
   for (const event of events) event.item.hidden = !matches(event);
   state.shown = ordered.filter(({ item }) => !item.hidden);
   const all = state.shown.length === events.length;
-  $("count").textContent = all ? "" : `${state.shown.length.toLocaleString("en")} of ${events.length.toLocaleString("en")} shown`;
+  $("count").textContent = all
+    ? ""
+    : `${state.shown.length.toLocaleString("en")} of ${events.length.toLocaleString("en")} shown`;
   $("reset").hidden = all;
   filters.least.value = filters.score.valueAsNumber.toFixed(2);
   if (state.event?.item.hidden && state.shown.length) showEvent(state.shown[0], { start: false });
@@ -43,7 +45,8 @@ function select(event, lane, time) {
     event.card.ariaCurrent = "true";
     // scrollIntoView would move the whole page as well.
     const [list, item] = [$("list"), event.item].map((element) => element.getBoundingClientRect());
-    if (!event.item.hidden) $("list").scrollTop += Math.min(0, item.top - list.top) || Math.max(0, item.bottom - list.bottom);
+    if (!event.item.hidden)
+      $("list").scrollTop += Math.min(0, item.top - list.top) || Math.max(0, item.bottom - list.bottom);
   }
   if (events.length) [$("previous").disabled, $("next").disabled] = [!neighbour(-1), !neighbour(1)];
   drawLanes();
@@ -65,7 +68,9 @@ function stepMovement(by) {
     .filter((lane) => !filters.camera.value || lane.camera === filters.camera.value)
     .flatMap((lane) => {
       const [from, to] = chosenTimes(lane);
-      return lane.movement.filter(([start, end]) => end >= from && start <= to).map(([start]) => ({ lane, start }));
+      return lane.movement
+        .filter(([start, end]) => end >= from && start <= to)
+        .map(([start]) => ({ lane, start }));
     })
     .sort((a, b) => by * byTime(a, b));
   const move = moves.find((move) => !state.move || by * byTime(move, state.move) > 0) ?? moves[0];

@@ -87,7 +87,9 @@ function showRoutes(lane, [time, picture]) {
 }
 
 function cannotPlay() {
-  screen({ words: "The browser cannot play this file, or it has been moved. Open it in a player, at the time below." });
+  screen({
+    words: "The browser cannot play this file, or it has been moved. Open it in a player, at the time below.",
+  });
 }
 
 player.addEventListener("error", cannotPlay);
