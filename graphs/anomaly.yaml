@@ -5,7 +5,7 @@ nodes:
   gray:      {use: image.gray, from: video}
   seen:      {use: parts/behaviour, from: gray}
   normal:    {use: model.usual, from: {survey: seen.survey, routes: seen.sample}, model: "${model}"}
-  speed:     {use: score.speed, from: {movers: seen.movers, usual: normal.usual}}
+  speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.tracks, usual: normal.usual}}
   agitation: {use: score.agitation, from: {agitation: seen.agitation, usual: normal.usual}}
   crowd:     {use: score.crowd, from: {movers: seen.movers, usual: normal.usual}}
   direction: {use: score.direction, from: {movers: seen.movers, usual: normal.usual}}

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 VIEW_SHAPE = 48, 64
 SAME_VIEW = 0.4
+SLACK = 3
+"""How far a camera may have shifted, in pixels of the view: about a twentieth of the frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ def view_of(image: NDArray[np.uint8]) -> View:
 
 def likeness(one: NDArray[np.floating], other: NDArray[np.floating]) -> float:
     """The correlation of two sums of edges. A blank picture could be of any view, so it counts as alike."""
-    a, b = (edges - cv2.GaussianBlur(edges, (0, 0), 3) for edges in (one, other))
-    scale = np.linalg.norm(a) * np.linalg.norm(b)
-    return float(np.vdot(a, b) / scale) if scale > 1e-6 else SAME_VIEW
+    a, b = ((edges - cv2.GaussianBlur(edges, (0, 0), 3)).astype(np.float32) for edges in (one, other))
+    if min(a.std(), b.std()) < 1e-3:
+        return SAME_VIEW
+    return float(cv2.matchTemplate(a, b[SLACK:-SLACK, SLACK:-SLACK], cv2.TM_CCOEFF_NORMED).max())

@@ -58,7 +58,7 @@ class BlockFlow(Node):
             rows, columns = np.nonzero(fine[..., FIT] > LEAST_FIT)
             shifts = fine[rows, columns, :2]
             moved = np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT
-            if len(self.flow) > 10 * np.count_nonzero(moved) + 3 and seconds < LONGEST_REPEAT:
+            if seconds < LONGEST_REPEAT and self._froze(np.count_nonzero(moved)):
                 return self.flow
             points = np.empty((len(rows), 4), np.float32)
             points[:, 0], points[:, 1] = columns, rows
@@ -66,6 +66,10 @@ class BlockFlow(Node):
             self.flow = Flow(points[moved], self.no_flow.grid)
         self.earlier, self.time, self.fields = now, at.time, fields or self.at_rest
         return self.flow
+
+    def _froze(self, moved: int) -> bool:
+        """Whether the picture seems a copy of the last. The next step would then look twice as fast."""
+        return not moved if self.flow is self.no_flow else len(self.flow) > 10 * moved + 3
 
     def _match(self, now: Pyramid) -> list[_matching.Field] | None:
         """The field of each level, or `None` if the whole picture changed in a way that nothing explains."""

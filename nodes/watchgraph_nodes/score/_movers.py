@@ -1,15 +1,15 @@
 """What the terms that judge movers share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from watchgraph import Box, Node, Recording, Score, Stamp
 from watchgraph_nodes.model._usual import Place, Usual
 from watchgraph_nodes.motion._window import Window
-from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, Movers, X, Y
+from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, X, Y
 
 from ._scale import on_scale
 
-Mover = Sequence[float]
+Mover = list[float]
 REACH = 0.5
 
 
@@ -36,10 +36,8 @@ class OddestMover(Node):
         self.usual = usual
         self.window: Window[tuple[float, Mover]] = Window(REACH)
 
-    def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
-        rated = [
-            (self.rate(mover, self.usual.at(mover[X], mover[Y])), mover) for mover in movers.rows.tolist()
-        ]
+    def judge(self, movers: list[Mover], at: Stamp) -> Iterator[Score]:
+        rated = [(self.rate(mover, self.usual.at(mover[X], mover[Y])), mover) for mover in movers]
         for own, around in self.window.add(at.time, max(rated, default=(0.0, []))):
             yield self._score(own, around)
 

@@ -1,8 +1,10 @@
 import math
+from collections.abc import Iterator
 
+from watchgraph import Score, Stamp
 from watchgraph_nodes.model._survey import HEADINGS
 from watchgraph_nodes.model._usual import Place
-from watchgraph_nodes.motion.movers import CELLS, SPEED, VX, VY
+from watchgraph_nodes.motion.movers import CELLS, SPEED, VX, VY, Movers
 
 from ._movers import Mover, OddestMover
 
@@ -14,6 +16,9 @@ class Direction(OddestMover):
 
     An event needs about a minute of traffic at that place, of which at most 2% goes the mover's way.
     """
+
+    def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
+        yield from self.judge(movers.rows.tolist(), at)
 
     def rate(self, mover: Mover, place: Place) -> float:
         # Something small or slow has no direction to speak of.

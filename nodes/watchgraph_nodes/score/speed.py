@@ -1,7 +1,9 @@
 import math
+from collections.abc import Iterator
 
+from watchgraph import Score, Stamp, Tracks
 from watchgraph_nodes.model._usual import Place, Usual
-from watchgraph_nodes.motion.movers import HEIGHT, SPEED, TOP, WIDTH
+from watchgraph_nodes.motion.movers import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
 
 from ._movers import Mover, OddestMover
 
@@ -21,6 +23,14 @@ class Speed(OddestMover):
         super().start(usual)
         self.aspect = self.video.width / self.video.height
         self.diagonal = math.hypot(self.aspect, 1)
+
+    def process(self, movers: Movers, tracks: Tracks | None, at: Stamp) -> Iterator[Score]:
+        rows = movers.rows.tolist()
+        if tracks and (fast := [row for row in rows if row[SPEED] * self.diagonal > HURRY / 2 * row[HEIGHT]]):
+            boxes = (tracks.boxes / ((self.video.width, self.video.height) * 2)).tolist()
+            for mover in fast:
+                _complete(mover, boxes)
+        yield from self.judge(rows, at)
 
     def rate(self, mover: Mover, place: Place) -> float:
         pace = self._pace(mover, place)
@@ -46,3 +56,11 @@ class Speed(OddestMover):
 
     def _upright(self, mover: Mover) -> bool:
         return mover[HEIGHT] > 0.9 * mover[WIDTH] * self.aspect
+
+
+def _complete(mover: Mover, boxes: list[list[float]]) -> None:
+    """Flow may see only the front of a plain car, which looks like a runner. Its track has all of it."""
+    for left, top, width, height in boxes:
+        larger = width * height > mover[WIDTH] * mover[HEIGHT]
+        if larger and -EDGE < mover[X] - left < width + EDGE and -EDGE < mover[Y] - top < height + EDGE:
+            mover[LEFT:] = left, top, width, height
