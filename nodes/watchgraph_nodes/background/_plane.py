@@ -1,6 +1,7 @@
 """One channel of the adaptive background: what each pixel usually is, and how much it varies."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cv2
@@ -18,6 +19,7 @@ THRESHOLD = 128
 """The evidence of a pixel that differs by exactly the allowed number of deviations."""
 BLACK = 16
 """Added to a level before light scales it, since dark pixels follow the light too."""
+GRAIN_TO_SIGMA = 1.1
 LIGHT_DOUBT = 0.5
 """A change of light is never even: this part of it counts as a deviation."""
 
@@ -34,12 +36,13 @@ class Tolerance(NamedTuple):
 class Plane:
     def __init__(self, samples: Sequence[Bytes], tolerance: Tolerance) -> None:
         self.tolerance = tolerance
-        middle = median(samples)
-        self.mean = middle.astype(np.float32)
-        # Water and noise differ from their neighbours; a figure that lingers does not, and must not count.
-        residuals = (cv2.subtract(sample, middle, dtype=cv2.CV_16S) for sample in samples)
-        grain = median([cv2.convertScaleAbs(residual - cv2.blur(residual, (9, 9))) for residual in residuals])
-        self.variance = np.asarray(cv2.blur((np.float32(1.8) * grain) ** 2, (5, 5)), np.float32)
+        self.mean = median(samples).astype(np.float32)
+        # Water and noise change from each sample and pixel to the next. A figure that lingers changes
+        # smoothly, and must not count as variance.
+        changes = [cv2.subtract(*pair, dtype=cv2.CV_16S) for pair in pairwise(samples)]
+        grains = [cv2.convertScaleAbs(change - cv2.blur(change, (9, 9))) for change in changes]
+        grain = median(grains) if grains else np.zeros_like(self.mean)
+        self.variance = np.asarray(cv2.blur((np.float32(GRAIN_TO_SIGMA) * grain) ** 2, (5, 5)), np.float32)
         self.gain = 1.0
         self.noise = 0.0
 
@@ -69,7 +72,7 @@ def median(pictures: Sequence[NDArray[Any]]) -> NDArray[Any]:
     for turn in range(len(rows)):
         for i in range(turn % 2, len(rows) - 1, 2):
             rows[i], rows[i + 1] = np.minimum(rows[i], rows[i + 1]), np.maximum(rows[i], rows[i + 1])
-    return rows[len(rows) // 2]
+    return rows[(len(rows) - 1) // 2]
 
 
 @kernel

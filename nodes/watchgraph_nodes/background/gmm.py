@@ -19,11 +19,11 @@ class GaussianMixture(Node):
     """
 
     components: int = Field(3, ge=2, le=5, description="Gaussians per pixel.")
-    seconds: float = Field(30.0, gt=0, description="How long the model remembers.")
+    seconds: float = Field(20.0, gt=0, description="How long the model remembers.")
     deviations: float = Field(2.5, gt=0, description="A pixel matches within this many standard deviations.")
     share: float = Field(0.7, gt=0, lt=1, description="The part of the weight that is background.")
     new_variance: float = Field(50.0, gt=0, description="Of a new Gaussian, in gray levels squared.")
-    min_variance: float = Field(36.0, gt=0, description="No Gaussian gets narrower than this.")
+    min_variance: float = Field(50.0, gt=0, description="No Gaussian gets narrower than this.")
 
     def remembers(self) -> Memory:
         return warm_up(4, sparse=self.seconds)

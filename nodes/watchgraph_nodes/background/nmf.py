@@ -9,6 +9,7 @@ from pydantic import Field
 from watchgraph import Color, Gray, Memory, Node, Stamp, warm_up
 from watchgraph_nodes.background._model import Subtraction, as_gray, differing
 
+FIRST_UPDATES = 10
 TINY = np.float32(1e-6)
 """A factor that reached zero could never grow again."""
 
@@ -24,7 +25,7 @@ class SlidingNmf(Node):
     rank: int = Field(1, ge=1, le=10, description="Basis pictures. More of them absorb more of the movers.")
     updates: int = Field(1, ge=1, description="Multiplicative updates for each frame.")
     cold: bool = Field(False, description="Start each frame from random factors. It needs about 10 updates.")
-    threshold: int = Field(25, ge=1, le=255, description="Gray levels by which foreground differs.")
+    threshold: int = Field(35, ge=1, le=255, description="Gray levels by which foreground differs.")
 
     def remembers(self) -> Memory:
         return warm_up(self.window * (self.spacing or 0.25))
@@ -35,21 +36,23 @@ class SlidingNmf(Node):
 
     def process(self, image: Gray | Color, at: Stamp) -> Subtraction:
         gray = as_gray(image)
-        first = not self.entered
-        if first:
+        if not self.entered:
             self.frames = np.empty((self.window, gray.size), np.float32)
-        if first or self.cold:
+        tick = at.time // self.spacing if self.spacing else self.entered
+        enters, self.tick = tick != self.tick, tick
+        self.entered += enters
+        newest, count = (self.entered - 1) % self.window, min(self.entered, self.window)
+        self.frames[newest] = gray.ravel()
+        updates = self.updates
+        # Basis pictures that began from one frame would stay alike, so the first full window starts afresh.
+        if self.cold or (enters and self.entered in (1, self.window)):
             random = np.random.default_rng(at.frame)
             self.basis = random.random((self.rank, gray.size), np.float32) + TINY
             self.weights = random.random((self.window, self.rank), np.float32) + TINY
-        tick = at.time // self.spacing if self.spacing else self.entered
-        if tick != self.tick:
-            self.tick, self.entered = tick, self.entered + 1
-        newest, count = (self.entered - 1) % self.window, min(self.entered, self.window)
-        self.frames[newest] = gray.ravel()
-        if not self.cold and newest == count - 1 > 0:
+            updates = self.updates if self.cold else max(self.updates, FIRST_UPDATES)
+        elif enters:
             self.weights[newest] = self.weights[newest - 1]
-        for _ in range(self.updates):
+        for _ in range(updates):
             _update(self.frames[:count], self.basis, self.weights[:count])
         background = as_gray(np.dot(self.weights[newest], self.basis).reshape(gray.shape))
         return Subtraction(differing(gray, background, self.threshold), background)

@@ -23,9 +23,9 @@ class RobustPca(Node):
 
     seconds: float = Field(4.0, gt=0, description="The length of a window.")
     threshold: int = Field(
-        15, ge=1, le=255, description="Gray levels in the sparse part that are foreground."
+        20, ge=1, le=255, description="Gray levels in the sparse part that are foreground."
     )
-    sparsity: float = Field(0.5, gt=0, description="Lambda, in multiples of 1 / sqrt(pixels).")
+    sparsity: float = Field(1.2, gt=0, description="Lambda, in multiples of 1 / sqrt(pixels).")
     growth: float = Field(2.0, gt=1, description="Rho, by which the penalty mu grows in each iteration.")
     first_mu: float = Field(1.25, gt=0, description="The first mu, in multiples of 1 / the spectral norm.")
     tolerance: float = Field(1e-3, gt=0, description="The relative residual at which it stops.")
