@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Color, Gray, Mask, Node, Outputs, Stamp
+from watchgraph import Color, Context, Gray, Mask, Node, Outputs, Recording, Stamp
 
 LOOK_AHEAD_SECONDS = 10.0
 MIN_LOOK_AHEAD = 7
@@ -21,7 +21,23 @@ class Subtraction(Outputs):
     background: Gray | None
 
 
-class LookAhead(Node):
+class Compiled(Node):
+    """A model with kernels. It loads them on a few small pictures, so that its timing is that of its work."""
+
+    def load(self) -> None:
+        trial = type(self)()
+        trial.attach(Context(Recording(32, 32)))
+        trial.start()
+        for frame in range(3):
+            picture = np.zeros((32, 32), np.uint8)
+            picture[8:24, 8:24] = 200 * (frame == 2)
+            answer = trial.process(picture, Stamp(frame, frame))
+            if isinstance(answer, Iterator):
+                list(answer)
+        list(trial.flush())
+
+
+class LookAhead(Compiled):
     """A model that sees the first seconds before it answers for any of them. No frame is decoded twice."""
 
     def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:

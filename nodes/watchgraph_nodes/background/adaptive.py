@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Color, Gray, InputError, Mask, Memory, Stamp, warm_up
+from watchgraph import Color, Gray, InputError, Mask, Memory, Span, Stamp, warm_up
 from watchgraph_nodes.background._model import LookAhead, Subtraction, as_gray
 from watchgraph_nodes.background._scene import Scene
 
@@ -23,6 +23,12 @@ class Adaptive(LookAhead):
 
     sensitivity: float = Field(1.0, gt=0, le=10, description="Above 1, fainter things are foreground.")
     hold: float = Field(60.0, ge=1, le=250, description="Seconds until a thing that stays is background.")
+    look_ahead: float = Field(
+        0.0,
+        ge=0,
+        description="Also look for the empty scene in the keyframes of this many seconds. They are read"
+        " from the video, so the input must be its unaltered picture.",
+    )
 
     def remembers(self) -> Memory:
         return warm_up(2, sparse=self.hold)
@@ -30,11 +36,17 @@ class Adaptive(LookAhead):
     def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
         if min(images[0].shape[:2]) < 8:
             raise InputError("background.adaptive needs a picture of 8 by 8 pixels or more.")
-        chosen = np.linspace(0, len(images) - 1, min(SAMPLES, len(images))).round().astype(int)
-        self.scene = Scene(
-            [images[i] for i in chosen], at.time, DEVIATIONS / self.sensitivity**0.5, self.hold
-        )
+        later = self._keyframes(images[0], at) if self.look_ahead else []
+        count = min(max(SAMPLES - len(later), 3), len(images))
+        samples = [images[i] for i in np.linspace(0, len(images) - 1, count).round().astype(int)] + later
+        self.scene = Scene(samples, at.time, DEVIATIONS / self.sensitivity**0.5, self.hold)
 
     def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
         mask = Mask(self.scene.subtract(image, at.time))
         return Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
+
+    def _keyframes(self, like: Gray | Color, at: Stamp) -> list[Gray | Color]:
+        span = Span(at.time, at.time + self.look_ahead, sparse=True)
+        frames = self.reader.frames(span, size=max(like.shape[:2]))
+        pictures = [frame.color() if like.ndim == 3 else frame.gray() for _, frame in frames]
+        return [picture for picture in pictures if picture.shape == like.shape]

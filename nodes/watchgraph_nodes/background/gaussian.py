@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Color, Gray, Mask, Memory, Node, Stamp, kernel, warm_up
-from watchgraph_nodes.background._model import Pace, Subtraction, as_gray
+from watchgraph import Color, Gray, Mask, Memory, Stamp, kernel, warm_up
+from watchgraph_nodes.background._model import Compiled, Pace, Subtraction, as_gray
 
 
-class SingleGaussian(Node):
+class SingleGaussian(Compiled):
     """Model each pixel's gray level by a running mean and variance, started from the first frame."""
 
     seconds: float = Field(30.0, gt=0, description="How long the model remembers.")

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Color, Gray, Mask, Memory, Node, Stamp, kernel, warm_up
-from watchgraph_nodes.background._model import Pace, Subtraction, as_gray
+from watchgraph import Color, Gray, Mask, Memory, Stamp, kernel, warm_up
+from watchgraph_nodes.background._model import Compiled, Pace, Subtraction, as_gray
 
 BLOCK = 64
 WEIGHT, VARIANCE, MEAN = 0, 1, 2
 
 
-class GaussianMixture(Node):
+class GaussianMixture(Compiled):
     """Model each pixel as a mixture of Gaussians, in gray or in colour.
 
     A pixel is background when it matches one of the heaviest Gaussians that together hold `share` of the

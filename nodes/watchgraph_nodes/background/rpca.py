@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Color, Gray, Memory, Node, Stamp, warm_up
+from watchgraph import Color, Gray, Memory, Stamp, warm_up
 from watchgraph_nodes.background._low_rank import sparse_part
-from watchgraph_nodes.background._model import MAX_WAITING_PIXELS, Subtraction, as_gray, at_least
+from watchgraph_nodes.background._model import MAX_WAITING_PIXELS, Compiled, Subtraction, as_gray, at_least
 
 MAX_WINDOW_PIXELS = 20e6
 MIN_FRAMES, MAX_FRAMES = 10, 250
 
 
-class RobustPca(Node):
+class RobustPca(Compiled):
     """Split each window of frames into a low-rank background and a sparse foreground.
 
     It solves by alternating directions, and answers up to a window late. Windows of large pictures are cut
