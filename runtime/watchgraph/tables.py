@@ -115,6 +115,7 @@ def _find_layout(
     """Find the header or the first row of data. Only what cannot be either is passed over, as a title."""
     order = list(columns)
     numeric = [order.index(name) for name in required if columns[name] is not str]
+    width = max((order.index(name) + 1 for name in required), default=1)
     expected = f"Expected the columns {', '.join(required)}."
     doubt = ""
     for above, line in enumerate(top):
@@ -130,7 +131,7 @@ def _find_layout(
         # Commas go last, since between other separators they are decimal commas.
         for separator in ";\t|, ":
             cells = splits[separator]
-            if len(cells) >= len(required) and all(_NUMBER.fullmatch(cells[place]) for place in numeric):
+            if len(cells) >= width and all(_NUMBER.fullmatch(cells[place]) for place in numeric):
                 if doubt:
                     raise UsageError(doubt)
                 return _Layout(
@@ -150,7 +151,7 @@ def _find_layout(
                 doubt = f"{path}, line {above + 1}: the header has no column '{missing}'. {expected}"
     if any(line.strip() for line in top):
         raise UsageError(doubt or f"{path}: found neither a header nor a row of data. {expected}")
-    return _Layout(",", 0, {name: order.index(name) for name in required}, len(required))
+    return _Layout(",", 0, {name: order.index(name) for name in required}, width)
 
 
 def _rows(path: Path, file: TextIO, layout: _Layout) -> Iterator[_Row]:

@@ -30,9 +30,9 @@ _SWEEPS = 5
 _ERROR = (0.08, 0.08, 0.2, 0.2)
 _FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)
 _WANDER = (0.45, 0.45, 0.1, 0.1)
-_FASTEST = 10.0
+_FASTEST, _LEAVING_SPEED = 10.0, 0.1
 # Costs are negative log likelihoods.
-_END_COST, _END_COST_AT_EDGE, _COST_PER_SECOND_UNSEEN = 7.0, 3.0, 2.5
+_END_COST, _END_COST_LEAVING, _COST_PER_SECOND_UNSEEN = 7.0, 3.0, 2.5
 _STUDENT_FREEDOM = 6.0
 # Differences of colour, in levels: at which a look speaks neither for nor against a link, which remains
 # between two long looks at one object, and which a look of one second adds to that.
@@ -140,7 +140,7 @@ def _link_costs(
     cost: NDArray[np.float64],
 ) -> None:
     """What each link costs, less the ending and the beginning that it saves."""
-    times, sizes, values, at_edge = seen.times, seen.sizes, seen.values, seen.at_edge
+    times, sizes, values = seen.times, seen.sizes, seen.values
     for i in range(len(heads)):
         for j in range(len(tails)):
             head, tail = heads[i], tails[j]
@@ -149,8 +149,8 @@ def _link_costs(
             if gap > max_gap or apart > size * (2 + _FASTEST * gap):
                 continue
             total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0)
-            total -= _END_COST_AT_EDGE if at_edge[head] else _END_COST
-            total -= _END_COST_AT_EDGE if at_edge[tail] else _END_COST
+            total -= _end_cost(past.motion[head], seen.way_out[head], sizes[head])
+            total -= _end_cost(future.motion[tail], seen.way_out[tail], sizes[tail])
             for axis in range(4):
                 noise = _WANDER[axis] ** 2 * sizes[head] * sizes[tail] * gap
                 surprise, volume = _disagreement(
@@ -170,6 +170,12 @@ def _link_costs(
                 doubt = _LOOK_FLOOR**2 + _LOOK_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
                 total += _LOOK_WEIGHT * np.log((difference / shared + doubt) / (_LOOK_NEUTRAL**2 + doubt))
             cost[i, j] = total
+
+
+@kernel
+def _end_cost(motion: State, way_out: NDArray[np.float64], size: float) -> float:
+    outwards = max(way_out[0] * motion[0, SPEED], way_out[1] * motion[1, SPEED])
+    return _END_COST_LEAVING if outwards > _LEAVING_SPEED * size else _END_COST
 
 
 @kernel

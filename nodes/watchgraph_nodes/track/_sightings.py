@@ -29,7 +29,8 @@ class Sightings(NamedTuple):
     """NaN where unknown."""
     clear: NDArray[np.float64]
     """For how many seconds each look counts: less where another object stands in front."""
-    at_edge: NDArray[np.bool_]
+    way_out: NDArray[np.float64]
+    """For x and y: -1 or 1 if the box is at that edge of the frame, or else 0."""
 
 
 def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, video: Recording) -> Sightings:
@@ -45,9 +46,12 @@ def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, vi
     _measure_hidden(numbers, boxes, hidden)
     clear = step * np.maximum(1 - 2 * hidden, 0.03) * np.maximum(scores, 0.1)
     sizes = np.sqrt(np.maximum(boxes[:, 2] * boxes[:, 3], 1))
-    room = np.minimum(boxes[:, :2], (video.width, video.height) - boxes[:, :2] - boxes[:, 2:]).min(axis=1)
+    margins = _EDGE * sizes[:, None]
+    way_out = 1.0 * (boxes[:, :2] + boxes[:, 2:] + margins > (video.width, video.height)) - (
+        boxes[:, :2] < margins
+    )
     boxes[:, :2] += boxes[:, 2:] / 2
-    return Sightings(numbers, times[numbers], boxes, sizes, scores, looks, clear, room < _EDGE * sizes)
+    return Sightings(numbers, times[numbers], boxes, sizes, scores, looks, clear, way_out)
 
 
 def path_through(

@@ -106,20 +106,21 @@ def _sequence(truth: Table, tracks: Table) -> dict[str, Any]:
         data["gt_ids"].append(true_ids[true][counted[true]])
         data["tracker_ids"].append(found_ids[found][kept])
         data["similarity_scores"].append(overlap[counted[true]][:, kept])
-    for side, ids in (("gt", true_ids), ("tracker", found_ids)):
-        data[f"num_{side}_ids"] = int(ids.max(initial=-1)) + 1
+    for side in ("gt", "tracker"):
+        used = np.unique(np.concatenate([np.zeros(0), *data[f"{side}_ids"]]))
+        data[f"{side}_ids"] = [used.searchsorted(ids) for ids in data[f"{side}_ids"]]
+        data[f"num_{side}_ids"] = len(used)
         data[f"num_{side}_dets"] = sum(map(len, data[f"{side}_ids"]))
     return data | {"num_timesteps": len(frames)}
 
 
-def _identities(table: Table) -> NDArray[np.int64]:
-    """Numbered from 0, without holes."""
+def _identities(table: Table) -> NDArray[np.float64]:
     ids = table["id"] if "id" in table else np.full(len(table), np.nan)
     table.refuse(~(ids >= 0), "the box has no id. Are these detections and not tracks?")
     repeated = np.ones(len(table), bool)
     repeated[np.unique(np.column_stack([table["frame"], ids]), axis=0, return_index=True)[1]] = False
     table.refuse(repeated, "this id stands twice in one frame.")
-    return np.unique(ids, return_inverse=True)[1]
+    return ids
 
 
 def _by_frame(table: Table, frames: NDArray[np.int64]) -> Iterator[slice]:
