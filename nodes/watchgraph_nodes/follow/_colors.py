@@ -19,7 +19,7 @@ class Colors:
         self.learn(window, 1.0)
 
     def learn(self, window: Picture, rate: float) -> None:
-        bins = _bins(window)
+        bins = color_bins(window)
         bands = np.array_split(_middle(bins, self._size * (0.8, 0.9)), BANDS)
         parts = [*bands, _middle(bins, self._size + np.sqrt(self._size.prod())), _middle(bins, self._size)]
         counts = np.array([np.bincount(part.ravel(), minlength=BINS) for part in parts], np.float32)
@@ -30,7 +30,7 @@ class Colors:
 
     def respond(self, window: Picture, shape: tuple[int, ...]) -> NDArray[np.float32]:
         """How far a box's pixels belong to the target, for the middle `shape` (odd sides) of centres."""
-        bins, middle = _bins(window), len(window) // 2
+        bins, middle = color_bins(window), len(window) // 2
         top, left = middle - shape[0] // 2, middle - shape[1] // 2
         width, height = round(self._size[0]), round(self._size[1] / BANDS)
         total = np.zeros(shape, np.float32)
@@ -41,7 +41,7 @@ class Colors:
         return total / BANDS
 
 
-def _bins(window: Picture) -> NDArray[np.intp]:
+def color_bins(window: Picture) -> NDArray[np.intp]:
     levels = (window >> 4).astype(np.uint16)
     return (levels[..., 0] << 8 | levels[..., 1] << 4 | levels[..., 2]).astype(np.intp)
 

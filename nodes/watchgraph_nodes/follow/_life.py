@@ -18,6 +18,7 @@ DETAIL = 96
 """Pictures are shrunk for a typed box that is over twice this many pixels a side."""
 LEAST_OVERLAP = 0.15
 CONFIRMING_DETECTIONS = 3
+"""A track is shown from this many in a row. As many that its follower does not recognise renew its model."""
 
 
 @dataclass
@@ -27,6 +28,7 @@ class _Track:
     """The last one that it was matched to."""
     detected_at: float
     detections: int = 1
+    unrecognised: int = 0
     identity: int = 0
     """Given once the track is confirmed."""
 
@@ -64,18 +66,20 @@ class FollowNode(Node):
         self._time = 0.0
 
     def process(self, frame: Frame, at: Stamp, detections: Detections | None = None) -> Tracks:
-        seconds, self._time = max(at.time - self._time, 0.0), at.time
+        seconds, self._time = 0.0 if at.after_break else max(at.time - self._time, 0.0), at.time
+        self._tracks = [
+            each for each in self._tracks if at.time - seconds - each.detected_at <= self.patience + 1e-6
+        ]
         if self._first_box is None and not detections and not self._tracks:
             return Tracks.of()
         picture = frame.color(self._picture_size) if self.colored else frame.gray(self._picture_size)
         to_source = np.array([self.video.width / picture.shape[1], self.video.height / picture.shape[0]] * 2)
         if self._first_box is None:
-            self._tracks = [] if at.after_break else self._tracks
             return self._follow_all(picture, seconds, detections or Detections.of(), to_source)
         if self._target is None:
             self._target = self.follower(picture, self._first_box / to_source)
             return Tracks.of(self._first_box, [1])
-        if not (sure := self._target.find(picture, 0.0 if at.after_break else seconds)):
+        if not (sure := self._target.find(picture, seconds)):
             return Tracks.of()
         found = Tracks.of(self._target.box * to_source, [1])
         found.scores[0] = min(sure, 1.0)
@@ -90,6 +94,11 @@ class FollowNode(Node):
                 f"of {self.video.name}. Give x,y,w,h: left, top, width and height, in pixels from 0."
             )
         return np.concatenate([near, far - near])
+
+    def _one_of_many(self, picture: Picture, box: NDArray[np.float64]) -> Follower:
+        follower = self.follower(picture, box)
+        follower.alone = False
+        return follower
 
     def _follow_all(
         self, picture: Picture, seconds: float, detections: Detections, to_source: NDArray[np.float64]
@@ -113,11 +122,16 @@ class FollowNode(Node):
                 track.detection, track.detected_at = detections[partner : partner + 1], self._time
                 track.detections += 1
                 # A box around several targets says little about where each is.
-                trust = 0.2 if merged[partner] and sure[row] else 0.7
+                trust = 0.1 if merged[partner] else 0.6
                 track.follower.place(boxes[row] + trust * (seen[partner] - boxes[row]))
+                track.unrecognised = 0 if sure[row] or merged[partner] else track.unrecognised + 1
+                if track.unrecognised >= CONFIRMING_DETECTIONS:
+                    motion, track.unrecognised = track.follower.motion, 0
+                    track.follower = self._one_of_many(picture, seen[partner])
+                    track.follower.motion = motion
                 if not track.identity and track.detections >= CONFIRMING_DETECTIONS:
                     track.identity = self._identities = self._identities + 1
-            elif not track.identity or self._time - track.detected_at > self.patience:
+            elif not track.identity:
                 continue
             kept.append(track)
             if track.identity and (partner >= 0 or (sure[row] and within[row].any())):
@@ -126,7 +140,7 @@ class FollowNode(Node):
         explained = (shared[partners >= 0] > 0.6 * _areas(seen)).any(axis=0)
         explained[partners[partners >= 0]] = True
         for new in np.flatnonzero(~explained).tolist():
-            kept.append(_Track(self.follower(picture, seen[new]), detections[new : new + 1], self._time))
+            kept.append(_Track(self._one_of_many(picture, seen[new]), detections[new : new + 1], self._time))
         self._tracks = kept
         return _as_tracks(shown, to_source)
 

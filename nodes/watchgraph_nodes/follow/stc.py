@@ -16,12 +16,14 @@ from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for,
 CONTEXT_POINTS = 48 * 48
 HOG_CELLS = 50
 TURN = math.radians(10)
-ALPHA = 2.25
-REG = 0.01
-REACH = 2.5
-ADAPT = 0.05
-REFIND = 0.1
+PEAK_WIDTH = 2.25
+"""Of the confidence map, in points of the context."""
+POWER_FLOOR = 0.03
 MARGIN = 0.05
+"""How much more like the target another place or angle must be to be taken."""
+STRICTER = 0.1
+"""The further likeness needed after an occlusion, or away from where the context points."""
+PLAINLY_LIKE = 0.75
 
 
 class SpatioTemporalContext(FollowNode):
@@ -57,7 +59,7 @@ class _ContextFollower(Follower):
         self.relation, self.power = self._spatial_context(picture)
         if settings.hog:
             self.cells = grid_for(self.size, HOG_CELLS, least=3)
-            self.template = self._hog(picture, self.centre, 0.0)
+            self.first = self.template = self._hog(picture, self.centre, 0.0)
 
     def find(self, picture: Picture, seconds: float) -> float:
         if self.settings.kalman:
@@ -95,7 +97,7 @@ class _ContextFollower(Follower):
         return self.confidence * prior.conj(), np.square(np.abs(prior))
 
     def _most_confident(self, picture: Picture) -> Pair:
-        spectrum = self.relation * self._prior(picture) * (1 / (self.power + np.float32(REG)))
+        spectrum = self.relation * self._prior(picture) * (1 / (self.power + np.float32(POWER_FLOOR)))
         confidence = cv2.idft(spectrum[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
         return self._moved(
             self.centre, (summit(confidence)[0] - np.array(self.grid) // 2) * self._extent() / self.grid
@@ -107,7 +109,7 @@ class _ContextFollower(Follower):
         return centre + np.array([[cos, -sin], [sin, cos]]) @ step
 
     def _hog(self, picture: Picture, centre: Pair, angle: float, rim: int = 0) -> NDArray[np.float32]:
-        """Of the box and `rim` more cells on each side, with no part that is common to all directions."""
+        """Of the box and `rim` more cells on each side: each direction against the cell's mean."""
         columns, rows = self.cells[0] + 2 * rim, self.cells[1] + 2 * rim
         extent = self.size * (columns, rows) / self.cells
         return hog(sample(picture, centre, extent, (columns * CELL, rows * CELL), angle)) @ _CONTRAST
@@ -118,28 +120,34 @@ class _ContextFollower(Follower):
 
     def _verify(self, picture: Picture, centre: Pair) -> tuple[Pair, float]:
         """The centre and its likeness to the target, or 0 if it is too unlike and so is all nearby."""
-        needed = self.settings.min_likeness + (REFIND if self.hidden else 0)
-        features = self._hog(picture, centre, self.angle)
-        if self._likeness(features) < needed:
-            centre, needed = self._search(picture), self.settings.min_likeness + REFIND
-            features = self._hog(picture, centre, self.angle)
-        if (likeness := self._likeness(features)) < 1 - MARGIN:
-            for angle in (self.angle - TURN, self.angle + TURN):
-                turned = self._hog(picture, centre, angle)
-                if self._likeness(turned) > likeness + MARGIN:
-                    features, likeness, self.angle = turned, self._likeness(turned), angle
-        if likeness < needed:
+        features, angle, doubtful = self._hog(picture, centre, self.angle), self.angle, self.hidden
+        likeness = self._likeness(features)
+        if likeness < PLAINLY_LIKE:
+            other = self._search(picture)
+            there = self._hog(picture, other, angle)
+            if self._likeness(there) > likeness + MARGIN:
+                doubtful |= math.dist(other, centre) > 0.3 * self.side
+                centre, features, likeness = other, there, self._likeness(there)
+        for turned in (angle - TURN, angle + TURN):
+            there = self._hog(picture, centre, turned)
+            if self._likeness(there) > likeness + MARGIN:
+                features, likeness, angle = there, self._likeness(there), turned
+        if likeness < self.settings.min_likeness + STRICTER * doubtful:
             return centre, 0.0
-        self.template += ADAPT * (features - self.template)
+        # The first view keeps a part, or the template would follow a box that slides onto the background.
+        self.template = self.template + 0.05 * (0.3 * self.first + 0.7 * features - self.template)
+        self.angle = angle
         return centre, likeness
 
     def _search(self, picture: Picture) -> Pair:
         """The place most like the target, as far from the expected one as the motion leaves in doubt."""
         cell = self.size / self.cells
-        rim = min(max(round(REACH * self.motion.spread / cell.mean()), 3), 12)
+        rim = min(max(round(2.5 * self.motion.spread / cell.mean()), 5), 12)
         around = self._hog(picture, self.centre, self.angle, rim)
         flat, template = around.reshape(len(around), -1), self.template.reshape(len(self.template), -1)
         likeness = cv2.matchTemplate(flat, template, cv2.TM_CCORR_NORMED)[:, :: around.shape[2]]
+        away = from_middle(2 * rim + 1) ** 2 * cell.prod() / (self.motion.spread + 0.3 * self.side) ** 2
+        likeness = likeness * (0.7 + 0.3 * np.exp(-(away + away[:, None]) / 2))
         return self._moved(self.centre, (summit(likeness)[0] - rim) * cell)
 
 
@@ -153,7 +161,7 @@ def _weights(columns: int, rows: int) -> tuple[NDArray[np.float32], NDArray[np.c
     x, y = from_middle(columns) / columns, from_middle(rows)[:, None] / rows
     focus = np.outer(np.hamming(rows), np.hamming(columns)) * np.exp(-2 * (x * x + y * y))
     distance = np.hypot(np.arange(columns) - columns // 2, np.arange(rows)[:, None] - rows // 2)
-    return focus.astype(np.float32), _spectrum(np.exp(-distance / ALPHA).astype(np.float32))
+    return focus.astype(np.float32), _spectrum(np.exp(-distance / PEAK_WIDTH).astype(np.float32))
 
 
 def _spectrum(values: NDArray[np.float32]) -> NDArray[np.complex64]:
