@@ -3,7 +3,7 @@ params: {model: null, clips: true, sensitivity: 1.0}
 nodes:
   video:      {use: source.video, size: 320, rate: 12.5}
   gray:       {use: image.gray, from: video}
-  foreground: {use: background.mean, from: gray}
+  foreground: {use: background.mean, from: gray, seconds: 2}
   cleaned:    {use: mask.morphology, from: foreground.mask, gap: 0.03}
   blobs:      {use: detect.blobs, from: cleaned, min_area: 0.001}
   # One upright box makes its track a pedestrian's for good: people who fight or run are seldom upright.

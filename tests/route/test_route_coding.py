@@ -14,9 +14,9 @@ from support.routes import (
     usual_dictionary,
     usual_paths,
 )
-from watchgraph.testing import run_node
 
 from watchgraph import Stamp, Tracks
+from watchgraph.testing import run_node
 from watchgraph_nodes.route._coder import SOFTENING, remainders, sparse_code
 from watchgraph_nodes.route._dictionary import LAYERS, RouteDictionary, learn
 from watchgraph_nodes.route._sample import SAMPLE_SIZE, RouteSample

@@ -14,9 +14,9 @@ from support.routes import (
     usual_dictionary,
     usual_paths,
 )
-from watchgraph.testing import check_node
 
 from watchgraph import Context, Stamp, Tracks
+from watchgraph.testing import check_node
 from watchgraph_nodes.route._dictionary import RouteDictionary, learn
 from watchgraph_nodes.route.dictionary import Dictionary
 from watchgraph_nodes.route.residual import Residual
@@ -88,7 +88,7 @@ def test_sectors_count_the_recent_headings():
     circle = np.column_stack([100 + 20 * np.sin(turns), 120 - 20 * np.cos(turns)])
     tracks = one_by_one([np.r_[path((0, 100), (100, 100)), circle, path((100, 100), (400, 100))]])
     counts = [each.features["sectors"][0] for each in run(Sectors(), tracks=tracks).answers]
-    assert (counts[15], max(counts), counts[-1]) == (1, 8, 1)
+    assert (counts[2], max(counts), counts[-1]) == (1, 8, 1)
 
 
 @pytest.mark.parametrize("learned", [True, False])

@@ -4,6 +4,13 @@ from watchgraph.scene import RUN, WALK, Person, Scene, travel
 
 MEET = 5.0
 HEIGHT = 0.25
+KINDS = {
+    "fight": [(-0.1, 0.46, 4, -0.1, WALK, 0.6, True), (1.1, 0.54, 4, 1.1, WALK, 0.62, True)],
+    "robbery": [(-0.1, 0.46, 2, 1.1, RUN, 0.6, True), (-0.1, 0.54, 2, 1.1, WALK, 0.62, True)],
+    "chat": [(-0.1, 0.46, 4, -0.1, WALK, 0.6, False), (1.1, 0.54, 4, 1.1, WALK, 0.62, False)],
+    "passing": [(-0.1, 0.5, 0, 1.1, WALK, 0.6, False), (1.1, 0.5, 0, -0.1, WALK, 0.64, False)],
+    "overtaking": [(-0.1, 0.5, 0, 1.1, RUN, 0.6, False), (-0.1, 0.5, 0, 1.1, WALK, 0.64, False)],
+}
 
 
 def _person(come_from, stop, stay, go_to, speed, y, scuffle):
@@ -15,14 +22,7 @@ def _person(come_from, stop, stay, go_to, speed, y, scuffle):
 
 def encounter(kind, seed=0):
     """Odd seeds are mirrored."""
-    first, second = {
-        "fight": [(-0.1, 0.46, 4, -0.1, WALK, 0.6, True), (1.1, 0.54, 4, 1.1, WALK, 0.62, True)],
-        "robbery": [(-0.1, 0.46, 2, 1.1, RUN, 0.6, True), (-0.1, 0.54, 2, 1.1, WALK, 0.62, True)],
-        "chat": [(-0.1, 0.46, 4, -0.1, WALK, 0.6, False), (1.1, 0.54, 4, 1.1, WALK, 0.62, False)],
-        "passing": [(-0.1, 0.5, 0, 1.1, WALK, 0.6, False), (1.1, 0.5, 0, -0.1, WALK, 0.64, False)],
-        "overtaking": [(-0.1, 0.5, 0, 1.1, RUN, 0.6, False), (-0.1, 0.5, 0, 1.1, WALK, 0.64, False)],
-    }[kind]
-    people = [_person(*first), _person(*second)]
+    people = [_person(*role) for role in KINDS[kind]]
     if seed % 2:
         for person in people:
             person.path = [(time, 1 - x, y) for time, x, y in person.path]

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from watchgraph.testing import run_node
 
 from watchgraph import Recording, Stamp, Tracks
+from watchgraph.testing import run_node
 from watchgraph_nodes.route._dictionary import learn
 from watchgraph_nodes.route.sample import Sample
 from watchgraph_nodes.route.spline import Spline

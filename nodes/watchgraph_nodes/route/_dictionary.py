@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from watchgraph_nodes.route._coder import BOUND, REACH, remainders
 from watchgraph_nodes.route._sample import RouteSample
-from watchgraph_nodes.route._spline import CONTROL_COUNTS, POINTS, Floats, choose_count, decode, encode
+from watchgraph_nodes.route._spline import (
+    CONTROL_COUNTS,
+    POINTS,
+    Floats,
+    choose_count,
+    decode,
+    encode,
+    lead_somewhere,
+)
 
 LAYERS = 4
 MOST_ROOTS = 256
@@ -33,7 +41,7 @@ class RouteDictionary:
     """Turns the residuals of usual routes into uncorrelated parts of equal spread."""
     usual_distance: Floats = field(default_factory=lambda: np.zeros(101))
     usual_oddness: Floats = field(default_factory=lambda: np.zeros(101))
-    """Percentiles 0 to 100 of each measure, over routes that were held out from learning."""
+    """Percentiles 0 to 100 of each measure, over held-out routes: for the distance, those that lead somewhere."""
 
     @property
     def known(self) -> bool:
@@ -75,7 +83,8 @@ class RouteDictionary:
 def learn(sample: RouteSample) -> RouteDictionary:
     """Learn from all of `sample`, and find the usual residuals by coding each half with the other's atoms."""
     distinct, tracks = np.unique(sample.tracks, return_inverse=True)
-    if len(distinct) < MIN_TRACKS:
+    leading = lead_somewhere(sample.points)
+    if len(set(tracks[leading].tolist())) < MIN_TRACKS:
         return RouteDictionary()
     vectors = encode(sample.points, choose_count(sample.points, BOUND / 4))
     # Halves are drawn by lot, since tracks in order may well alternate between two routes.
@@ -83,15 +92,18 @@ def learn(sample: RouteSample) -> RouteDictionary:
     atoms, of_odd, of_even = (_grow(vectors[rows], tracks[rows]) for rows in (np.s_[:], odd, ~odd))
     if not (len(atoms) and len(of_odd) and len(of_even)):
         return RouteDictionary()
-    held_out = np.concatenate(
-        [_residuals(of_odd, sample.points[~odd]), _residuals(of_even, sample.points[odd])]
-    )
+    held_out = np.zeros((len(tracks), 2 * POINTS))
+    held_out[odd] = _residuals(of_even, sample.points[odd])
+    held_out[~odd] = _residuals(of_odd, sample.points[~odd])
     spread = held_out.T @ held_out / len(held_out) + PRECISION**2 * np.eye(2 * POINTS)
     whitening = np.linalg.inv(np.linalg.cholesky(spread)).T
-    usual = (
-        np.percentile(np.linalg.norm(r, axis=1), np.arange(101)) for r in (held_out, held_out @ whitening)
+    return RouteDictionary(
+        atoms, whitening, _percentiles(held_out[leading]), _percentiles(held_out @ whitening)
     )
-    return RouteDictionary(atoms, whitening, *usual)
+
+
+def _percentiles(residuals: Floats) -> Floats:
+    return np.percentile(np.linalg.norm(residuals, axis=1), np.arange(101))
 
 
 def _residuals(atoms: Floats, points: NDArray[np.floating]) -> Floats:

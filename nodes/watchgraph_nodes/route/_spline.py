@@ -33,6 +33,11 @@ class Routes:
     items: tuple[Route, ...]
 
 
+def lead_somewhere(points: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Which of N routes end at least half their length from where they began."""
+    return ((points[:, -1] - points[:, 0]) ** 2).sum(axis=1) >= (LENGTH / 2) ** 2
+
+
 @cache
 def basis(count: int) -> Floats:
     """POINTS x count: cubic B-splines on clamped, uniform knots, by the Cox-de Boor recursion."""

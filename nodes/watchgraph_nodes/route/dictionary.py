@@ -6,7 +6,7 @@ from watchgraph_nodes.route._sample import RouteSample
 class Dictionary(Node):
     """Learn the layered dictionary of usual routes from a video's own sample of them.
 
-    With fewer than 50 tracks long enough to make a route, the dictionary is empty.
+    With fewer than 50 tracks whose routes lead somewhere, the dictionary is empty.
     """
 
     def start(self, sample: RouteSample) -> None:

@@ -6,6 +6,7 @@ from pydantic import Field
 from watchgraph import Node, Stamp, Tracks
 from watchgraph_nodes.route._dictionary import RouteDictionary
 from watchgraph_nodes.route._spline import CONTROL_COUNTS, POINTS, Floats, Routes, decode, encode
+from watchgraph_nodes.score._scale import on_scale
 
 HOLD = 2.0
 """Seconds for which a track keeps the residual of its latest route."""
@@ -31,7 +32,7 @@ class Residual(Node):
         if routes:
             ratios = self._ratios(np.array([route.points for route in routes.items]))
             for route, ratio in zip(routes.items, ratios.tolist(), strict=True):
-                self.latest[route.track] = at.time, ratio / (1 + ratio)
+                self.latest[route.track] = at.time, on_scale(ratio)
         residuals = [self.latest.get(track, (0.0, 0.0))[1] for track in tracks.ids.tolist()]
         return replace(tracks, features={**tracks.features, "residual": np.array(residuals, np.float32)})
 

@@ -1,4 +1,3 @@
-import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +7,8 @@ from pydantic import Field
 
 from watchgraph import Node, Score, Stamp, Tracks
 from watchgraph_nodes.route._dictionary import RouteDictionary
-from watchgraph_nodes.route._spline import LENGTH, Route, Routes
+from watchgraph_nodes.route._spline import Route, Routes, lead_somewhere
+from watchgraph_nodes.score._scale import on_scale
 
 DELAY = 20.0
 """Seconds for which a frame waits for the routes through it to be completed."""
@@ -60,10 +60,11 @@ class UnusualRoute(Node):
             yield self.waiting.popleft().score
 
     def _judge(self, routes: Routes, now: float) -> None:
-        distances = self.dictionary.distance(np.array([route.points for route in routes.items]))
+        points = np.array([route.points for route in routes.items])
+        distances = self.dictionary.distance(points) * lead_somewhere(points)
         for route, distance in zip(routes.items, distances.tolist(), strict=True):
             before = self.latest.pop(route.track, None)
-            if distance < self.alarm / 2 or math.dist(route.points[0], route.points[-1]) < LENGTH / 2:
+            if distance < self.alarm / 2:
                 continue
             if before and before[0].end >= route.start:
                 self._mark(route.track, before[0].start, min(distance, before[1]))
@@ -71,7 +72,7 @@ class UnusualRoute(Node):
         self.latest = {track: last for track, last in self.latest.items() if last[0].end > now - DELAY}
 
     def _mark(self, track: int, since: float, distance: float) -> None:
-        value = distance / (distance + self.alarm)
+        value = on_scale(distance / self.alarm)
         reason = f"A route that others do not take: {distance:.0%} of the frame from the nearest usual one."
         for frame in reversed(self.waiting):
             if frame.time < since:

@@ -1,0 +1,71 @@
+"""The graph `papers/abnormal_behaviour`: its kinds on rendered scenes, and its accuracy and speed on real ones."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from common import WATCHGRAPH, cost_of, data, print_table, scratch
+
+from watchgraph import Results
+from watchgraph.evaluate.events import evaluate
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.encounters import KINDS, encounter
+
+SEEDS = range(10, 18)
+
+
+def run(footage, output, *settings):
+    options = [word for setting in ("clips=false", *settings) for word in ("--set", setting)]
+    command = ["run", "papers/abnormal_behaviour", footage, "-o", output, "--workers", "1", "--no-cache"]
+    cost = cost_of(WATCHGRAPH, *command, *options)
+    results = Results(output)
+    return results, round(sum(video.duration_s for video in results.videos) / cost.cpu)
+
+
+def rendered(output):
+    folder = scratch("encounters")
+    folder.mkdir(exist_ok=True)
+    for kind in KINDS:
+        for seed in SEEDS:
+            if not (path := folder / f"{kind}_{seed}.mp4").exists():
+                encounter(kind, seed).save(path)
+    results, _ = run(folder, output)
+    strongest = {event.video: event.kind for event in sorted(results.events, key=lambda event: event.score)}
+    for kind in KINDS:
+        found = Counter(strongest.get(f"{kind}_{seed}.mp4", "no event") for seed in SEEDS)
+        yield {"staged": kind} | {
+            name: found[name] for name in ("fight", "robbery", "unusual_motion", "no event")
+        }
+
+
+def real(output):
+    for name, settings in [
+        ("umn", []),
+        ("ped2", []),
+        ("caviar", []),
+        ("fights", []),
+        ("fights", ["people.min_aspect=0"]),
+    ]:
+        results, speed = run(data("behaviour", name, "videos"), output / f"{name}{len(settings)}", *settings)
+        tables = evaluate(results, data("behaviour", name, "labels.csv")).tables
+        overall = tables["Events"][-1]
+        aucs = {
+            row["score"]: row["clip AUC" if name == "fights" else "frame AUC"] for row in tables["Scores"]
+        }
+        yield {
+            "set": " ".join([name, *settings]),
+            "AUC": aucs["score"],
+            "residual alone": aucs["residual"],
+            "entropy alone": aucs["entropy"],
+            **{column: overall[column] for column in ("precision", "false-alarm rate", "false events")},
+            "caught": f"{overall['caught']} of {overall['incidents']}",
+            "times real time": speed,
+        }
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as temporary:
+        print_table(list(rendered(Path(temporary, "rendered"))))
+        print_table(list(real(Path(temporary))))
