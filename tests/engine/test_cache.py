@@ -115,3 +115,11 @@ def test_clearing_spares_a_running_command():
         assert (cache.has("needed"), cache.has("spare")) == (True, False)
     cache.clear()
     assert not cache.has("needed")
+
+
+@pytest.mark.parametrize("name", ["records", "result", "out.txt"])
+def test_a_damaged_entry_is_made_again(footage, out, name):
+    watchgraph.run(graph(), footage, out)
+    for file in Cache.of_user().root.rglob(name):
+        file.write_bytes(b"")
+    assert written(watchgraph.run(graph(), footage, out), "a.mkv") == levels(40)

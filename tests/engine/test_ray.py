@@ -6,8 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -116,12 +116,13 @@ def cluster():
         private_settings(),
         TemporaryDirectory(prefix="wg-", dir="/tmp", ignore_cleanup_errors=True) as folder,
     ):
+        os.environ["RAY_TMPDIR"] = folder  # undone with the private settings
         import ray
         from ray.cluster_utils import Cluster
 
         nodes = Cluster()
         try:
-            nodes.add_node(**NODE, include_dashboard=False, temp_dir=folder)
+            nodes.add_node(**NODE, include_dashboard=False)
             nodes.add_node(**NODE)
             ray.init(address=nodes.address, log_to_driver=False)
             yield nodes
@@ -194,19 +195,17 @@ class TestCluster:
             "picky": probe("Picky", "level", amount=0),
             "trouble": probe("Trouble", "picky", how="hang", once=str(stuck)),
         }
-        said, spare = [], []
-
-        def replace_machine():
+        said = []
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(
+                watchgraph.run, graph(**nodes), footage, out, progress=Progress(said.append)
+            )
             wait_for(stuck.exists)
             cluster.remove_node(doomed, allow_graceful=False)
             wait_for(lambda: said)
-            spare.append(cluster.add_node(**NODE | {"resources": {"TPU": 0, "lens": 1}}))
-
-        thread = threading.Thread(target=replace_machine)
-        thread.start()
-        results = watchgraph.run(graph(**nodes), footage, out, progress=Progress(said.append))
-        thread.join()
-        cluster.remove_node(spare[0])
+            spare = cluster.add_node(**NODE | {"resources": {"TPU": 0, "lens": 1}})
+            results = running.result(timeout=200)
+        cluster.remove_node(spare)
         assert said == ["Waiting for a machine with 1 CPU, 0.5 lens to join the cluster."]
         assert [written(results, f"{name}.mkv") for name in "abc"] == [levels(40, seed) for seed in range(3)]
 
@@ -256,3 +255,8 @@ class TestCluster:
         assert process.wait(timeout=200) == 0
         assert f"load {process.pid}" not in (tmp_path / "log").read_text().splitlines()
         assert written(watchgraph.Results(out), "c.mkv") == levels(40, 2)
+
+    def test_the_cluster_example(self, cluster, yard, out):
+        script = Path(__file__).parents[2] / "examples" / "cluster_run.py"
+        subprocess.run([sys.executable, script, cluster.address, yard, out], check=True, timeout=280)
+        assert "right" in (watchgraph.Results(out).folder_of() / "crossings.csv").read_text()

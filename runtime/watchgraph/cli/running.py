@@ -8,10 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from watchgraph.api import run
 from watchgraph.cli.terminal import clock, complain, counted, plain, say, table
+from watchgraph.execution.cache import Cache
 from watchgraph.execution.progress import Progress
 from watchgraph.results import Results
 
@@ -22,7 +21,9 @@ def run_demo(output: Path) -> int:
     from watchgraph.demo import render_demo
 
     # The report links to the footage, so it must outlast the command; the output folder is for results.
-    footage = user_cache_path("watchgraph", ensure_exists=True) / "demo.mp4"
+    cache = Cache.of_user()
+    cache.create()
+    footage = cache.root / "demo.mp4"
     with TemporaryDirectory(dir=footage.parent) as folder:
         render_demo(Path(folder, footage.name))
         Path(folder, footage.name).replace(footage)

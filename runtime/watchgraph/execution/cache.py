@@ -10,7 +10,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,6 +65,7 @@ class Cache:
         try:
             yield folder
             size = _size(folder)
+            (folder / f"size-{size}").touch()
             try:
                 folder.rename(self.entry(key))
             except OSError:
@@ -88,9 +89,11 @@ class Cache:
             (run / "scratch").mkdir(parents=True)
             alive.acquire()
             (run / "keys.json").write_text(json.dumps(list(needed)))
-            for key in needed:
-                with suppress(FileNotFoundError):
-                    os.utime(self.entry(key))
+            for entry in filter(Path.is_dir, map(self.entry, needed)):
+                os.utime(entry)
+                # A power cut or a disk cleaner can empty files, and no records would pass for quiet footage.
+                if not (entry / f"size-{_size(entry)}").exists():
+                    self._remove(entry)
         try:
             yield run / "scratch"
         finally:
@@ -121,6 +124,10 @@ class Cache:
                     shutil.rmtree(run)
             self._evict(-1)
 
+    def _remove(self, entry: Path) -> None:
+        # Moved first, so that a half-removed entry never looks finished.
+        shutil.rmtree(entry.rename(self.root / "runs" / f"evicted-{uuid.uuid4().hex}"))
+
     def _lock(self) -> FileLock:
         return FileLock(self.root / "lock")
 
@@ -147,8 +154,7 @@ class Cache:
         total = sum(sizes.values())
         for entry in entries:
             if total > limit and entry.name not in leased:
-                # Moved first, so that a half-removed entry never looks finished.
-                shutil.rmtree(entry.rename(self.root / "runs" / f"evicted-{uuid.uuid4().hex}"))
+                self._remove(entry)
                 total -= sizes[entry]
         (self.root / "tally").write_text(f"{total}\n")
 

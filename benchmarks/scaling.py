@@ -1,0 +1,125 @@
+"""Two workers against one, re-tuning from the cache, and what the engine itself costs.
+
+    python benchmarks/scaling.py [workers] [engine] [warm-up]
+
+`workers` takes about ten minutes on two cores.
+"""
+
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from busy import busy
+from common import WATCHGRAPH, cost_of, cpu_seconds, print_table
+
+import watchgraph
+from watchgraph import STATELESS, Frame, Node, VideoWriter
+from watchgraph.execution.ray_start import private_ray
+
+
+def wall(footage: Path, *flags: str) -> float:
+    with TemporaryDirectory() as out:
+        return cost_of(WATCHGRAPH, "run", "anomaly", footage, "-o", out, "--set=clips=false", *flags).wall
+
+
+def workers(folder: Path) -> list[dict]:
+    os.environ["WATCHGRAPH_CACHE"] = str(folder / "cache")
+    (folder / "short").mkdir()
+    for number in range(120):
+        shutil.copy(busy(30), folder / "short" / f"{number}.mp4")
+    alone = wall(busy(600), "--workers=1", "--no-cache")
+    with ThreadPoolExecutor() as pool:
+        independent = (
+            2 * alone / max(pool.map(lambda _: wall(busy(600), "--workers=1", "--no-cache"), range(2)))
+        )
+    rows = []
+    for name, footage in {"one video of an hour": busy(3600), "120 videos of 30 s": folder / "short"}.items():
+        one, two = wall(footage, "--workers=1"), wall(footage, "--workers=2", "--no-cache")
+        again = wall(footage, "--set=sensitivity=1.3")
+        rows.append(
+            {
+                "768x576": name,
+                "one worker, s": one,
+                "two workers, s": two,
+                "speed-up": one / two,
+                "two independent processes": independent,
+                "another `sensitivity`, share of the first run": again / one,
+            }
+        )
+    return rows
+
+
+class Count(Node):
+    memory = STATELESS
+
+    def process(self, frame: Frame) -> int:
+        return 0
+
+
+class Add(Node):
+    memory = STATELESS
+
+    def process(self, value: int) -> int:
+        return value + 1
+
+
+class Drop(Node):
+    def process(self, value: int) -> None: ...
+
+
+def chain(length: int, segment: float = 120) -> dict:
+    nodes = {
+        "video": {"use": "source.video", "segment": segment},
+        "n0": {"use": f"{__file__}:Count", "from": "video"},
+    }
+    nodes |= {f"n{n + 1}": {"use": f"{__file__}:Add", "from": f"n{n}"} for n in range(length)}
+    return {"nodes": nodes | {"end": {"use": f"{__file__}:Drop", "from": f"n{length}"}}}
+
+
+def engine(folder: Path) -> list[dict]:
+    frames, video = 10_000, folder / "blank.mp4"
+    with VideoWriter(video, 32, 32, 25) as writer:
+        for number in range(frames):
+            writer.write(np.zeros((32, 32), np.uint8), number / 25)
+
+    def cost(graph: dict, **options: object) -> float:
+        return cpu_seconds(lambda: watchgraph.run(graph, video, folder / "out", cache=False, **options))
+
+    cost(chain(1), workers=1)
+    per_call = (cost(chain(51), workers=1) - cost(chain(1), workers=1)) / (50 * frames)
+    with private_ray(2):
+        cost(chain(1))
+        per_segment = (cost(chain(1, 0.2)) - cost(chain(1, 2))) / (2000 - 200)
+    return [
+        {
+            "engine, microseconds per node and frame": per_call * 1e6,
+            "driver, ms per segment": per_segment * 1e3,
+        }
+    ]
+
+
+def warm_up(folder: Path) -> list[dict]:
+    def cost(graph: str, segment: int) -> float:
+        settings = {"video.segment": segment} | ({} if graph == "tracks" else {"clips": False})
+        return cpu_seconds(
+            lambda: watchgraph.run(graph, busy(600), folder / "out", set=settings, workers=1, cache=False)
+        )
+
+    rows = []
+    for graph in ("anomaly", "motion", "tracks"):
+        watchgraph.run(graph, busy(5), folder / "out", workers=1, cache=False)
+        rows.append(
+            {"ten minutes": graph, "extra work when split": f"{cost(graph, 120) / cost(graph, 0) - 1:.1%}"}
+        )
+    return rows
+
+
+if __name__ == "__main__":
+    parts = {"workers": workers, "engine": engine, "warm-up": warm_up}
+    for part in sys.argv[1:] or parts:
+        with TemporaryDirectory() as scratch_folder:
+            print_table(parts[part](Path(scratch_folder)))
