@@ -4,17 +4,15 @@
 
 The run is `anomaly` on a loop of PETS, with one event of ten seconds put in every six minutes in place of
 those that it finds. The default is twelve minutes; 60 gives ten events in an hour.
+The engine loads this file for its node too, so what lies beside it is imported only where it is used.
 """
 
 import json
 import shutil
 import sys
 import time
-from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import av
 
 from watchgraph import Event, Events, Node, Score, Stamp
 
@@ -40,32 +38,11 @@ class RegularEvents(Node):
         )
 
 
-def write_loop(source: Path, once: Path, looped: Path, minutes: float) -> None:
-    """Encode `source` as H.264 at 25 frames a second, then repeat its packets."""
-    with av.open(source) as original, av.open(once, "w") as output:
-        stream = output.add_stream("libx264", 25, {"preset": "veryfast"}, width=768, height=576)
-        for number, frame in enumerate(original.decode(video=0)):
-            frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, 25), 0
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode())
-    with av.open(once) as original, av.open(looped, "w") as output:
-        video = original.streams.video[0]
-        copy = output.add_stream_from_template(video)
-        for repeat in range(round(minutes * 60 / (video.duration * video.time_base))):
-            original.seek(0)
-            for packet in original.demux(video):
-                if packet.size:
-                    packet.pts += repeat * video.duration
-                    packet.dts += repeat * video.duration
-                    packet.stream = copy
-                    output.mux(packet)
-
-
 def share_of_the_run(folder: Path, minutes: float) -> list[dict[str, object]]:
-    from common import WATCHGRAPH, cost_of, data
+    from busy import busy
+    from common import WATCHGRAPH, cost_of
 
-    video = folder / "loop.mp4"
-    write_loop(data("multi_target", "PETS09-S2L1", "pets.avi"), folder / "once.mp4", video, minutes)
+    video = busy(60 * minutes)
     rows: list[dict[str, object]] = []
     for clips in ("true", "false"):
         settings = ["--set", f"events.use={__file__}:RegularEvents", "--set", f"clips={clips}"]
@@ -106,13 +83,16 @@ def time_to_open(folder: Path) -> list[dict[str, object]]:
         page = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=OFF_THE_NETWORK
         ).new_page()
+        metrics = page.context.new_cdp_session(page)
+        metrics.send("Performance.enable")
         started = time.perf_counter()
         page.goto(report.as_uri())
         page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
         seconds = time.perf_counter() - started
-    return [
-        {"report": "6,000 files, 1,000 events", "MB": report.stat().st_size / 1e6, "opens in, s": seconds}
-    ]
+        cpu = {m["name"]: m["value"] for m in metrics.send("Performance.getMetrics")["metrics"]}[
+            "ProcessTime"
+        ]
+    return [{"a week's report, MB": report.stat().st_size / 1e6, "opens in, s": seconds, "its CPU, s": cpu}]
 
 
 if __name__ == "__main__":
