@@ -36,6 +36,11 @@ class VideoStatus:
     """Where the file is whole but the recorder saved nothing. That is no error."""
     error: str | None = None
 
+    @property
+    def read_s(self) -> float:
+        lost = sum(gap.end_s - gap.start_s for gap in (*self.gaps, *self.pauses))
+        return max(0.0, self.duration_s - lost)
+
 
 @dataclass
 class NotRecorded:

@@ -76,14 +76,13 @@ class WriteReport(Node):
         cards = sorted(self._cards, key=lambda card: -card.event.score)[:MOST_EVENTS]
         lanes = self._lanes.for_page(run.videos)
         read = [video for video in run.videos if video.status != "failed"]
-        lost = sum(gap.end_s - gap.start_s for video in read for gap in (*video.gaps, *video.pauses))
         holes = list(_holes(run))
         movement = self._tally.sentence() if self._tally.watched else ""
         page = _templates().get_template("report.html")
         html = page.render(
             run=run,
             read=read,
-            seconds_read=max(0.0, sum(video.duration_s for video in read) - lost),
+            seconds_read=sum(video.read_s for video in read),
             damaged=[video for video in run.videos if video.status != "complete"],
             holes=holes,
             seconds_not_recorded=sum(seconds for *_, seconds in holes),

@@ -77,7 +77,7 @@ def _shown(progress: Progress) -> Iterator[None]:
 def _summarise(results: Results, output: Path) -> None:
     status = results.status
     read = [video for video in results.videos if video.status != "failed"]
-    seconds = sum(video.duration_s for video in read)
+    seconds = sum(video.read_s for video in read)
     if read:
         cached = f", {status.segments_cached} of {counted(status.segments, 'segment')} from the cache"
         took = f"{status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}"

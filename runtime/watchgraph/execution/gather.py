@@ -4,7 +4,7 @@ from collections.abc import Callable
 from time import thread_time
 from typing import Any
 
-from watchgraph.errors import InputError
+from watchgraph.errors import InputError, UsageError
 from watchgraph.execution.jobs import Job
 from watchgraph.execution.outcome import Outcome, failed_outcome
 from watchgraph.execution.output import RUN_FILE, OutputFolder
@@ -60,7 +60,7 @@ class Gatherer:
         for step, node in self.nodes:
             try:
                 self._call(step, node.finish)
-            except InputError as error:
+            except (InputError, UsageError) as error:
                 status.error = status.error or str(error)
         self.context.folder.mkdir(exist_ok=True)
         status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())

@@ -43,10 +43,8 @@ def blame(step: Step, frame: int, what: str) -> str:
 def failure(step: Step, frame: int, error: BaseException) -> WatchgraphError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG):
         return OutputError(f"cannot write the results of '{step.name}': {error.strerror}")
-    if isinstance(error, OutputError):
-        return error
     if isinstance(error, WatchgraphError):
-        return InputError(str(error))
+        return type(error)(str(error))
     return InputError(f"{blame(step, frame, 'failed')}: {describe(error)}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from watchgraph.errors import OutputError, write_error
+from watchgraph.errors import OutputError, WatchgraphError, write_error
 from watchgraph.execution.cache import Cache
 from watchgraph.execution.gather import Gatherer
 from watchgraph.execution.jobs import Job, make_job
@@ -104,7 +104,7 @@ def _gather(gatherer: Gatherer, jobs: Sequence[Job], outcomes: Generator[Outcome
             for job, outcome in zip(jobs, outcomes, strict=True):
                 gatherer.add(job, outcome)
                 gathered += 1
-    except (KeyboardInterrupt, OutputError, OSError) as error:
+    except (KeyboardInterrupt, WatchgraphError, OSError) as error:
         # With nothing finished, the folder's earlier results stay. A full disk may refuse the tables too.
         if gathered:
             gatherer.status.error = f"the run stopped early: {str(error) or 'it was interrupted'}"
