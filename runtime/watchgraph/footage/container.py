@@ -70,7 +70,7 @@ def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator
 
 
 def has_flag(stream: VideoStream, flags: Flags) -> bool:
-    return bool(cast(int, stream.container.format.flags) & cast(int, flags.value))
+    return bool(stream.container.format.flags & cast(int, flags.value))
 
 
 def is_bare(stream: VideoStream) -> bool:

@@ -26,8 +26,6 @@ from watchgraph.footage.timeline import REORDER
 
 _READ_THROUGH = 50
 """Packets that are quicker to read past than to seek over."""
-_HELD = 4
-"""Frames held back, since damage shows in a reference only after the frames shown before it."""
 
 
 class Cursor:
@@ -123,10 +121,12 @@ class Decoder:
         entries, stops = np.maximum(entries, 0), np.maximum.accumulate(stops)
         jumps = np.flatnonzero(packets.keys[entries[1:]] > stops[:-1]) + 1
         for run in np.split(np.arange(len(wanted)), jumps) if len(wanted) else ():
-            yield from self._sound(self._run(int(entries[run[0]]), int(stops[run[-1]]), wanted[run]))
+            yield from self._sound(
+                self._run(int(entries[run[0]]), int(stops[run[-1]]), wanted[run]), wanted[run]
+            )
 
     def _run(self, entry: int, stop: int, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:
-        packets, chosen = self._packets, set(wanted.tolist())
+        packets = self._packets
         needed = set(packets.of_frame[wanted].tolist()) if packets.order_known else None
         decoded = self._decode(int(packets.keys[entry]), stop, needed)
         first = next(decoded, None)
@@ -144,7 +144,7 @@ class Decoder:
                 number = int(packets.frame[newest]) if frame.key_frame or number < 0 else number + 1
             if frame.is_corrupt:
                 self._spoil(frame.pts)
-            if number > last and number in chosen:
+            if number > last:
                 last = number
                 yield number, frame
 
@@ -176,10 +176,17 @@ class Decoder:
         elif frames:
             self.spoilt.append(frames)
 
-    def _sound(self, frames: Iterator[tuple[int, VideoFrame]]) -> Iterator[tuple[int, VideoFrame]]:
-        held = deque(islice(frames, _HELD))
-        while held:
-            held.extend(islice(frames, 1))
-            number, frame = held.popleft()
-            if not any(number in spoilt for spoilt in self.spoilt[-_HELD:]):
-                yield number, frame
+    def _sound(
+        self, frames: Iterator[tuple[int, VideoFrame]], wanted: Indices
+    ) -> Iterator[tuple[int, VideoFrame]]:
+        """Damage to a reference shows only after the frames shown before it, so those wait for it."""
+        packets, chosen = self._packets, set(wanted.tolist())
+        held: deque[tuple[int, int, VideoFrame]] = deque()
+        for number, frame in chain(frames, [(len(packets.frame), None)]):
+            if frame is not None and number in chosen:
+                packet = packets.of_frame[number]
+                held.append((packets.frame[max(0, packet - REORDER) : packet + 1].max(), number, frame))
+            while held and (held[0][0] <= number or len(held) > REORDER):
+                _, ready, picture = held.popleft()
+                if not any(ready in spoilt for spoilt in self.spoilt[-REORDER:]):
+                    yield ready, picture

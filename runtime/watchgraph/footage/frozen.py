@@ -5,6 +5,7 @@ bytes than the noise varies by. So a group counts as frozen only if it costs the
 an earlier one that was decoded and found still. Noise never repeats like that.
 """
 
+from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from watchgraph.footage.scan import Packets
 
 _FEWEST_PACKETS = 8
 _FEWEST_REPEATS = 3
+_RECENT_MODELS = 2
 _HEADER_BYTES = 16
 _BITS_A_BLOCK = 0.4
 """Per 16x16 pixels. Larger packets may be padded to a constant rate, and then their sizes tell nothing."""
@@ -37,16 +39,17 @@ def stand_ins(packets: Packets, pixels: int, frames: Indices, is_still: Callable
 
 
 def _models(packets: Packets, most_bytes: float) -> Indices:
-    """For each group, the first of the run of groups that it repeats, or -1."""
+    """For each group, the first group that it repeats, or -1."""
     models = np.full(len(packets.keys), -1)
-    model, model_sizes = -1, np.zeros(0, np.int64)
+    recent: deque[tuple[int, Indices]] = deque(maxlen=_RECENT_MODELS)
     for group, (key, stop) in enumerate(pairwise([*packets.keys.tolist(), len(packets.size)])):
         sizes = packets.size[key + 1 : stop]
         if len(sizes) < _FEWEST_PACKETS or np.count_nonzero(sizes > most_bytes) > len(sizes) // 10:
             continue
-        slack = np.minimum(2 + model_sizes // 12, 10)
-        if len(sizes) != len(model_sizes) or (np.abs(sizes - model_sizes) > slack).any():
-            model, model_sizes = group, sizes
-        models[group] = model
+        slack = np.minimum(2 + sizes // 12, 10)
+        alike = (m for m, known in recent if len(known) == len(sizes) and (abs(sizes - known) <= slack).all())
+        models[group] = next(alike, group)
+        if models[group] == group:
+            recent.append((group, sizes))
     found, counts = np.unique(models, return_counts=True)
     return np.where(np.isin(models, found[counts > _FEWEST_REPEATS]), models, -1)

@@ -133,6 +133,13 @@ class VideoPicture(_LazyFrame):
         super().__init__(shape, size)
         self._frame, self._converter = frame, converter
 
+    def some_rows(self) -> Picture:
+        """A row of stored brightness for each row of the working size. Reading them is a part of the cost."""
+        if self._frame.format.name not in _BYTE_LUMA:
+            return self.gray()
+        step = self._shape[0] // fit(self._shape, self._size)[0]
+        return _plane(self._frame, 0)[step // 2 :: step]
+
     def _convert(self, color: bool, size: Size) -> Picture:
         return self._converter.convert(self._frame, color, size)
 

@@ -93,7 +93,7 @@ class Reader:
         files = self.recording.files
         return [file for file in files if max(file.begin, span.start) < min(file.end, span.end)]
 
-    def _frames(self, span: Span, how: _How) -> Iterator[tuple[Stamp, Frame]]:
+    def _frames(self, span: Span, how: _How) -> Iterator[tuple[Stamp, VideoPicture]]:
         files, rate = self._files_in(span), self.recording.rate
         if span.sparse:
             files = files[:: -math.ceil(len(files) / _SPARSE_FRAMES) or 1][::-1]
@@ -116,16 +116,16 @@ class Reader:
 
     def _read(
         self, file: SourceFile, scan: FileScan, wanted: Indices, how: _How
-    ) -> Iterator[tuple[Stamp, Frame]]:
+    ) -> Iterator[tuple[Stamp, VideoPicture]]:
         if not len(wanted):
             return
 
         def is_still(frames: Indices) -> bool:
             if len(pick.readable(scan, frames)) < len(frames):
                 return False
-            grays = (frame.gray() for _, frame in self._read(file, scan, frames, how._replace(freeze=False)))
-            first = next(grays, None)
-            return first is not None and not any(still.differ(first, gray) for gray in grays)
+            pictures = (frame for _, frame in self._read(file, scan, frames, how._replace(freeze=False)))
+            first = next(pictures, None)
+            return first is not None and not any(map(still.Reference(first).differs, pictures))
 
         sources = wanted
         if how.freeze and scan.packets and scan.packets.order_known:
