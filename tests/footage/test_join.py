@@ -60,6 +60,13 @@ def test_time_between_files_is_not_recorded(tmp_path):
     assert [at.time for at, _ in Reader(footage.recordings[0]).frames(Span(3)) if at.after_break] == [4]
 
 
+def test_clips_of_one_camera_may_be_turned_differently(tmp_path):
+    for minute, degrees in enumerate((0, 90, 0)):
+        path = tmp_path / f"VID_20270105_220{minute}00.mp4"
+        write_video(path, range(5), adjust=lambda stream, d=degrees: stream.set_display_rotation(d))
+    assert [recording.width for recording in find_footage([tmp_path]).recordings] == [96, 64, 96]
+
+
 def test_files_without_a_clock_time_are_never_joined(tmp_path):
     for name in ("part1.mp4", "part2.mp4"):
         write_video(tmp_path / name, range(5))

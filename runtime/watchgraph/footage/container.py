@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 import av
+import av.logging
 from av.container import InputContainer
 from av.format import Flags
 from av.packet import Packet
@@ -67,6 +68,17 @@ def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator
         except IndexError:
             # PyAV trips at the end of a file in which a stream appeared late, as damage can make one.
             return
+
+
+@contextmanager
+def log_level(level: int) -> Iterator[None]:
+    """Have PyAV heed FFmpeg's log for a while. By default it ignores it."""
+    before = av.logging.get_level()
+    av.logging.set_level(level)
+    try:
+        yield
+    finally:
+        av.logging.set_level(before)
 
 
 def has_flag(stream: VideoStream, flags: Flags) -> bool:

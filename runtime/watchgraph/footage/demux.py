@@ -11,7 +11,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from watchgraph.errors import InputError
-from watchgraph.footage.container import container_of, is_bare, read_packets
+from watchgraph.footage.container import container_of, is_bare, log_level, read_packets
 from watchgraph.footage.timeline import Times
 
 Indices = NDArray[np.int64]
@@ -105,7 +105,7 @@ def _restore_from_index(stream: VideoStream, position: Indices, ticks: Indices) 
 
 @contextmanager
 def _complaints_of(demuxer: str) -> Iterator[Callable[[], bool]]:
-    """A demuxer that steps over damage says so only in FFmpeg's log, which PyAV ignores by default."""
+    """A demuxer that steps over damage says so only in FFmpeg's log."""
     seen = av.logging.get_last_error()[0]
 
     def has_complained() -> bool:
@@ -113,9 +113,5 @@ def _complaints_of(demuxer: str) -> Iterator[Callable[[], bool]]:
         before, (seen, error) = seen, av.logging.get_last_error()
         return seen != before and error is not None and error[1] == demuxer
 
-    level = av.logging.get_level()
-    av.logging.set_level(av.logging.PANIC)
-    try:
+    with log_level(av.logging.PANIC):
         yield has_complained
-    finally:
-        av.logging.set_level(level)

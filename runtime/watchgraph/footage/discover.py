@@ -12,6 +12,7 @@ from watchgraph.errors import InputError, UsageError
 from watchgraph.footage.cameras import cameras_of
 from watchgraph.footage.clock import BY_PATTERN, NO_CLOCK, clock_of
 from watchgraph.footage.join import join, not_recorded, start_of
+from watchgraph.footage.picture import Size
 from watchgraph.footage.probe import Header, read_header, shown_size
 from watchgraph.footage.recording import Recording, SourceFile
 from watchgraph.footage.selection import Moment, parse_moment, seconds_between, select
@@ -62,13 +63,14 @@ def find_footage(
         elif since or until:
             footage.failed.append((file, "its path tells no clock time, so --from and --to cannot place it"))
         elif header := _header(file, footage):
-            footage.recordings += _recording([header], footage)
+            footage.recordings += _recording([header], footage, {})
     for camera, timed in by_camera.items():
         timed.sort(key=lambda file: (_sort_time(start_of(file)), len(file.name)))
         headers = _headers_within(timed, since, until, footage)
         footage.not_recorded += not_recorded(camera, [header.file for header in headers], since, until)
+        sizes: dict[Size, Size] = {}
         for chain in join(headers):
-            footage.recordings += _recording(chain, footage)
+            footage.recordings += _recording(chain, footage, sizes)
 
     if any(isinstance(limit, float) for limit in limits) and len(footage.recordings) > 1:
         raise UsageError(
@@ -149,11 +151,12 @@ def _headers_within(
     return headers[::-1]
 
 
-def _recording(chain: Sequence[Header], footage: Footage) -> Iterator[Recording]:
-    """The chain from its first file that can be decoded, which gives the size."""
+def _recording(chain: Sequence[Header], footage: Footage, sizes: dict[Size, Size]) -> Iterator[Recording]:
+    """The chain from its first file that can be decoded. `sizes` keeps the camera's, by stored size."""
     for place, header in enumerate(chain):
         try:
-            width, height = shown_size(header.file)
+            known = sizes if header.is_plain else {}
+            width, height = known[header.stored] = known.get(header.stored) or shown_size(header.file)
         except InputError as error:
             footage.failed.append((header.file, str(error)))
         else:

@@ -4,10 +4,18 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
+import av.logging
 from av import VideoFrame
 
 from watchgraph.errors import InputError
-from watchgraph.footage.container import MAX_PIXELS, READ_ERRORS, check_size, open_video, read_packets
+from watchgraph.footage.container import (
+    MAX_PIXELS,
+    READ_ERRORS,
+    check_size,
+    log_level,
+    open_video,
+    read_packets,
+)
 from watchgraph.footage.demux import claimed_duration
 from watchgraph.footage.images import image_names, read_image
 from watchgraph.footage.picture import Size, display_turn
@@ -25,6 +33,8 @@ class Header(NamedTuple):
     """With its version and duration."""
     stored: Size
     rate: float
+    is_plain: bool = False
+    """A video with no tag for turning it, so that its camera's other such files have the same size."""
 
 
 def read_header(file: SourceFile) -> Header:
@@ -40,8 +50,11 @@ def read_header(file: SourceFile) -> Header:
         stored, rate = (stream.width, stream.height), nominal_rate(stream, file.fps)
         first = next(read_packets(stream), None)
         duration = claimed_duration(stream, float((first.pts or 0) * first.time_base)) if first else 0
+        # PyAV shows the tag only on decoded frames and in this description.
+        with log_level(av.logging.INFO):
+            is_plain = "matrix" not in stream.container.dumps_format().lower()
     duration = duration or scan_file(file).duration
-    return Header(replace(file, duration=round(duration, 6)), stored, rate)
+    return Header(replace(file, duration=round(duration, 6)), stored, rate, is_plain)
 
 
 def shown_size(file: SourceFile) -> Size:
