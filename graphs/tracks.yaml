@@ -16,6 +16,7 @@ nodes:
     use: parts/foreground
     from: color
     method: ${foreground}
+    adaptive.look_ahead: 60
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}
@@ -25,7 +26,8 @@ nodes:
   blobs:       {use: detect.blobs, from: foreground}
 
   given:     {use: detect.file, from: video, path: "${detections}", when: "${detections}"}
-  strong:    {use: detect.suppress, from: given}
+  zoned:     {use: detect.zones, from: given, watch: "${watch}", ignore: "${ignore}", file: "${zones}"}
+  strong:    {use: detect.suppress, from: zoned}
   described: {use: detect.appearance, from: {detections: strong, image: color}}
 
   kalman:   {use: track.kalman, from: described or people, confirm: 0, when: "${method} == kalman"}

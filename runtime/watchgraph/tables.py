@@ -93,7 +93,7 @@ def _plain(name: str) -> str:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not any(cells[1:])
+    return cells[0].startswith(("#", "```")) and not any(cells[1:])
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -199,7 +199,7 @@ def _convert(
 
 def _number(cell: str, separator: str) -> float:
     """NaN for a blank cell and infinity for one that is no number."""
-    cell = cell.strip()
+    cell = cell.strip().replace("\N{MINUS SIGN}", "-")
     if not cell:
         return np.nan
     # Beside commas as separators, the comma of 1,234 may as well mark thousands.

@@ -31,6 +31,7 @@ def saved(tmp_path, text):
         "Labels,,\n" + CLEAN + "# checked\n",
         "sep=;\n" + CLEAN.replace(",", ";").replace("0.5", "0,5").replace("1.25", "1,25"),
         CLEAN.replace(",", "\t"),
+        "```csv\n" + CLEAN.replace("-", "\N{MINUS SIGN}") + "```\n",
         CLEAN.replace(",", " | "),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("video,first_frame,score", "VIDEO, First Frame ,Score"),

@@ -23,6 +23,7 @@ from watchgraph_nodes.detect.people import People
 from watchgraph_nodes.detect.silhouettes import FindSilhouettes
 from watchgraph_nodes.detect.sizes import Sizes
 from watchgraph_nodes.detect.suppress import Suppress
+from watchgraph_nodes.detect.zones import DetectionZones
 
 BLACK = np.zeros((240, 320, 3), np.uint8)
 
@@ -95,6 +96,12 @@ def test_second_boxes_go_but_strong_neighbours_stay():
     found.scores[:] = 1, 0.6, 0.9, 0.1, 0.3
     kept = check_node(Suppress(), detections=[found, Detections.of(), found]).answers[0]
     assert kept.boxes[:, 0].tolist() == [0, 8, 50]
+
+
+def test_zones_keep_boxes_by_their_centres():
+    frames = [Detections.of([[-50, 10, 20, 50], [10, 150, 20, 50], [155, 10, 20, 50]]), Detections.of()]
+    kept = check_node(DetectionZones(watch="0,0,0.5,1", ignore="0,0.5,1,0.5"), detections=frames).answers
+    assert kept[0].boxes[:, 0].tolist() == [-50]
 
 
 def test_appearance_is_the_stripes_and_unknown_outside_the_frame():

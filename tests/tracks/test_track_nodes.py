@@ -91,7 +91,7 @@ def test_someone_else_entering_where_one_left_is_another():
 
 def test_weak_and_brief_tracks_are_dropped():
     frames = [
-        Tracks.of([person(100), person(400), person(700)], [7, 8, 9])[: 3 if n < 4 else 2] for n in range(30)
+        Tracks.of([person(100), person(400), person(700)], [7, 8, 9])[: 3 if n < 3 else 2] for n in range(30)
     ]
     for tracks in frames:
         tracks.scores[0] = 0.3

@@ -50,13 +50,12 @@ def new_canvas(
 
 @kernel
 def place_figures(
-    canvas: Canvas, extents: NDArray[np.int32], regions: NDArray[np.int64], figures: NDArray[np.float64]
+    canvas: Canvas, extents: NDArray[np.int64], regions: NDArray[np.int64], figures: NDArray[np.float64]
 ) -> int:
     """Fill `figures` for each of `regions` in turn, and return their number. Some may end up unfit."""
     count = 0
     for region in regions:
-        left, top = np.int64(extents[region, 0]), np.int64(extents[region, 1])
-        right, bottom = np.int64(extents[region, 2]), np.int64(extents[region, 3])
+        left, top, right, bottom, _ = extents[region]
         usual = max(canvas.plane[0] + canvas.plane[1] * (left + right) / 2 + canvas.plane[2] * bottom, 1.0)
         # The feet may be hidden, or above a shadow.
         first = max(0, min(bottom - int(0.15 * usual), top + int(0.5 * usual)))

@@ -25,7 +25,7 @@ class DetectionsFile(Node):
         crowded = np.arange(len(frames)) - np.searchsorted(frames, frames) >= MAX_OBJECTS
         table.refuse(crowded, f"this frame has more than {MAX_OBJECTS} boxes, which is the limit.")
         sizes = table["boxes"][:, 2:]
-        table.refuse((sizes <= 1).all(axis=1) & (sizes <= 1).all(), "boxes must be in pixels, not fractions.")
+        table.refuse(np.full(len(table), (sizes <= 1).all()), "boxes must be in pixels, not fractions.")
         scores = table["score"] if "score" in table else np.full(len(table), np.nan)
         table.refuse(np.isnan(scores) & ~np.isnan(scores).all(), "the score is missing.")
         solid = (sizes > 0).all(axis=1)
@@ -37,7 +37,7 @@ class DetectionsFile(Node):
         if len(self.video.files) > 1:
             raise InputError(f"{self.path} numbers the frames of one file. Run each file with its own.")
         outside = (self._boxes[:, :2] >= (self.video.width, self.video.height)).any(axis=1)
-        if outside.sum() > 0.05 * len(outside):
+        if outside.sum() > 0.05 * len(self._boxes):
             raise InputError(
                 f"{outside.mean():.0%} of the boxes in {self.path} lie outside this video's "
                 f"{self.video.width}x{self.video.height} pixels. Were they found at another size?"

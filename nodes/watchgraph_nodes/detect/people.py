@@ -79,7 +79,7 @@ class People(Node):
     def _find_people(
         self, silhouettes: Silhouettes, wanted: NDArray[np.bool_]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        size, extents = self._size, silhouettes.extents
+        size, extents = self._size, silhouettes.extents.astype(np.int64)
         if size.plane is None or not wanted.any():
             return np.zeros((0, 4)), np.zeros(0)
         if self._canvas is None:

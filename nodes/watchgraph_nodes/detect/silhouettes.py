@@ -28,6 +28,8 @@ class FindSilhouettes(Node):
         count = ((runs[:, 2] - runs[:, 1] + _PIECE - 1) // _PIECE).sum()
         pieces, colors = np.empty((count, 4), np.uint16), np.empty((count, 3), np.uint8)
         if image.shape[:2] != mask.shape:
-            image = Color(cv2.resize(image, mask.shape[::-1], interpolation=cv2.INTER_AREA))
+            image = Color(
+                np.asarray(cv2.resize(image, mask.shape[::-1], interpolation=cv2.INTER_AREA), np.uint8)
+            )
         cut_runs(runs, image, _PIECE, pieces, colors)
         return Silhouettes(mask.shape, extents[large], pieces, colors)

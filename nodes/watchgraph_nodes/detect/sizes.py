@@ -43,7 +43,8 @@ class Sizes(Node):
         if len(self._bins) < _LEAST_PLACES:
             return PersonSize()
         sums = np.array(list(self._bins.values()))
-        count, x, y, height, width, area = sums[:, 0], *(sums[:, 1:] / sums[:, :1]).T
+        count = sums[:, 0]
+        x, y, height, width, area = sums.T[1:] / count
         # The root keeps something that stays in one place from outvoting the walkers.
         votes = np.sqrt(count * height)
         plane, fits = _fit_plane(x, y, height, votes)

@@ -38,6 +38,8 @@ _STUDENT_FREEDOM = 6.0
 # between two long looks at one object, and which a look of one second adds to that.
 _LOOK_NEUTRAL, _LOOK_FLOOR, _LOOK_NOISE = 22.0, 6.0, 10.0
 _LOOK_WEIGHT, _LOOK_SECONDS = 2.5, 4.0
+_HOPELESS = 6.0
+"""No likeness of looks makes up for this cost."""
 
 
 class _Summaries(NamedTuple):
@@ -140,36 +142,43 @@ def _link_costs(
     cost: NDArray[np.float64],
 ) -> None:
     """What each link costs, less the ending and the beginning that it saves."""
-    times, sizes, values = seen.times, seen.sizes, seen.values
-    for i in range(len(heads)):
-        for j in range(len(tails)):
-            head, tail = heads[i], tails[j]
+    times, sizes, values, pasts, futures = seen.times, seen.sizes, seen.values, past.motion, future.motion
+    beginnings = np.empty(len(tails))
+    for j, tail in enumerate(tails):
+        beginnings[j] = _end_cost(futures[tail], seen.way_out[tail], sizes[tail])
+    for i, head in enumerate(heads):
+        ending = _end_cost(pasts[head], seen.way_out[head], sizes[head])
+        for j, tail in enumerate(tails):
             gap, size = times[tail] - times[head], min(sizes[head], sizes[tail])
             apart = max(abs(values[head, 0] - values[tail, 0]), abs(values[head, 1] - values[tail, 1]))
             if gap > max_gap or apart > size * (2 + _FASTEST * gap):
                 continue
-            total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0)
-            total -= _end_cost(past.motion[head], seen.way_out[head], sizes[head])
-            total -= _end_cost(future.motion[tail], seen.way_out[tail], sizes[tail])
+            total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0) - ending - beginnings[j]
             for axis in range(4):
                 noise = _WANDER[axis] ** 2 * sizes[head] * sizes[tail] * gap
-                surprise, volume = _disagreement(
-                    past.motion[head, axis], future.motion[tail, axis], gap, noise
-                )
+                surprise, volume = _disagreement(pasts[head, axis], futures[tail, axis], gap, noise)
                 total += (_STUDENT_FREEDOM + 2) / 2 * np.log(1 + surprise / _STUDENT_FREEDOM)
                 if axis < 2:
                     # A vague prediction is easy to agree with. The scale is that of a sharp one.
                     total += np.log(np.sqrt(volume) / (0.05 * size * size))
-            difference, shared = 0.0, 0
-            for k in range(past.looks.shape[1]):
-                change = past.looks[head, k] - future.looks[tail, k]
-                if change == change:
-                    difference += change * change
-                    shared += 1
-            if shared:
-                doubt = _LOOK_FLOOR**2 + _LOOK_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
-                total += _LOOK_WEIGHT * np.log((difference / shared + doubt) / (_LOOK_NEUTRAL**2 + doubt))
-            cost[i, j] = total
+                if total > _HOPELESS:
+                    break
+            else:
+                cost[i, j] = total + _look_cost(past, future, head, tail)
+
+
+@kernel
+def _look_cost(past: _Summaries, future: _Summaries, head: int, tail: int) -> float:
+    difference, shared = 0.0, 0
+    for k in range(past.looks.shape[1]):
+        change = past.looks[head, k] - future.looks[tail, k]
+        if change == change:
+            difference += change * change
+            shared += 1
+    if not shared:
+        return 0.0
+    doubt = _LOOK_FLOOR**2 + _LOOK_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
+    return _LOOK_WEIGHT * np.log((difference / shared + doubt) / (_LOOK_NEUTRAL**2 + doubt))
 
 
 @kernel

@@ -12,7 +12,7 @@ from watchgraph import Recording, Tracks, kernel
 # From blue, green and red to brightness and two opponent colours.
 _OPPONENT = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]], np.float32)
 _EDGE = 0.15
-_CENTRE_SECONDS, _SIZE_SECONDS = 0.25, 0.5
+_SMOOTHING_SECONDS = 0.25
 
 
 class Sightings(NamedTuple):
@@ -59,8 +59,8 @@ def path_through(
 ) -> NDArray[np.float64]:
     """A box for each of `times`: straight across the gaps between `rows`, then smoothed."""
     path = np.column_stack([np.interp(times, seen.times[rows], values) for values in seen.values[rows].T])
-    sizes = _smooth(path[:, 2:], _SIZE_SECONDS / step)
-    return np.hstack([_smooth(path[:, :2], _CENTRE_SECONDS / step) - sizes / 2, sizes])
+    path[:, :2] -= path[:, 2:] / 2
+    return _smooth(path, _SMOOTHING_SECONDS / step)
 
 
 def _smooth(path: NDArray[np.float64], sigma: float) -> NDArray[np.float64]:

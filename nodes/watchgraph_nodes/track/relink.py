@@ -25,7 +25,7 @@ class Relink(Node):
 
     max_gap: float = Field(6.0, ge=1, le=30, description="The most seconds that an object may be hidden.")
     min_seconds: float = Field(
-        0.7, ge=0, description="How long an object must be seen with score 1. Weak scores need longer."
+        0.4, ge=0, description="How long an object must be seen with score 1. Weak scores need longer."
     )
 
     def start(self) -> None:
