@@ -1,4 +1,4 @@
-"""The graph `papers/abnormal_behaviour`: its kinds on rendered scenes, and its accuracy and speed on real ones."""
+"""`papers/abnormal_behaviour`: its kinds on rendered scenes, and its accuracy and speed on real ones."""
 
 import sys
 from collections import Counter

@@ -33,7 +33,7 @@ def judge(tmp_path):
         (tmp_path / "run.json").write_text(json.dumps(asdict(RunStatus(videos=videos))))
         rows = [[name, a / 10, b / 10, a, b, kind, 0.9, *[None] * 9] for name, a, b, kind in events]
         write_table(tmp_path / "events.csv", EVENT_COLUMNS.split(","), rows)
-        (tmp_path / "labels.csv").write_text("video,first_frame,last_frame,label\n" + labels)
+        (tmp_path / "labels.csv").write_text("video,first_frame,last_frame,label\n" + labels, "utf-8")
         return evaluate(Results(tmp_path), tmp_path / "labels.csv")
 
     return judge
@@ -107,6 +107,14 @@ def test_an_event_runs_on_into_the_next_file_of_a_recording(judge):
 def test_a_video_may_be_named_in_any_clear_way(judge, name):
     evaluation = judge({"yard/a.mp4": [0.0, 1.0], "b.mp4": [0.0, 0.0]}, [], f"{name},1,1,fight\nb,0,1,Normal")
     assert (overall(evaluation)["frame AUC"], evaluation.notes) == (1.0, [])
+
+
+def test_accents_match_however_they_are_stored(judge):
+    assert overall(judge({"cafe\u0301.mp4": [0.0, 1.0]}, [], "caf\xe9.mp4,1,1,x"))["frame AUC"] == 1
+
+
+def test_a_table_without_labels_is_reported(judge):
+    assert "holds no labels" in judge({"a": [0.0, 1.0]}, [], "").notes[0]
 
 
 def test_labels_for_other_videos_are_reported(judge):

@@ -41,7 +41,7 @@ class RouteDictionary:
     """Turns the residuals of usual routes into uncorrelated parts of equal spread."""
     usual_distance: Floats = field(default_factory=lambda: np.zeros(101))
     usual_oddness: Floats = field(default_factory=lambda: np.zeros(101))
-    """Percentiles 0 to 100 of each measure, over held-out routes: for the distance, those that lead somewhere."""
+    """Percentiles 0 to 100 over held-out routes (for distance, those that lead somewhere)."""
 
     @property
     def known(self) -> bool:

@@ -10,10 +10,10 @@ from watchgraph_nodes.motion._flow import Flow, direction_entropy
 class PaperFusion(Node):
     """The abnormal-behaviour paper's verdict: a gate on the route, then residual and entropy weighted.
 
-    Takes tracks that have been through `route.residual` and `route.sectors`. A pedestrian passes the gate if its
-    residual is over 0.5 or it has headed into most sectors. Its weighted sum is abnormal above a running
-    threshold, which is 1 less the recent mean entropy. The score, the mean of that sum and that entropy, is
-    then over 0.5. A frame in which no track passes scores 0.
+    Takes tracks that have been through `route.residual` and `route.sectors`. A pedestrian passes the gate
+    with a residual over 0.5, or by heading into most sectors. The weighted sum is abnormal above a running
+    threshold, 1 less the recent mean entropy. The score, the mean of that sum and that entropy, is then over
+    0.5. A frame in which nobody passes scores 0.
     """
 
     residual_weight: float = Field(0.35, ge=0, le=1, description="The entropy has the rest of the weight.")

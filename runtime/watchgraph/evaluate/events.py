@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,20 +101,22 @@ def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[
     for video in videos:
         for spelling in _spellings(video.path):
             by_name.setdefault(spelling, []).append(video.name)
-    by_name |= {video.name.casefold(): [video.name] for video in videos}
+    by_name |= {_plain(video.name): [video.name] for video in videos}
     labels: dict[str, list[Interval]] = {video.name: [] for video in videos}
     strangers = []
     for row, typed in enumerate(table["video"]):
-        names = [typed] if typed in labels else by_name.get(typed.replace("\\", "/").casefold(), [])
+        names = [typed] if typed in labels else by_name.get(_plain(typed), [])
         if len(names) > 1:
             table.refuse(table["video"] == typed, f"'{typed}' may be {' or '.join(names[:2])}. Say which.")
-        kind = (table["label"][row].casefold() if "label" in table else "") or "abnormal"
+        kind = (_plain(table["label"][row]) if "label" in table else "") or "abnormal"
         if not names:
             strangers.append(typed)
         elif kind != NORMAL:
             labels[names[0]].append(
                 Interval(int(table["first_frame"][row]), int(table["last_frame"][row]), kind)
             )
+    if not len(table):
+        return labels, [f"{path} holds no labels, so all footage counts as normal."]
     if not strangers:
         return labels, []
     if len(strangers) == len(table):
@@ -126,9 +129,13 @@ def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[
     return labels, [f"Labels are left out for {len(named)} video(s) that are not in this run: {listed}"]
 
 
+def _plain(text: str) -> str:
+    return normalize("NFKC", text).replace("\\", "/").casefold()
+
+
 def _spellings(path: str) -> set[str]:
     """The ends of a path, with and without its extension."""
-    whole = PurePosixPath(path.replace("\\", "/").casefold())
+    whole = PurePosixPath(_plain(path))
     ends = [PurePosixPath(*whole.parts[start:]) for start in range(len(whole.parts))]
     return {str(spelling) for end in ends for spelling in (end, end.with_suffix(""))}
 
