@@ -38,7 +38,7 @@ class Colors:
             first = top + round((band - BANDS // 2) * 0.9 * height)
             means = cv2.blur(belonging.take(bins), (width, height))
             total += means[first : first + shape[0], left : left + shape[1]]
-        return total / BANDS
+        return total / np.float32(BANDS)
 
 
 def color_bins(window: Picture) -> NDArray[np.intp]:

@@ -48,7 +48,10 @@ class Filter:
         side, half = self._side, self._side // 2
         coarse = np.vecdot(self._spectrum, self._transform(window)).reshape(side, -1)
         fine = np.zeros((2 * side, side + 1), np.complex64)
-        fine[:half, : half + 1], fine[-half:, : half + 1] = coarse[:half], coarse[half:]
+        # The highest frequency stands for both its signs.
+        coarse[half] /= 2
+        coarse[:, half] /= 2
+        fine[: half + 1, : half + 1], fine[-half:, : half + 1] = coarse[: half + 1], coarse[half:]
         return 4 * fft.irfft2(fine)[: 2 * (side - self._height) + 1, : 2 * (side - self._width) + 1]
 
     def remember(self, window: Reals, share: float) -> None:

@@ -20,6 +20,9 @@ class Motion:
 
     def __init__(self, centre: Pair, size: float) -> None:
         self._state = _kalman.begin([centre], 0.1 * size, 3 * size)
+        self.surprise = 0.14
+        """How far, in sizes, the target has lately been from its predicted centre (root mean square)."""
+        self._predictions = 0
 
     @property
     def centre(self) -> Pair:
@@ -30,11 +33,16 @@ class Motion:
         """The standard deviation of `centre`."""
         return math.sqrt(self._state[0, 0, _kalman.VARIANCE])
 
-    def predict(self, seconds: float, size: float) -> Pair:
-        _kalman.predict(self._state, seconds, np.full((1, 2), WANDER * size))
+    def predict(self, seconds: float, size: float, wander: float = WANDER) -> Pair:
+        self._predictions += 1
+        _kalman.predict(self._state, seconds, np.full((1, 2), wander * size))
         return self.centre
 
     def correct(self, centre: Pair, size: float) -> None:
+        if self._predictions == 1:
+            miss = min(math.dist(centre, self.centre) / size, 1.0)
+            self.surprise = math.sqrt(0.9 * self.surprise**2 + 0.1 * miss**2)
+        self._predictions = 0
         _kalman.correct(self._state, centre[None], np.full((1, 2), 0.1 * size))
 
 

@@ -43,7 +43,7 @@ class Keypoints:
         votes = (
             found.places[there] - self._own.places[own] * (found.sizes[there] / self._own.sizes[own])[:, None]
         )
-        agree = (np.abs(votes[:, None] - votes) < self._size / 2).all(axis=2)
+        agree = (np.abs(votes[:, None] - votes) / self._size).max(axis=2) < 0.5
         if agree.sum(axis=1).max(initial=0) < LEAST_MATCHES:
             return None
         return np.median(votes[agree[agree.sum(axis=1).argmax()]], axis=0)

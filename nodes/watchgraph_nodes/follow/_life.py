@@ -103,7 +103,7 @@ class FollowNode(Node):
     def _follow_all(
         self, picture: Picture, seconds: float, detections: Detections, to_source: NDArray[np.float64]
     ) -> Tracks:
-        detections = detections[(detections.boxes[:, 2:] > 0).all(axis=1)]
+        detections = detections[detections.boxes[:, 2:].min(axis=1) > 0]
         seen = detections.boxes / to_source
         sure = [track.follower.find(picture, seconds) for track in self._tracks]
         boxes = np.array([track.follower.box for track in self._tracks]).reshape(-1, 4)
@@ -137,7 +137,7 @@ class FollowNode(Node):
             if track.identity and (partner >= 0 or (sure[row] and within[row].any())):
                 shown.append(track)
 
-        explained = (shared[partners >= 0] > 0.6 * _areas(seen)).any(axis=0)
+        explained = shared[partners >= 0].max(axis=0, initial=0) > 0.6 * _areas(seen)
         explained[partners[partners >= 0]] = True
         for new in np.flatnonzero(~explained).tolist():
             kept.append(_Track(self._one_of_many(picture, seen[new]), detections[new : new + 1], self._time))

@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 from watchgraph_nodes.follow._hog import CELL, hog
 from watchgraph_nodes.follow._patch import Pair, Picture, grid_for, sample, summit
 
-STEP = 1.035
+STEP = 1.05
 LEVELS = np.arange(-6, 7)
 POINTS = 512
-LEARNING_RATE = 0.025
+LEARNING_RATE = 0.04
 
 _TAPER = np.hanning(len(LEVELS) + 2)[1:-1, None]
 _PHASES = -2j * np.pi * np.arange(len(LEVELS) // 2 + 1) / len(LEVELS)
 _TRANSFORM = (np.exp(np.outer(_PHASES, np.arange(len(LEVELS)))) * _TAPER.T).astype(np.complex64)
-_WANTED = np.fft.rfft(np.exp(-0.5 * LEVELS**2))
+_WANTED = np.fft.rfft(np.exp(-0.5 * (LEVELS / 0.8) ** 2))
 
 
 class ScaleFilter:

@@ -44,7 +44,9 @@ def variance_ratio(target: Reals, around: Reals) -> Reals:
     def variance(shares: Reals) -> Reals:
         return np.vecdot(shares, ratio * ratio) - np.vecdot(shares, ratio) ** 2
 
-    return variance((target + around) / 2) / (variance(target) + variance(around) + 1e-3)
+    return variance((target + around) / np.float32(2)) / (
+        variance(target) + variance(around) + np.float32(1e-3)
+    )
 
 
 @kernel

@@ -70,8 +70,6 @@ class _CorrelationFollower(Follower):
         for variant in (cv2.flip(window, 1), cv2.GaussianBlur(window, (0, 0), 2), *turned):
             self.filter.remember(_features(np.asarray(variant)), 0.1)
         self.filter.fit(20)
-        self.surprise = 0.02
-        """The usual squared distance from the predicted centre, in sides."""
         self.rival = 0.0
         """The likeness of the best other thing seen lately."""
         self.views = self.misses = 0
@@ -90,9 +88,6 @@ class _CorrelationFollower(Follower):
                 self.misses, self.lost_for = self.misses + 1, self.lost_for + seconds
                 return 0.0
             best = max(wider, key=lambda candidate: self._likeness(candidate) * candidate.nearness)
-        miss = float(np.square(best.centre - self.centre).sum()) / self.side**2
-        if not self.misses:
-            self.surprise += 0.1 * (min(miss, 1.0) - self.surprise)
         self.rival *= math.exp(-seconds / 5)
         if (np.abs(other.centre - best.centre) > 0.6 * self.size).any():
             self.rival = max(self.rival, self._likeness(other))
@@ -113,15 +108,18 @@ class _CorrelationFollower(Follower):
         least = self.settings.min_confidence
         needed = max(least, at_least, least + (CLEAR - least) * min(2 * self.lost_for, 1))
         likeness = self._likeness(candidate)
-        unmistakable = likeness > max(UNMISTAKABLE, needed, self.rival + 0.2)
-        return (likeness * candidate.nearness > needed or unmistakable) and inside(candidate.centre, picture)
+        # Away from the expected place, it must also outdo the look-alikes that were seen beside the target.
+        if candidate.nearness < 2 / 3 and likeness < self.rival + 0.2:
+            return False
+        good = likeness * candidate.nearness > needed or likeness > max(UNMISTAKABLE, needed)
+        return good and inside(candidate.centre, picture)
 
     def _doubt(self) -> float:
         """How far from its predicted place the target may well be. A jerky one gets more room."""
-        return self.motion.spread + self.side * (0.15 + 3 * math.sqrt(self.surprise) + 0.5 * self.lost_for)
+        return self.motion.spread + self.side * (0.15 + 3 * self.motion.surprise + 0.5 * self.lost_for)
 
     def _elsewhere(self, picture: Picture, middle: Pair, best: _Candidate) -> list[tuple[Pair, Pair]]:
-        """More windows to try: at first four around `middle`, then a few a frame, outwards over the picture."""
+        """More windows: at first four around `middle`, then a few a frame, outwards over the picture."""
         if not self.alone:
             return []
         stride = (WINDOW - 2 - self.cells) * self.size / self.cells
@@ -139,7 +137,7 @@ class _CorrelationFollower(Follower):
         return sample(picture, centre, size / self.cells * WINDOW, (WINDOW * CELL, WINDOW * CELL), angle)
 
     def _look(self, picture: Picture, middle: Pair, size: Pair) -> tuple[_Candidate, _Candidate]:
-        """The best place in the window at `middle`, and the one clear of it that looks most like the target."""
+        """The best place in the window at `middle`, and the most convincing one clear of it."""
         window = self._window(picture, middle, size)
         shape = self.filter.respond(_features(window))
         color = self.colors.respond(_halved(window), shape.shape)

@@ -126,7 +126,9 @@ class _MeanShiftFollower(Follower):
 
     def _window_colors(self, picture: Picture, centre: Pair) -> NDArray[np.float64]:
         # Half as many levels as the model has, so that noise alone does not pass for a change.
-        return _histogram(color_bins(sample(picture, centre, self.size, self.grid) & 0xE0), self.kernel)
+        return _histogram(
+            color_bins(sample(picture, centre, self.size, self.grid) & np.uint8(0xE0)), self.kernel
+        )
 
 
 def _histogram(bins: NDArray[np.intp], weights: NDArray[np.number]) -> NDArray[np.float64]:

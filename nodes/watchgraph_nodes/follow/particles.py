@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph_nodes.follow._follower import Follower, inside
+from watchgraph_nodes.follow._follower import WANDER, Follower, inside
 from watchgraph_nodes.follow._life import FollowNode
 from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample
 from watchgraph_nodes.follow._subspaces import MIXES, PRIMARIES, Reals, histograms, log_ratio, variance_ratio
@@ -16,8 +16,8 @@ POINTS = 14 * 14
 LEARNING_RATE = 0.25
 SURROUND = 2.0
 """The surroundings reach this many times the box's sides."""
-NEAR, FAR = 0.1, 0.5
-"""Standard deviations of the scatter, in sides of the target."""
+CLEAR_OUTLINE = 4.0
+"""The log likelihood ratio of target to surroundings below which colours cannot tell its size."""
 HELD, REGAINED = 0.5, 0.7
 """The likeness that a target needs to stay seen, and to be seen again."""
 
@@ -54,19 +54,27 @@ class _ParticleFollower(Follower):
         """Of the points of the target and its surroundings, in sides of the box."""
         self.kernel = np.maximum(1 - 4 * np.square(self.offsets).sum(axis=1), 0)
         self.ring = (np.abs(self.offsets).max(axis=1) > 0.5).astype(np.float32)
+        self.edge = (np.abs(np.hypot(*self.offsets.T) - 0.5) < 0.15).astype(np.float32)
         self.target, self.around = self._histograms(picture)
+        self.first = self.target
         self._choose_subspaces()
+        self.first_overhang = self._overhang(picture)[0]
         self.views = 0
         self.lost_for = 0.0
 
     def find(self, picture: Picture, seconds: float) -> float:
-        self.centre = self.motion.predict(seconds, self.side)
-        places = self._scatter(picture)
-        difference = np.sqrt(self._candidates(picture, places)) - np.sqrt(self.target[self.chosen])
-        # Of two that look alike, the one nearer to the prediction wins.
-        away = np.square(places - self.centre).sum(axis=1) / (0.35 * self.side + self.motion.spread) ** 2
-        distances = np.square(difference @ self.axes).sum(axis=2) * (1 + away[:, None])
-        centre = self._vote(places, distances)
+        # Particles reach less far than a search window, so the prediction must keep up with a jerky target.
+        wander = WANDER + 30 * max(self.motion.surprise - 0.15, 0)
+        self.centre = self.motion.predict(seconds, self.side, wander)
+        # Half of the particles search widely, and the rest about the best of those.
+        half = self.settings.particles // 2
+        reach = self._doubt() + (2 * self.side * self.lost_for if self.alone else 0)
+        wide, wide_distances = self._scatter(picture, self.centre, min(reach, max(picture.shape) / 2), half)
+        best = wide[wide_distances.sum(axis=1).argmin()]
+        close, close_distances = self._scatter(
+            picture, best, 0.12 * self.side, self.settings.particles - half
+        )
+        centre = self._vote(np.vstack([wide, close]), np.vstack([wide_distances, close_distances]))
         found = self._candidates(picture, centre[None])[0]
         target, around = self.target[self.chosen], self.around[self.chosen]
         # Where the window stands between the surroundings, at 0, and the target, at 1.
@@ -81,14 +89,18 @@ class _ParticleFollower(Follower):
         self.views += 1
         if self.views % self.settings.update_every == 0:
             target, around = self._histograms(picture)
-            self.target += LEARNING_RATE * (target - self.target)
+            # The first view keeps a part, against drift.
+            self.target = self.target + LEARNING_RATE * (0.3 * self.first + 0.7 * target - self.target)
             self.around += 0.5 * (around - self.around)
             self._choose_subspaces()
         return likeness
 
+    def _surroundings(self, picture: Picture) -> NDArray[np.uint8]:
+        return sample(picture, self.centre, SURROUND * self.size, self.grid).reshape(1, -1, 3)
+
     def _histograms(self, picture: Picture) -> tuple[Reals, Reals]:
         """Of the target and of its surroundings, in all subspaces."""
-        pixels = sample(picture, self.centre, SURROUND * self.size, self.grid).reshape(1, -1, 3)
+        pixels = self._surroundings(picture)
         return histograms(pixels, self.kernel, MIXES)[0], histograms(pixels, self.ring, MIXES)[0]
 
     def _choose_subspaces(self) -> None:
@@ -99,22 +111,25 @@ class _ParticleFollower(Follower):
             explained = np.cumsum(strengths**2)
             self.axes = axes[: np.searchsorted(explained, KEPT_VARIANCE * explained[-1]) + 1].T
 
-    def _scatter(self, picture: Picture) -> NDArray[np.float64]:
-        """Half of the particles close by, for precision, and half farther out, for sudden moves."""
-        count = self.settings.particles
-        far = FAR + (2 * self.lost_for if self.alone else 0)
-        widths = np.where(
-            np.arange(count) % 2, min(far * self.side, max(picture.shape) / 2), NEAR * self.side
-        )
-        sides = picture.shape[1::-1]
-        return np.clip(
-            np.clip(self.centre, 0, sides) + widths[:, None] * self.random.normal(size=(count, 2)), 0, sides
-        )
+    def _doubt(self) -> float:
+        """How far from its predicted place the target may well be. A jerky one gets more room."""
+        return self.motion.spread + self.side * (0.1 + 1.5 * self.motion.surprise)
 
-    def _candidates(self, picture: Picture, places: NDArray[np.float64], zoom: float = 1.0) -> Reals:
+    def _scatter(
+        self, picture: Picture, about: Pair, width: float, count: int
+    ) -> tuple[NDArray[np.float64], Reals]:
+        """Random places, and each one's squared distance from the model in each subspace."""
+        sides = picture.shape[1::-1]
+        places = np.clip(np.clip(about, 0, sides) + width * self.random.normal(size=(count, 2)), 0, sides)
+        difference = np.sqrt(self._candidates(picture, places)) - np.sqrt(self.target[self.chosen])
+        # Of two that look alike, the one nearer to the prediction wins.
+        away = np.square(places - self.centre).sum(axis=1) / self._doubt() ** 2
+        return places, np.square(difference @ self.axes).sum(axis=2) * (1 + away[:, None])
+
+    def _candidates(self, picture: Picture, places: NDArray[np.float64]) -> Reals:
         """Places x chosen subspaces x bins."""
         own = self.kernel > 0
-        points = (places[:, None] - 0.5 + self.offsets[own] * self.size * zoom).astype(np.float32)
+        points = (places[:, None] - 0.5 + self.offsets[own] * self.size).astype(np.float32)
         pixels = cv2.remap(
             picture, points[..., 0], points[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
@@ -136,9 +151,18 @@ class _ParticleFollower(Follower):
         return weights @ places / weights.sum()
 
     def _growth(self, picture: Picture) -> float:
-        """A step of up to 2% towards the size at which the box's histograms are nearest to the model."""
-        smaller, larger = (
-            np.square(np.sqrt(found) - np.sqrt(self.target[self.chosen])).sum() / len(self.chosen)
-            for found in (self._candidates(picture, self.centre[None], zoom) for zoom in (1 / 1.1, 1.1))
+        """A step towards the size at which as much of the target lies on the box's edge as at first."""
+        overhang, contrast = self._overhang(picture)
+        excess = overhang - self.first_overhang
+        step = 0.2 * (excess - np.clip(excess, -0.05, 0.05))
+        return 1 + float(np.clip(step, -0.02, 0.02)) if contrast > CLEAR_OUTLINE else 1.0
+
+    def _overhang(self, picture: Picture) -> tuple[float, float]:
+        """Where the box's edge stands between the surroundings (0) and the middle (1), and their contrast."""
+        pixels, mixes = self._surroundings(picture), MIXES[self.chosen]
+        ratio = log_ratio(self.target[self.chosen], self.around[self.chosen]) / len(mixes)
+        middle, edge, around = (
+            float(np.vdot(histograms(pixels, weights, mixes), ratio))
+            for weights in (self.kernel, self.edge, self.ring)
         )
-        return 1.02 ** float(np.clip(15 * (smaller - larger), -1, 1))
+        return (edge - around) / max(middle - around, 1e-3), middle - around

@@ -128,10 +128,9 @@ class _ContextFollower(Follower):
             if self._likeness(there) > likeness + MARGIN:
                 doubtful |= math.dist(other, centre) > 0.3 * self.side
                 centre, features, likeness = other, there, self._likeness(there)
-        for turned in (angle - TURN, angle + TURN):
-            there = self._hog(picture, centre, turned)
-            if self._likeness(there) > likeness + MARGIN:
-                features, likeness, angle = there, self._likeness(there), turned
+        for turn in (-TURN, TURN):
+            while self._likeness(there := self._hog(picture, centre, angle + turn)) > likeness + MARGIN:
+                features, likeness, angle = there, self._likeness(there), angle + turn
         if likeness < self.settings.min_likeness + STRICTER * doubtful:
             return centre, 0.0
         # The first view keeps a part, or the template would follow a box that slides onto the background.

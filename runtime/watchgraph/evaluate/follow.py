@@ -56,8 +56,13 @@ class Comparison:
 
 
 def read_truth(path: Path) -> Reals:
-    """A line `x,y,w,h` per frame, pixels from 1. The boxes count from 0; an empty one, out of view, is NaN."""
-    table = read_table(path, dict.fromkeys("xywh", float), aliases=_ALIASES)
+    """A line `x,y,w,h` per frame, pixels from 1. The result counts from 0; an empty box becomes NaN."""
+    columns = dict.fromkeys((*"xywh", "fifth"), float)
+    table = read_table(path, columns, optional=["fifth"], aliases=_ALIASES)
+    if "fifth" in table:
+        table.refuse(
+            ~np.isnan(table["fifth"]), "more than four numbers. For MOTChallenge truth use `eval tracks`."
+        )
     boxes = np.column_stack([table[side] for side in "xywh"]) - (1, 1, 0, 0)
     table.refuse((boxes[:, 2:] < 0).any(axis=1), "a box cannot have a negative width or height.")
     boxes[(boxes[:, 2:] == 0).any(axis=1)] = np.nan
