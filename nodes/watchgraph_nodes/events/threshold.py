@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from watchgraph import Event, Events, Node, Score, Stamp
+from watchgraph_nodes.motion._window import LONGEST_STEP
 
 LINGER = 0.7
 """An incident lasts while the odds of its score stay above this share of the threshold's."""
-LONGEST_STEP = 0.5
-"""Seconds that one frame can stand for. A longer step passed over footage."""
 MOST_TRACKS = 32
 
 

@@ -11,11 +11,11 @@ from ._survey import AMOUNTS, COLUMNS, ROWS, SIZES, SPEEDS, Floats, Survey, plac
 BORROWED = 5.0
 """Seconds of evidence that a place takes from its row, and a row from the whole view."""
 LEAST_MARGIN = 1.75
-SPREADS = 1.5
+SPREADS = 3.0
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
 DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
-FIGHT = 0.06
+FIGHT = 0.045
 """The agitation that raises an event where nothing is known."""
 
 
@@ -38,6 +38,7 @@ class Usual:
     places: list[Place]
     learned: bool
     """From footage that the user calls normal, and not merely from the video that is being judged."""
+    busy_seconds: float
 
     def at(self, x: float, y: float) -> Place:
         return self.places[place_of(x, y)]
@@ -47,9 +48,8 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     speeds = _shrunk(survey.speeds)
     median, brisk = SPEEDS.quantile(speeds, 0.5), SPEEDS.quantile(speeds, 0.7)
     margin = _margin(brisk / median, survey.speeds) * (1 if learned else DOUBT)
-    evidence = _along_rows(survey.speeds).sum(axis=-1) + 0.1 * survey.speeds.sum() + np.zeros(COLUMNS)
+    evidence = _along_rows(survey.speeds).sum(axis=-1) + 0.02 * survey.speeds.sum() + np.zeros(COLUMNS)
     trust = evidence**2 / (evidence**2 + 10.0**2)
-    trust *= min(survey.busy_seconds / 12, 1)
     height = SIZES.quantile(_shrunk(survey.sizes), 0.6)
     headings = _nearby(survey.headings)
     company = (sum(np.roll(headings, turn, axis=-1) for turn in range(-2, 3)) + 1) / (
@@ -57,7 +57,7 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     )
     maps = median, brisk, median * margin, trust, height, company, _alarming_agitation(survey, learned)
     columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
-    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned)
+    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned, survey.busy_seconds)
 
 
 def _margin(spread: Floats, speeds: Floats) -> Floats:
@@ -82,8 +82,8 @@ def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
     lasting = AMOUNTS.quantile(nearby, np.maximum(1 - (60 + survey.seconds[0] / 4) / seconds, 0))
     level = FIGHT
     if learned:
-        highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.95))
-        level = min(max(3 * highest, FIGHT / 8), FIGHT)
+        highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
+        level = min(max(2 * highest, FIGHT / 6), FIGHT)
     return np.maximum(3 * lasting, level)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp
+from watchgraph_nodes.motion._window import LONGEST_STEP
 from watchgraph_nodes.motion.agitation import Agitation
 from watchgraph_nodes.motion.movers import CELLS, HEIGHT, NO_MOVERS, SPEED, VX, VY, Movers, X, Y
 
@@ -9,8 +10,6 @@ from ._survey import AMOUNTS, COLUMNS, HEADINGS, ROWS, SIZES, SPEEDS, Floats, Su
 from ._view import View
 
 BATCH = 512
-LONGEST_STEP = 0.5
-"""Seconds that one frame can stand for. A longer step passed over footage."""
 
 
 class TakeSurvey(Node):

@@ -29,6 +29,8 @@ class Flow:
     points: NDArray[np.float32]
     """N x 4: a cell's column and row, and its velocity in x and y in frame diagonals a second."""
     grid: Grid
+    blind: bool = False
+    """Nothing could be measured: this is the first frame, or follows a break, a cut or a hard knock."""
 
     def __len__(self) -> int:
         return len(self.points)

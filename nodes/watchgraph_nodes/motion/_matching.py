@@ -28,25 +28,25 @@ def first_centre(picture: NDArray[np.uint8], field: Field) -> tuple[int, int]:
 @kernel
 def _misfit(now: NDArray[np.uint8], here: int, before: NDArray[np.uint8], there: int, stride: int) -> float:
     """The mean squared difference of two cells, nearly blind to a change of brightness."""
-    total = squares = 0
+    total = squares = np.int64(0)
     for row in range(CELL):
         a, b = np.uint64(here + row * stride), np.uint64(there + row * stride)
         for column in range(CELL):
             difference = np.int64(now[a + np.uint64(column)]) - np.int64(before[b + np.uint64(column)])
             total += difference
             squares += difference * difference
-    return (squares - 0.9 * total * total / CELL**2) / CELL**2
+    return float(squares - 0.9 * total * total / CELL**2) / CELL**2
 
 
 @kernel
 def _variance(picture: NDArray[np.uint8], here: int, stride: int) -> float:
-    total = squares = 0
+    total = squares = np.int64(0)
     for row in range(CELL):
         for column in range(CELL):
             value = np.int64(picture[np.uint64(here + row * stride + column)])
             total += value
             squares += value * value
-    return (squares - total * total / CELL**2) / CELL**2
+    return float(squares - total * total / CELL**2) / CELL**2
 
 
 @kernel
@@ -56,16 +56,19 @@ def match(
     coarse: Field,
     last: Field,
     noise: float,
+    reach: int,
     field: Field,
 ) -> None:
     """Fill `field` with where each cell came from.
 
-    The search starts from the best of a few guesses (the `coarse` field of half the size, the `last` field
-    of this size, and a short step each way), walks downhill, and ends with a parabola for the fraction.
+    The search starts from the best of nine guesses, from the `coarse` field of half the size and the `last`
+    field of this size. If none fits well, it tries every second shift up to `reach` pixels. It then walks
+    downhill, and ends with a parabola for the fraction.
     """
     height, width = picture.shape
     now, before = picture.ravel(), earlier.ravel()
     rows, columns = field.shape[:2]
+    side = reach + 1
     for row in range(rows):
         for column in range(columns):
             y = (height - rows * CELL) // 2 + row * CELL
@@ -77,7 +80,7 @@ def match(
                 continue
 
             best, lowest, dx, dy = change, change, 0, 0
-            for guess in range(13):
+            for guess in range(9 + side * side):
                 if guess < 4:
                     r = min(max((row + (guess & 1) * 2 - 1) // 2, 0), coarse.shape[0] - 1)
                     c = min(max((column + (guess & 2) - 1) // 2, 0), coarse.shape[1] - 1)
@@ -86,8 +89,10 @@ def match(
                     r = min(max(row + (guess == 5) - (guess == 6), 0), rows - 1)
                     c = min(max(column + (guess == 7) - (guess == 8), 0), columns - 1)
                     u, v = round(last[r, c, DX]), round(last[r, c, DY])
+                elif guess == 9 and best < 0.15 * min(change, texture):
+                    break
                 else:
-                    u, v = 3 * ((guess == 9) - (guess == 10)), 3 * ((guess == 11) - (guess == 12))
+                    u, v = 2 * ((guess - 9) % side) - reach, 2 * ((guess - 9) // side) - reach
                 tried = (u == dx and v == dy) or (u == 0 and v == 0)
                 if not tried and 0 <= x - u <= width - CELL and 0 <= y - v <= height - CELL:
                     misfit = _misfit(now, here, before, here - v * width - u, width)

@@ -6,6 +6,9 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
+LONGEST_STEP = 0.5
+"""Seconds that one frame can stand for. A longer step passed over footage."""
+
 
 class Window(Generic[Item]):
     """Gives each item back, late and in order, with all those within `reach` seconds of it."""

@@ -74,7 +74,7 @@ def _describe(points: NDArray[np.float32], votes: NDArray[np.float32], patches: 
     for i in range(len(points)):
         column, row, vx, vy = int(points[i, 0]), int(points[i, 1]), points[i, 2], points[i, 3]
         speed = math.sqrt(vx * vx + vy * vy)
-        patches[row // 2, column // 2, COVER] += (speed > SLOW / 2) / 4
+        patches[row // 2, column // 2, COVER] += 0.25
         if speed <= SLOW:
             continue
         mass = min((speed - SLOW) / (BRISK - SLOW), 1.0) / (2 * RADIUS) ** 2
@@ -117,7 +117,7 @@ def _peaks(
                     for near_column in range(max(c - RADIUS, 0), min(c + RADIUS + 1, columns)):
                         cover += total[near_row, near_column, COVER]
                 # Someone close to the camera stirs more of the picture with less effort.
-                nearness = frames + 2.5 * cover / (2 * RADIUS + 1) ** 2
+                nearness = frames + 5 * cover / (2 * RADIUS + 1) ** 2
                 amounts[r, c] = total[r, c, DISORDER] * off_line * off_line / nearness
     count = 0
     for row in range(rows):

@@ -13,9 +13,13 @@ from ._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, ma
 
 Pyramid = list[NDArray[np.uint8]]
 
+REACHES = 2, 6, 8
+"""Pixels searched at each level of the pyramid."""
 LEAST_FIT = 0.3
 LEAST_SHIFT = 0.3
 """Pixels. Less is the flicker of compression."""
+UNSTEADY = 0.7
+"""Seconds after the camera was last seen to move."""
 LONGEST_REPEAT = 0.3
 """Seconds for which a recorder may fill in with copies of one picture."""
 
@@ -39,18 +43,18 @@ class BlockFlow(Node):
         self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
         blank = _pyramid(np.zeros(self.shape[::-1], np.uint8))
         self.at_rest = self.fields = [empty_field(level) for level in blank]
-        x, y = first_centre(blank[0], self.fields[0])
+        left, top = first_centre(blank[0], self.fields[0])
         rows, columns = self.fields[0].shape[:2]
-        x, y = x * width / self.shape[0], y * height / self.shape[1]
+        x, y = left * width / self.shape[0], top * height / self.shape[1]
         grid = Grid(rows, columns, x, y, CELL * step, math.hypot(width, height))
-        self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), grid)
+        self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), grid, blind=True)
         self.earlier: Pyramid = []
-        self.time = 0.0
+        self.time, self.shaken = 0.0, -math.inf
 
     def process(self, image: Gray, at: Stamp) -> Flow:
         now = _pyramid(_resized(image, self.shape))
         seconds = at.time - self.time
-        fields = self._match(now) if self.earlier and seconds > 0 and not at.after_break else None
+        fields = self._match(now, at.time) if self.earlier and seconds > 0 and not at.after_break else None
         if fields is None:
             self.flow = self.no_flow
         else:
@@ -58,7 +62,7 @@ class BlockFlow(Node):
             rows, columns = np.nonzero(fine[..., FIT] > LEAST_FIT)
             shifts = fine[rows, columns, :2]
             moved = np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT
-            if seconds < LONGEST_REPEAT and self._froze(np.count_nonzero(moved)):
+            if seconds < LONGEST_REPEAT and self._froze(_count(moved)):
                 return self.flow
             points = np.empty((len(rows), 4), np.float32)
             points[:, 0], points[:, 1] = columns, rows
@@ -69,38 +73,47 @@ class BlockFlow(Node):
 
     def _froze(self, moved: int) -> bool:
         """Whether the picture seems a copy of the last. The next step would then look twice as fast."""
-        return not moved if self.flow is self.no_flow else len(self.flow) > 10 * moved + 3
+        return not moved if self.flow.blind else len(self.flow) > 10 * moved + 3
 
-    def _match(self, now: Pyramid) -> list[_matching.Field] | None:
+    def _match(self, now: Pyramid, time: float) -> list[_matching.Field] | None:
         """The field of each level, or `None` if the whole picture changed in a way that nothing explains."""
 
         def level(index: int, earlier: Pyramid, coarse: _matching.Field) -> _matching.Field:
             field = empty_field(now[index])
-            match(now[index], earlier[index], coarse, self.fields[index], self.noise**2, field)
+            match(
+                now[index], earlier[index], coarse, self.fields[index], self.noise**2, REACHES[index], field
+            )
             return field
 
         earlier = self.earlier
         coarse = level(2, earlier, self.at_rest[2])
         middle = level(1, earlier, coarse)
-        cells = middle[..., FIT].size
-        moved = np.count_nonzero(middle[..., FIT] > 0.4)
-        if moved > 0.2 * cells:
-            # Only a cell with texture can show that the camera stood still.
-            still = np.count_nonzero(
-                (middle[..., TEXTURE] > 4 * self.noise**2) & (middle[..., CHANGE] < self.noise**2)
+        # Only a cell with texture can show that the camera stood still.
+        textured = middle[middle[..., TEXTURE] > 4 * self.noise**2]
+        still = _count(textured[:, CHANGE] < self.noise**2)
+        cells, moved = middle[..., FIT].size, _count(middle[..., FIT] > 0.4)
+        agreeing = 0
+        if moved > max(0.2 * cells, 2 * still):
+            shake, agreeing = _common_motion(now[1], middle)
+        if agreeing > max(0.15 * cells, 0.4 * (moved + still)):
+            self.shaken = time
+            steadied = cv2.warpAffine(
+                earlier[0], shake, self.shape, now[0].copy(), borderMode=cv2.BORDER_TRANSPARENT
             )
-            if moved > 2 * still:
-                shake, agreeing = _common_motion(now[1], middle)
-                if agreeing > max(0.15 * cells, 0.4 * (moved + still)):
-                    steadied = cv2.warpAffine(
-                        earlier[0], shake, self.shape, now[0].copy(), borderMode=cv2.BORDER_TRANSPARENT
-                    )
-                    earlier = _pyramid(np.asarray(steadied, np.uint8))
-                    coarse = level(2, earlier, self.at_rest[2])
-                    middle = level(1, earlier, coarse)
-                elif moved > max(0.35 * cells, 4 * still):
-                    return None
+            earlier = _pyramid(np.asarray(steadied, np.uint8))
+            coarse = level(2, earlier, self.at_rest[2])
+            middle = level(1, earlier, coarse)
+        else:
+            lost = _count((textured[:, CHANGE] > textured[:, TEXTURE] / 2) & (textured[:, FIT] < 0.8))
+            # A crowd may move the whole picture too, so that counts only while the camera is unsteady.
+            if max(lost, moved * (time - self.shaken < UNSTEADY)) > max(0.35 * cells, 4 * still):
+                self.shaken = time if lost > 0.35 * cells else self.shaken
+                return None
         return [level(0, earlier, middle), middle, coarse]
+
+
+def _count(cells: NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(cells))
 
 
 def _resized(picture: NDArray[np.uint8], shape: tuple[int, int]) -> NDArray[np.uint8]:
@@ -124,4 +137,4 @@ def _common_motion(picture: NDArray[np.uint8], field: _matching.Field) -> tuple[
     ends = 2.0 * (np.column_stack([columns, rows]) * CELL + first_centre(picture, field))
     starts = ends - 2 * field[rows, columns, :2]
     motion, agree = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=1.5, maxIters=50)
-    return np.asarray(motion, np.float64), int(np.count_nonzero(agree))
+    return np.asarray(motion, np.float64), int(_count(agree))

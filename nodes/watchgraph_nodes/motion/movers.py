@@ -26,6 +26,8 @@ class Movers:
     """N x 11. X and Y are fractions of the frame; VX, VY and SPEED are in frame diagonals a second; CELLS
     counts the cells that agree on them. BODY numbers the connected region of motion, which several movers
     may share, and LEFT, TOP, WIDTH and HEIGHT are its box in fractions of the frame."""
+    blind: bool = False
+    """As for `Flow`."""
 
 
 NO_MOVERS = Movers(np.zeros((0, 11), np.float32))
@@ -48,7 +50,7 @@ class FindMovers(Node):
         seconds, self.time = at.time - self.time, at.time
         if not len(flow):
             self.paths = None
-            return NO_MOVERS
+            return Movers(NO_MOVERS.rows, flow.blind)
         grid = flow.grid
         # A border of two cells spares the kernels every test for the edge.
         paths = np.zeros((grid.rows + 4, grid.columns + 4, 4), np.float32)
@@ -57,7 +59,7 @@ class FindMovers(Node):
         blend = 1 - math.exp(-min(seconds, 0.15) / MEMORY)
         _extend(flow.points, earlier, seconds * grid.diagonal / grid.step, blend, paths, moving)
         self.paths = paths
-        _, bodies, boxes, _ = cv2.connectedComponentsWithStats(moving)
+        bodies, boxes = (np.asarray(part, np.int32) for part in cv2.connectedComponentsWithStats(moving)[1:3])
         rows = np.empty((len(flow), 11), np.float32)
         step_x, step_y = grid.step / self.video.width, grid.step / self.video.height
         x, y = grid.x / self.video.width - 2 * step_x, grid.y / self.video.height - 2 * step_y

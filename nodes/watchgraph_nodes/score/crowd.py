@@ -4,19 +4,23 @@ from typing import NamedTuple
 
 from watchgraph import Node, Score, Stamp
 from watchgraph_nodes.model._usual import Usual
-from watchgraph_nodes.motion._window import Window
+from watchgraph_nodes.motion._window import LONGEST_STEP, Window
 from watchgraph_nodes.motion.movers import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 
 from ._movers import Mover, box_of
 from ._scale import on_scale
 
 REACH = 1.0
-PANIC = 0.04
+PANIC = 0.032
 """The mean excess of log speed that raises an event."""
-BYSTANDERS = 4
-"""Calm movers added to the mean, so that two or three must be much faster than ten need be."""
+HURRIED = 1.2
+"""Times the speed that is brisk at the place, from which the excess is measured."""
 STROLL = 0.4
 """Usual heights a second. What is slower counts for less, however much faster than usual."""
+BYSTANDERS = 4
+"""Calm movers added to the mean, so that two or three must be much faster than ten need be."""
+SETTLING, LATELY = 7.0, 30.0
+"""The least and the most seconds of movement that tell the present pace of a scene."""
 AFTERGLOW, FADE = 0.6, 6.0
 """Stragglers after a rush are worth a look: the score stays just below an event, and fades in seconds."""
 
@@ -30,6 +34,7 @@ class _Party(NamedTuple):
 
 class _Tally(NamedTuple):
     time: float
+    blind: bool
     parties: float
     excess: float
     """Summed over all parties but the fastest, since one runner is no crowd."""
@@ -37,43 +42,58 @@ class _Tally(NamedTuple):
 
 
 class Crowd(Node):
-    """Score several separate movers that are all faster than usual at once: the `crowd` term."""
+    """Score several movers that are suddenly all faster than usual: the `crowd` term, which finds panic.
+
+    The rush must also stand out from the last half minute, so a busy hour is none. Without a model, the term
+    needs a few seconds of movement after the start, a cut or a knock.
+    """
 
     def start(self, usual: Usual) -> None:
         self.usual = usual
         self.window: Window[_Tally] = Window(REACH)
         self.diagonal = math.hypot(self.video.width / self.video.height, 1)
-        self.glow = self.time = 0.0
+        self.glow = self.time = self.watched = self.lately = 0.0
 
     def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
-        rated = []
-        for mover in movers.rows.tolist():
-            place, weight = self.usual.at(mover[X], mover[Y]), min(mover[CELLS] / 8, 1.0)
-            excess = min(math.log(max(mover[SPEED] / place.brisk, 1.0)), 1.0) * weight * place.trust
-            excess *= min(mover[SPEED] * self.diagonal / (STROLL * place.height), 1.0) ** 2
-            rated.append(_Party(excess, weight, mover[SPEED] / place.speed, mover))
-        bodies: dict[float, list[_Party]] = {}
-        parties = []
-        for party in sorted(rated, reverse=True):
-            others = bodies.setdefault(party.mover[BODY], [])
-            if not any(_together(party.mover, other.mover) for other in others):
-                others.append(party)
-                parties.append(party)
-        hurried = [party for party in parties if party.excess]
-        tally = _Tally(at.time, sum(p.weight for p in parties), sum(p.excess for p in hurried[1:]), hurried)
-        for own, around in self.window.add(at.time, tally):
+        bodies: dict[float, list[Mover]] = {}
+        for mover in sorted(movers.rows.tolist(), key=lambda mover: -mover[SPEED]):
+            others = bodies.setdefault(mover[BODY], [])
+            if not any(_together(mover, other) for other in others):
+                others.append(mover)
+        parties = [self._rate(mover) for body in bodies.values() for mover in body]
+        hurried = sorted(party for party in parties if party.excess)
+        weight, excess = sum(p.weight for p in parties), sum(p.excess for p in hurried[:-1])
+        for own, around in self.window.add(at.time, _Tally(at.time, movers.blind, weight, excess, hurried)):
             yield self._score(own, around)
 
     def flush(self) -> Iterator[Score]:
         for own, around in self.window.flush():
             yield self._score(own, around)
 
+    def _rate(self, mover: Mover) -> _Party:
+        place, weight = self.usual.at(mover[X], mover[Y]), min(mover[CELLS] / 3, 1.0)
+        # Limbs count here: people who start to run in a crowd are too close to be told apart.
+        times_brisk = math.hypot(mover[VX], mover[VY]) / (HURRIED * place.brisk)
+        pace = min(mover[SPEED] * self.diagonal / (STROLL * place.height), 1.0)
+        excess = min(math.log(max(times_brisk, 1.0)), 1.0) * weight * pace**2
+        return _Party(excess, weight, mover[SPEED] / place.speed, mover)
+
+    def _ratio(self, own: _Tally, around: list[_Tally]) -> float:
+        seconds, self.time = own.time - self.time, own.time
+        if any(tally.blind for tally in around):
+            self.watched = self.lately = 0.0
+        level = sum(t.excess for t in around) / sum(t.parties + BYSTANDERS for t in around) / PANIC
+        settled = 1.0 if self.usual.learned else min(self.watched / SETTLING, 1.0) ** 2
+        ratio = level * settled / (1 + 2 * self.lately)
+        if own.parties and ratio < AFTERGLOW:
+            step = min(seconds, LONGEST_STEP)
+            self.watched = min(self.watched + step, LATELY)
+            self.lately += (level - self.lately) * step / max(self.watched, 1e-9)
+        self.glow = max(self.glow * math.exp(-seconds / FADE), min(ratio, AFTERGLOW))
+        return max(ratio, self.glow)
+
     def _score(self, own: _Tally, around: list[_Tally]) -> Score:
-        excess = sum(tally.excess for tally in around) / sum(tally.parties + BYSTANDERS for tally in around)
-        ratio = excess / PANIC
-        self.glow = max(self.glow * math.exp((self.time - own.time) / FADE), min(ratio, AFTERGLOW))
-        self.time = own.time
-        value = on_scale(max(ratio, self.glow))
+        value = on_scale(self._ratio(own, around))
         hurried = own.hurried if len(own.hurried) > 2 else max((t.hurried for t in around), key=len)
         if len(hurried) < 2:
             return Score(value, reason="Just after several moved faster than usual.")
@@ -88,6 +108,5 @@ class Crowd(Node):
 
 def _together(one: Mover, other: Mover) -> bool:
     """Whether two movers of one region may be the same thing. A dense crowd is one region, too."""
-    return one[VX] * other[VX] + one[VY] * other[VY] > 0.5 * math.hypot(one[VX], one[VY]) * math.hypot(
-        other[VX], other[VY]
-    )
+    along = one[VX] * other[VX] + one[VY] * other[VY]
+    return along > 0.5 * math.hypot(one[VX], one[VY]) * math.hypot(other[VX], other[VY])

@@ -9,6 +9,8 @@ from ._movers import Mover, OddestMover
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
 """Own heights a second: a walk is 0.8, and a car in town up to 8."""
+RUNNER = 2.5
+"""Times the usual speed."""
 EDGE = 0.03
 
 
@@ -37,6 +39,9 @@ class Speed(OddestMover):
         upright = self._upright(mover)
         by_place, by_size = mover[SPEED] / place.alarming_speed, pace / (RUN if upright else RACE)
         ratio = by_place**place.trust * by_size ** (1 - place.trust)
+        if upright:
+            # Where some dawdle and some stride the margin is wide, and a runner must not hide in it.
+            ratio = max(ratio, min(by_size, mover[SPEED] / (RUNNER * place.speed)))
         if not self.usual.learned:
             ratio = min(ratio, pace / (HURRY if upright else RACE / 2))
         return ratio**3
