@@ -46,14 +46,14 @@ class Plane:
         self.gain = 1.0
         self.noise = 0.0
 
-    def measure_light(self, plane: Bytes, state: Bytes) -> None:
-        """Set the gain and the noise of this frame, from a grid of the pixels that are not held."""
+    def evidence(self, plane: Bytes, state: Bytes, deviations: float, jitter: float) -> Bytes:
+        """How unlike the background each pixel is. Edges are allowed to have moved by `jitter` pixels.
+
+        It first measures this frame's gain and noise, on a grid of the free pixels.
+        """
         gain, noise = _light(plane, self.mean, state)
         if gain:
             self.gain, self.noise = gain, noise
-
-    def evidence(self, plane: Bytes, deviations: float, jitter: float) -> Bytes:
-        """How unlike the background each pixel is. Edges are allowed to have moved by `jitter` pixels."""
         evidence = np.empty_like(plane)
         terms = self.gain, self.noise, *self.tolerance, jitter / 2, THRESHOLD / deviations**2
         _compare(plane, self.mean, self.variance, evidence, np.array(terms, np.float32))
@@ -64,6 +64,9 @@ class Plane:
         terms = np.array((self.gain, max(self.noise, self.tolerance.noise), rate, spread), np.float32)
         _learn(plane.ravel(), self.mean.ravel(), self.variance.ravel(), state.ravel(), terms)
         self.gain /= 1 + rate * (self.gain - 1)
+
+    def take(self, plane: Bytes, pixels: NDArray[np.bool_]) -> None:
+        self.mean[pixels] = (plane[pixels] + np.float32(BLACK)) / self.gain - BLACK
 
 
 def median(pictures: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -7,21 +7,24 @@ import cv2
 import numpy as np
 
 from watchgraph_nodes.background._model import as_gray, at_least
-from watchgraph_nodes.background._outlines import ghosts_among, sort_regions
+from watchgraph_nodes.background._outlines import GHOST, LIGHT, THING, Outlines, filled, sort_regions
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
 
-BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.05)
+BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.04)
 COLOUR = Tolerance(noise=4.0)
+CHANGED = THRESHOLD - 7
+"""The mean evidence around a changed pixel. Evidence stops at 255, so this is nearly half its neighbours."""
 MEAN_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 5.0, 2.0
 LEARN_EVERY = 0.12
 STILL_JITTER, SHAKING_JITTER = 0.2, 1.2
 EDGE_STEP, EDGE_STEP_AFTER_PAUSE, LONG_PAUSE = 7.0, 40.0, 3.0
 """Drifting clouds are learnt as they go. Across a pause they jump, so a thing needs a harder outline."""
+GHOST_VERDICTS = 3
+"""A mover can look like a ghost for a moment, so it takes this many verdicts in a row."""
 STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
-SWITCH_GAIN = 1.25
-SWITCH_SHARE = 0.4
+SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
 SQUARE = np.ones((5, 5), np.uint8)
 
@@ -37,11 +40,12 @@ class Scene:
             Plane(channel, COLOUR if index else BRIGHTNESS)
             for index, channel in enumerate(zip(*steady, strict=True))
         ]
-        self.mask = np.zeros_like(grays[0])
-        self.states = [np.zeros_like(channel) for channel in steady[0]]
-        self.seconds_held = np.zeros_like(self.mask)
+        self.channels = steady[0]
+        self.states = [np.zeros_like(channel) for channel in self.channels]
+        self.reviewed = self.channels[0]
+        self.mask = self.seconds_held = np.zeros_like(self.reviewed)
+        self.ghosts: list[Bytes] = []
         self.learnt_at = self.reviewed_at = time
-        self.reviewed = steady[0][0]
         self.shaken_at = -math.inf
 
     def subtract(self, picture: Bytes, time: float) -> Bytes:
@@ -49,68 +53,70 @@ class Scene:
         shift = find_shift(gray, brightness.mean)
         if any(shift):
             self.shaken_at = time
-        channels = _split(picture, gray, shift)
+        self.channels = _split(picture, gray, shift)
         last_gain = brightness.gain
-        for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
-            plane.measure_light(channel, state)
-        evidence = self._evidence(channels, time)
-        changed = at_least(cv2.blur(evidence, (3, 3)), THRESHOLD - 7)
-
+        evidence = self._evidence(time)
+        changed = at_least(cv2.blur(evidence, (3, 3)), CHANGED)
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
-            self._learn(channels, 1.0, 0.0)
+            self._learn(rate=1.0, spread=0.0)
             return shifted(self.mask, *shift)
 
         changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
         step = time - self.learnt_at
         min_step = EDGE_STEP if step < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
-        self.mask, scenery = sort_regions(changed, evidence, channels[0], brightness, min_step)
+        regions = sort_regions(changed, changed, evidence, self.channels, self.planes, min_step)
+        self.mask = filled(regions[THING], changed)
         if step >= LEARN_EVERY:
-            state = cv2.dilate(self.mask, SQUARE)
-            cv2.drawContours(state, scenery, -1, CHANGING, cv2.FILLED)
-            self.states = [state] + [np.ascontiguousarray(state[::2, ::2])] * (len(self.planes) - 1)
             self.learnt_at = time
-            # A frame that follows a long pause is still only one look at how the scene varies.
-            spread = 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS)
-            self._learn(channels, 1 - math.exp(-step / MEAN_SECONDS), spread)
+            self._update(regions, step)
             if seconds := int(time - self.reviewed_at):
                 self.reviewed_at += seconds
-                self._review(channels, changed, evidence, seconds)
+                self._review(changed, evidence, seconds)
         return shifted(self.mask, *shift)
 
-    def _evidence(self, channels: Sequence[Bytes], time: float) -> Bytes:
-        jitter = STILL_JITTER + (SHAKING_JITTER - STILL_JITTER) * math.exp(
-            (self.shaken_at - time) / SHAKE_SECONDS
-        )
+    def _evidence(self, time: float) -> Bytes:
+        shaking = math.exp((self.shaken_at - time) / SHAKE_SECONDS)
+        jitter = STILL_JITTER + (SHAKING_JITTER - STILL_JITTER) * shaking
         evidence, *colours = (
-            plane.evidence(channel, self.deviations, jitter)
-            for plane, channel in zip(self.planes, channels, strict=True)
+            plane.evidence(channel, state, self.deviations, jitter)
+            for plane, channel, state in zip(self.planes, self.channels, self.states, strict=True)
         )
         if colours:
-            cv2.add(evidence, cv2.resize(cv2.add(*colours), evidence.shape[::-1]), evidence)
+            cv2.add(evidence, cv2.resize(cv2.add(colours[0], colours[1]), evidence.shape[::-1]), evidence)
         return evidence
 
-    def _review(self, channels: Sequence[Bytes], changed: Bytes, evidence: Bytes, seconds: int) -> None:
-        """Take into the background what has been held for too long, and ghosts that have kept still.
+    def _update(self, regions: list[Outlines], step: float) -> None:
+        state = cv2.dilate(self.mask, SQUARE)
+        cv2.drawContours(state, regions[LIGHT] + regions[GHOST], -1, CHANGING, cv2.FILLED)
+        self.states = [state] + [np.ascontiguousarray(state[::2, ::2]) for _ in self.planes[1:]]
+        # A frame that follows a long pause is still only one look at how the scene varies.
+        self._learn(1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS))
+        # Left to fade, a ghost would soon be too faint to be known for one.
+        self.ghosts = [filled(regions[GHOST], state), *self.ghosts][:GHOST_VERDICTS] if regions[GHOST] else []
+        if len(self.ghosts) == GHOST_VERDICTS:
+            self._take(cv2.dilate(np.bitwise_and.reduce(self.ghosts), SQUARE) & ~self.mask)
 
-        Only here is a ghost found while it still touches whoever left it.
-        """
-        gray, brightness, state = channels[0], self.planes[0], self.states[0]
-        moved = at_least(
-            cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * brightness.noise)
-        )
+    def _review(self, changed: Bytes, evidence: Bytes, seconds: int) -> None:
+        """Take in what has been held for too long, and still ghosts that touch whoever left them."""
+        gray, noise = self.channels[0], self.planes[0].noise
+        moved = at_least(cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * noise))
         self.reviewed = gray
         still = cv2.morphologyEx(changed & ~moved, cv2.MORPH_OPEN, SQUARE)
-        ghosts = cv2.dilate(ghosts_among(still, changed, evidence, gray, brightness), SQUARE) & ~moved
-        self.seconds_held = cv2.add(self.seconds_held, seconds) & at_least(state, HELD)
-        taken = (ghosts > 0) | (self.seconds_held > self.hold)
-        if taken.any():
-            for index, (plane, channel) in enumerate(zip(self.planes, channels, strict=True)):
-                np.copyto(plane.mean, channel, where=taken[::2, ::2] if index else taken)
+        ghosts = sort_regions(still, changed, evidence, self.channels, self.planes, 0.0)[GHOST]
+        self.seconds_held = cv2.add(self.seconds_held, seconds) & at_least(self.states[0], HELD)
+        overdue = at_least(self.seconds_held, int(self.hold) + 1)
+        self._take(overdue | cv2.dilate(filled(ghosts, still), SQUARE) & ~moved)
 
-    def _learn(self, channels: Sequence[Bytes], rate: float, spread: float) -> None:
-        for plane, channel, state in zip(self.planes, channels, self.states, strict=True):
+    def _learn(self, rate: float, spread: float) -> None:
+        for plane, channel, state in zip(self.planes, self.channels, self.states, strict=True):
             plane.learn(channel, state, rate, spread)
+
+    def _take(self, pixels: Bytes) -> None:
+        """Make these pixels of the frame background at once."""
+        if cv2.countNonZero(pixels):
+            for index, (plane, channel) in enumerate(zip(self.planes, self.channels, strict=True)):
+                plane.take(channel, (pixels[::2, ::2] if index else pixels) > 0)
 
 
 def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:

@@ -9,7 +9,7 @@ from watchgraph import kernel
 REACH = 0.05
 """The largest shift that is looked for, as a fraction of the picture's width."""
 ROWS = 30
-MISMATCH_LIMIT = 24
+MISMATCH_LIMIT, POOR_FIT = 24, 4.0
 
 
 def find_shift(gray: NDArray[np.uint8], background: NDArray[np.float32]) -> tuple[int, int]:
@@ -37,17 +37,19 @@ def _search(gray: NDArray[np.uint8], background: NDArray[np.float32], reach: int
         nearest = min(nearest, _mismatch(gray, background, x, y, reach))
     if nearest > 1.1 * at_rest:
         return 0, 0
-    step = 4
+    # Fine texture gives no slope to follow from afar, so a poor fit is first looked for everywhere.
+    step, radius = 3, max(reach // 3 * 3, 3) if at_rest > POOR_FIT else 3
     while step:
         from_x, from_y = best_x, best_y
-        for y in range(from_y - step, from_y + step + 1, step):
-            for x in range(from_x - step, from_x + step + 1, step):
+        for y in range(from_y - radius, from_y + radius + 1, step):
+            for x in range(from_x - radius, from_x + radius + 1, step):
                 if (x != from_x or y != from_y) and max(abs(x), abs(y)) <= reach:
                     mismatch = _mismatch(gray, background, x, y, reach)
                     if mismatch < best:
                         best, best_x, best_y = mismatch, np.int64(x), np.int64(y)
         if best_x == from_x and best_y == from_y:
             step //= 2
+        radius = step
     # One figure before a bare wall also fits better when shifted, but by little over the whole picture.
     if at_rest - best > max(0.07 * at_rest, 0.3):
         return int(best_x), int(best_y)

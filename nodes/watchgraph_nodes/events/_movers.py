@@ -19,6 +19,9 @@ STRIDES = 3
 PATIENCE = 0.5
 """Seconds for which a box that vanished can be taken up again."""
 SLOWEST_STEP = 4.0
+"""Seconds."""
+FASTEST, FASTEST_LARGE = 20.0, 5.0
+"""Sizes of the box a second."""
 RESTLESS_SECONDS = 0.3
 CHANCE_OVERLAP, SOLID, MAX_CREDIT = 0.3, 0.9, 2.0
 """A box gains credit by overlapping its forecast more than by chance, and is solid with that much credit."""
@@ -88,9 +91,9 @@ class Movers:
         jump = _way(old.edges, new.edges)
         overlap = max(_overlap(new.edges, forecast), _overlap(new.edges, old.edges))
         large = min(_size(new.edges), _size(old.edges)) >= self.large
-        if overlap < 0.1 and not (large and abs(jump) < 5 * elapsed * _size(new.edges)):
+        if overlap < 0.1 and not (large and abs(jump) < FASTEST_LARGE * elapsed * _size(new.edges)):
             # Either a stranger, or faster than was thought. The next frame will tell.
-            if elapsed < 1.5 * self.interval and abs(jump) < 12 * elapsed * _size(new.edges):
+            if elapsed < 1.5 * self.interval and abs(jump) < FASTEST * elapsed * _size(new.edges):
                 new.velocity, new.since = (
                     jump / elapsed,
                     old.stepped if old.stepped.time == old.seen else new.since,

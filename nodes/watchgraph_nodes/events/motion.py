@@ -17,13 +17,13 @@ class Motion(Node):
     """
 
     min_size: float = Field(
-        0.0003, gt=0, le=1, description="The smallest box that counts, as a fraction of the frame's area."
+        0.0001, gt=0, le=1, description="The smallest box that counts, as a fraction of the frame's area."
     )
     min_seconds: float = Field(0.3, ge=0, description="Shorter events are dropped.")
     max_gap: float = Field(1.5, ge=0, description="Events at most this many seconds apart are merged.")
     pause: float = Field(15.0, ge=0, description="Seconds that a mover may stand still within one event.")
     travel: float = Field(
-        0.025, ge=0, le=1, description="How far a small region must go, as a fraction of the longer side."
+        0.015, ge=0, le=1, description="How far a small region must go, as a fraction of the longer side."
     )
     large: float = Field(
         0.07, ge=0, description="A box the size of a square this wide, in the same unit, need not travel."
