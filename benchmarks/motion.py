@@ -21,7 +21,7 @@ from watchgraph import Results
 from watchgraph.scene import Person, Scene
 
 RATE = 25
-DVR_SCAN_PADDING = 1.5, 2.0
+DVR_SCAN_PADDING = np.array([-1.5, 2.0])
 
 
 def walkers(seconds: int, width: int, height: int) -> Path:
@@ -69,7 +69,7 @@ def theirs(program: str, video: Path) -> tuple[float, np.ndarray]:
 
 def compare(program: str, title: str, video: Path, seconds: float) -> dict[str, object]:
     (cpu, events), (peer_cpu, peer_events) = ours(video), theirs(program, video)
-    padded = np.clip(events + (-DVR_SCAN_PADDING[0], DVR_SCAN_PADDING[1]), 0, seconds)
+    padded = np.clip(events + DVR_SCAN_PADDING, 0, seconds)
     return {
         "Footage": f"{title}, {seconds} s",
         "`motion`, CPU s": cpu,

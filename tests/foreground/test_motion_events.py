@@ -64,3 +64,7 @@ def test_a_box_that_stands_or_sways_is_no_event():
 def test_jumps_at_breaks_are_no_movement():
     stamps = [Stamp(frame, frame / 10, after_break=True) for frame in range(120)]
     assert spans_of(walking((1, 5)), stamps=stamps) == []
+
+
+def test_digits_that_jump_once_a_second_are_no_event():
+    assert spans_of([[(100 + 12 * (frame // 10), 20, 30, 40)] for frame in range(100)]) == []

@@ -77,6 +77,7 @@ def test_refuses_a_wrong_file(tmp_path, rows, cause):
         ([[0.2, 0.2], [0.5, 0.5]], "no polygon"),
         ("left half", "other than numbers"),
         ("0,0,0.5,0.5,1,1", "no area"),
+        ("0.1,0.2,300,200", "mixes fractions"),
         ("0,0,nan,1,1,1", "far beyond"),
     ],
 )

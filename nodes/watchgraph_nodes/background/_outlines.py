@@ -42,7 +42,8 @@ def sort_regions(
     if not outlines:
         return by_kind
     ends = np.cumsum([len(outline) for outline in outlines])
-    points, parents = np.concatenate(outlines).reshape(-1, 2), family.reshape(-1, 4)[:, 3].copy()
+    points = np.concatenate(outlines, dtype=np.int32).reshape(-1, 2)
+    parents = family.reshape(-1, 4)[:, 3].astype(np.int32)
     solid = _solid(points, ends, parents, changed, evidence)
     sums = np.zeros((len(outlines), 5))
     for channel, plane in zip(channels, planes, strict=True):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from watchgraph import kernel
 
-Bytes = NDArray[np.uint8]
+Bytes = NDArray[Any]
+"""Of uint8, which OpenCV's annotations do not keep."""
 Floats = NDArray[np.float32]
 
 FREE, CHANGING, HELD = 0, 1, 255
@@ -97,7 +98,7 @@ def _light(plane: Bytes, mean: Floats, state: Bytes) -> tuple[float, float]:
                     counts[min(int(place + 0.5), bins - 1)] += 1
         total = 0
         for count in counts:
-            total += count
+            total += int(count)
         if total < 0.05 * len(rows) * len(columns):
             return 0.0, 0.0
         rank, found = total // (4 if turn else 2) - counts[0], 0

@@ -56,7 +56,7 @@ class Scene:
         self.channels = _split(picture, gray, shift)
         last_gain = brightness.gain
         evidence = self._evidence(time)
-        changed = at_least(cv2.blur(evidence, (3, 3)), CHANGED)
+        changed: Bytes = at_least(cv2.blur(evidence, (3, 3)), CHANGED)
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
             self._learn(rate=1.0, spread=0.0)
@@ -87,7 +87,7 @@ class Scene:
         return evidence
 
     def _update(self, regions: list[Outlines], step: float) -> None:
-        state = cv2.dilate(self.mask, SQUARE)
+        state: Bytes = cv2.dilate(self.mask, SQUARE)
         cv2.drawContours(state, regions[LIGHT] + regions[GHOST], -1, CHANGING, cv2.FILLED)
         self.states = [state] + [np.ascontiguousarray(state[::2, ::2]) for _ in self.planes[1:]]
         # A frame that follows a long pause is still only one look at how the scene varies.
@@ -100,7 +100,7 @@ class Scene:
     def _review(self, changed: Bytes, evidence: Bytes, seconds: int) -> None:
         """Take in what has been held for too long, and still ghosts that touch whoever left them."""
         gray, noise = self.channels[0], self.planes[0].noise
-        moved = at_least(cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * noise))
+        moved: Bytes = at_least(cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * noise))
         self.reviewed = gray
         still = cv2.morphologyEx(changed & ~moved, cv2.MORPH_OPEN, SQUARE)
         ghosts = sort_regions(still, changed, evidence, self.channels, self.planes, 0.0)[GHOST]

@@ -30,7 +30,7 @@ def shifted(picture: NDArray[np.uint8], right: int, down: int) -> NDArray[np.uin
 
 @kernel
 def _search(gray: NDArray[np.uint8], background: NDArray[np.float32], reach: int) -> tuple[int, int]:
-    best_x = best_y = np.int64(0)
+    best_x = best_y = reach - reach  # A literal 0 would compile `_mismatch` a second time.
     best = at_rest = _mismatch(gray, background, best_x, best_y, reach)
     nearest = np.inf
     for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
@@ -46,13 +46,13 @@ def _search(gray: NDArray[np.uint8], background: NDArray[np.float32], reach: int
                 if (x != from_x or y != from_y) and max(abs(x), abs(y)) <= reach:
                     mismatch = _mismatch(gray, background, x, y, reach)
                     if mismatch < best:
-                        best, best_x, best_y = mismatch, np.int64(x), np.int64(y)
+                        best, best_x, best_y = mismatch, x, y
         if best_x == from_x and best_y == from_y:
             step //= 2
         radius = step
     # One figure before a bare wall also fits better when shifted, but by little over the whole picture.
     if at_rest - best > max(0.07 * at_rest, 0.3):
-        return int(best_x), int(best_y)
+        return best_x, best_y
     return 0, 0
 
 

@@ -15,6 +15,7 @@ Edges = tuple[float, float, float, float]
 
 STEP = 0.004
 """An edge that has shifted by less is taken to be where it was."""
+JUMP = 2 * STEP
 STRIDES = 3
 PATIENCE = 0.5
 """Seconds for which a box that vanished can be taken up again."""
@@ -90,7 +91,7 @@ class Movers:
         elapsed = max(new.seen - old.seen, 0.01)
         jump = _way(old.edges, new.edges)
         overlap = max(_overlap(new.edges, forecast), _overlap(new.edges, old.edges))
-        large = min(_size(new.edges), _size(old.edges)) >= self.large
+        large = all(min(_size(box), box[3] - box[1]) >= self.large for box in (new.edges, old.edges))
         if overlap < 0.1 and not (large and abs(jump) < FASTEST_LARGE * elapsed * _size(new.edges)):
             # Either a stranger, or faster than was thought. The next frame will tell.
             if elapsed < 1.5 * self.interval and abs(jump) < FASTEST * elapsed * _size(new.edges):
@@ -128,7 +129,10 @@ class Movers:
             return
 
         stride = _way(anchor, new.edges)
-        if (stride * old.travelled.conjugate()).real >= 0.5 * abs(stride) * abs(old.travelled):
+        if not lively and abs(stride) > JUMP:
+            # A digit changes all at once, whereas a mover gathers speed.
+            new.strides = 0
+        elif (stride * old.travelled.conjugate()).real >= 0.5 * abs(stride) * abs(old.travelled):
             new.strides, new.travelled = old.strides + 1, old.travelled + stride
         else:
             new.strides, new.travelled = old.strides // 2, old.travelled / 2 + stride

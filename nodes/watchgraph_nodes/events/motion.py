@@ -26,7 +26,7 @@ class Motion(Node):
         0.015, ge=0, le=1, description="How far a small region must go, as a fraction of the longer side."
     )
     large: float = Field(
-        0.07, ge=0, description="A box the size of a square this wide, in the same unit, need not travel."
+        0.07, ge=0, description="A box this tall, and as large as such a square, need not travel."
     )
     sensitivity: float = Field(1.0, gt=0, description="Divides `min_size`, `travel` and `large`.")
 

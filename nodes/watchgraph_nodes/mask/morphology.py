@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Mask, Node
+from watchgraph_nodes.background._model import at_least
 
 
 class Morphology(Node):
@@ -22,10 +23,11 @@ class Morphology(Node):
     def process(self, mask: Mask) -> Mask:
         if self.speck:
             side = _odd_pixels(self.speck, mask)
-            mask = Mask(cv2.threshold(cv2.blur(mask, (side, side)), 127, 255, cv2.THRESH_BINARY)[1])
+            mask = at_least(cv2.blur(mask, (side, side)), 128)
         if self.gap:
             side = _odd_pixels(self.gap, mask)
-            mask = Mask(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8)))
+            closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+            mask = Mask(np.asarray(closed, np.uint8))
         return mask
 
 

@@ -1,6 +1,7 @@
 """Watch or ignore parts of the picture."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,9 +48,7 @@ class Zones(Node):
             self.zones += _read(self.file)
 
     def start(self) -> None:
-        self.own = [
-            zone for zone in self.zones if zone.camera.casefold() in ("", self.video.camera.casefold())
-        ]
+        self.own = [zone for zone in self.zones if _folded(zone.camera) in ("", _folded(self.video.camera))]
         self.allowed: NDArray[np.uint8] | None = None
 
     def process(self, mask: Mask) -> Mask:
@@ -95,6 +94,10 @@ def _typed(shapes: Any, watched: bool, camera: str = "") -> list[Zone]:
     return zones
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _is_whole_zone(item: Any) -> bool:
     return isinstance(item, dict) or str(item).count(",") > 1
 
@@ -109,7 +112,7 @@ def _read(path: Path) -> list[Zone]:
     cameras = table["camera"] if "camera" in table else [""] * len(table)
     corners: dict[tuple[str, str, str], list[tuple[float, float]]] = {}
     for camera, name, kind, x, y in zip(cameras, table["zone"], kinds, table["x"], table["y"], strict=True):
-        corners.setdefault((camera, name, kind), []).append((x, y))
+        corners.setdefault((_folded(camera), _folded(name), kind), []).append((x, y))
     return [
         Zone(camera, kind == "watch", _checked(np.array(points), f"{path}: the zone '{name}'"))
         for (camera, name, kind), points in corners.items()
@@ -119,6 +122,8 @@ def _read(path: Path) -> list[Zone]:
 def _checked(corners: NDArray[np.float64], what: str) -> NDArray[np.float64]:
     if not (np.abs(corners) < _FARTHEST).all():
         raise UsageError(f"{what} has a corner far beyond any picture.")
+    if corners.max() > _LARGEST_FRACTION and (corners[corners < _LARGEST_FRACTION] % 1).any():
+        raise UsageError(f"{what} mixes fractions of the frame with pixels. Use one or the other.")
     if not cv2.contourArea(cv2.convexHull(corners.astype(np.float32))):
         raise UsageError(f"{what} has no area. It needs three corners that are not in one line.")
     return corners

@@ -1,15 +1,15 @@
 """Masks at the source's size, and as files."""
 
 import cv2
-import numpy as np
 
 from watchgraph import Mask, Node, Stamp
+from watchgraph_nodes.background._model import at_least
 
 
 def at_size(mask: Mask, width: int, height: int) -> Mask:
     """Only 0 and 255, with smooth outlines if it is enlarged."""
     resized = mask if mask.shape == (height, width) else cv2.resize(mask, (width, height))
-    return Mask(np.asarray(cv2.threshold(resized, 127, 255, cv2.THRESH_BINARY)[1], np.uint8))
+    return at_least(resized, 128)
 
 
 def write_mask(node: Node, folder: str, mask: Mask, at: Stamp) -> Mask:

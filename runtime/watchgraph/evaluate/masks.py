@@ -59,7 +59,7 @@ class MaskTruth:
     """
 
     def __init__(self, root: Path, name: str, source: Path, alone: bool) -> None:
-        """`alone` says that the truth may lie in `root` itself, and not only in a folder named as the input."""
+        """If the input is `alone`, its truth may lie in `root` itself as well as under its name."""
         video = PurePosixPath(name)
         names = video.with_suffix(""), video.stem, video.parent, source.parent.name
         numbered = _first_images([root / part for part in names if root / part != root], source)
@@ -93,11 +93,11 @@ def read_mask(path: Path) -> NDArray[np.uint8]:
     image = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) if len(data) else None
     if image is None:
         raise UsageError(f"{path} cannot be read as an image.")
-    return np.asarray(image >> 8 if image.max() > 255 else image, np.uint8)
+    return np.asarray(image // 256 if image.max() > 255 else image, np.uint8)
 
 
 def evaluate(results: "Results", truth: Path) -> Evaluation:
-    """`truth` is a folder of images, a sequence's folder, or a folder of sequences named as the videos are."""
+    """`truth` is a folder of images, a sequence's folder, or a folder of sequences named as the inputs."""
     scored: dict[str, dict[str, MaskCounts]] = {}
     notes = []
     for video in results.videos:
