@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_origin,
+    get_type_hints,
+)
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -14,6 +24,8 @@ from watchgraph.status import RunStatus
 
 if TYPE_CHECKING:
     from watchgraph.footage.reader import Reader
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,11 @@ WHOLE_RUN = Memory("run")
 def warm_up(seconds: float, *, sparse: float = 0.0, ahead: float = 0.0) -> Memory:
     """The node needs the last `seconds`, a few frames of the `sparse` seconds before, and `ahead` to come."""
     return Memory("segment", seconds, sparse, ahead)
+
+
+def per_class(function: Function) -> Function:
+    """`functools.cache`, whose own annotations take a node's class for unhashable."""
+    return cast(Function, cache(function))
 
 
 @dataclass_transform()
@@ -179,7 +196,7 @@ class Source(Node):
         raise NotImplementedError
 
 
-@cache
+@per_class
 def settings_model(kind: type) -> type[BaseModel]:
     """A node class's settings. Nodes are no models themselves, whose attributes are slow to write."""
     hints = get_type_hints(kind, include_extras=True)

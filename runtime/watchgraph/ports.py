@@ -4,7 +4,6 @@ import inspect
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from watchgraph.data import Color, Frame, Gray, Mask, holds_pixels
 from watchgraph.footage.recording import Stamp
-from watchgraph.node import Node, Outputs, Source
+from watchgraph.node import Node, Outputs, Source, per_class
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Ports:
         return self.answers | self.results
 
 
-@cache
+@per_class
 def ports_of(kind: type[Node]) -> Ports:
     """Raises `TypeError` for a declaration that the engine could not run."""
     if issubclass(kind, Source):

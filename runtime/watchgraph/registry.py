@@ -20,6 +20,7 @@ from watchgraph.fingerprint import package_digest
 from watchgraph.node import Node, settings_model
 from watchgraph.nodefile import NodeFile
 from watchgraph.ports import ports_of
+from watchgraph.startup import importing
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class NodeType:
     @cache  # noqa: B019 (a class stays loaded for good anyway)
     def load(self) -> type[Node]:
         try:
-            kind = self.given or self._find()
+            with importing():
+                kind = self.given or self._find()
             ports_of(kind)
             settings_model(kind)
         except UsageError:

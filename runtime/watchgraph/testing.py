@@ -216,7 +216,6 @@ def _difference(a: Any, b: Any, slack: float = 0.0) -> float:
             return 1.0
         return sum(_difference(x, y, slack) for x, y in zip(a, b, strict=True)) / max(1, len(a))
     if dataclasses.is_dataclass(a):
-        return _difference(
-            *([getattr(x, f.name) for f in dataclasses.fields(a)] for x in (a, b)), slack=slack
-        )
+        names = [field.name for field in dataclasses.fields(a)]
+        return _difference([getattr(a, name) for name in names], [getattr(b, name) for name in names], slack)
     return _difference(vars(a), vars(b), slack) if hasattr(a, "__dict__") and a is not b else float(a != b)

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 from enum import StrEnum
@@ -9,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from watchgraph.errors import UsageError, WatchgraphError
+from watchgraph.startup import importing
 
 app = typer.Typer(
     help="Find the few moments worth watching in fixed-camera footage. Start with `watchgraph demo`.",
@@ -106,7 +109,8 @@ def run(
     ] = False,
 ) -> None:
     """Run a graph on footage. Exits with 1 if some of it could not be read."""
-    from watchgraph.cli.running import run_and_summarise
+    with importing():
+        from watchgraph.cli.running import run_and_summarise
 
     options = {"workers": workers, "address": address, "timeout": timeout, "cache": not no_cache}
     selection = {"fps": fps, "start": start, "end": end, "time_pattern": time_pattern}
@@ -193,6 +197,8 @@ def _parsed(overrides: list[str] | None) -> dict[str, Any]:
 def main() -> None:
     # A worker is one core. Said before numpy loads, this also saves starting a thread per core.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # The process is about to end: a last search for garbage would only make the user wait.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

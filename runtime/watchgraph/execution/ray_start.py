@@ -42,7 +42,7 @@ def private_settings() -> Iterator[None]:
 def _reread_environment() -> None:
     """Ray reads its settings on import, and the user's program may import it before us or use it after."""
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     flag = ray_constants.env_bool
     ray_constants.ENABLE_RAY_CLUSTER = flag(_ALL_INTERFACES, not ray_constants.IS_WINDOWS_OR_OSX)

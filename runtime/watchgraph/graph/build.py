@@ -105,10 +105,9 @@ class _Wiring:
                         raise ref.text.error(f"the input '{into.name}' of {title} takes one node only")
                     links[target.label if target.label not in links else str(link)] = link
         missing = [port for port in ports.values() if port.name not in inputs and not port.optional]
-        for port in missing if None not in lost else ():
-            if port.name not in lost:
-                example = "NODE" if len(ports) == 1 else f"{{{port.name}: NODE}}"
-                raise draft.place.error(f"{title} lacks its input ({port}). Add `from: {example}`.")
+        if None not in lost and (unwired := [port for port in missing if port.name not in lost]):
+            example = "NODE" if len(ports) == 1 else f"{{{unwired[0].name}: NODE}}"
+            raise draft.place.error(f"{title} lacks its input ({unwired[0]}). Add `from: {example}`.")
         if not missing and (inputs or not lost):
             self.steps[name] = make_step(name, draft, kind, inputs)
 
