@@ -41,4 +41,5 @@ def describe(error: BaseException) -> str:
 
 
 def write_error(error: OSError) -> OutputError:
-    return OutputError(f"cannot write {error.filename or 'the results'}: {error.strerror or error}")
+    target = error.filename2 or error.filename or "the results"
+    return OutputError(f"cannot write {target}: {error.strerror or error}")

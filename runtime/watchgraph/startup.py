@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Imports make many objects and no garbage, so searching for it meanwhile wastes a tenth of their time."""
+    """Imports make many objects and no garbage, so searching for it meanwhile only wastes time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -38,7 +38,8 @@ def read_yaml(path: Path) -> Any:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than a graph may be ({MAX_BYTES // 1024} kB)")
-        text = content.decode("utf-8-sig")
+        # Text pasted from a web page holds no-break spaces that look like the usual ones.
+        text = content.decode("utf-8-sig").replace("\xa0", " ")
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -85,6 +85,7 @@ def test_pixels_cannot_wait_for_a_second_pass(load):
         SOUND.replace("\n", "\r\n\r\n"),
         "# A title\n---\n" + SOUND.rstrip(),
         SOUND.replace('"', ""),
+        SOUND.replace(" ", "\xa0"),
         SOUND.replace("1e1", "10.0").replace("false", "No"),
         SOUND.replace("nodes", "Nodes")
         .replace("use:", "Use:")
