@@ -87,6 +87,8 @@ def run(graph: str, video: Path, *options: str) -> tuple[float, np.ndarray]:
 
 def still(name: str) -> dict[str, object]:
     video = still_video(name)
+    for graph in ("motion", "anomaly"):
+        run(graph, video, "--from", "59", "--to", "63")  # Compiles the kernels.
     decoding = cost_of(sys.executable, "-c", DECODE, video).cpu
     motion, events = run("motion", video)
     _, expected = run("motion", video, *FULL_READ)

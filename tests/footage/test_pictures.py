@@ -1,7 +1,7 @@
 """Scaling, converting and writing."""
 
-import errno
-from pathlib import Path
+import subprocess
+import sys
 
 import av
 import cv2
@@ -58,8 +58,32 @@ def test_lossless_video_keeps_every_value(tmp_path, channels):
     assert (picture == (frame.color() if channels else frame.gray())).all()
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_disk_is_an_os_error():
-    with pytest.raises(OSError) as caught, VideoWriter(Path("/dev/full"), 96, 64, 20) as writer:
-        writer.write(numbered(0), 0)
-    assert caught.value.errno == errno.ENOSPC
+FILL_THE_DISK = """
+import errno, resource, sys
+import numpy as np
+from watchgraph import VideoWriter
+
+pictures = np.random.default_rng(0).integers(256, size=(60, 64, 96, 3), dtype=np.uint8)
+
+def write():
+    with VideoWriter(sys.argv[1], 96, 64, 20) as writer:
+        for number in range(180):
+            writer.write(pictures[number % 60], number / 20)
+
+write()
+whole = len(open(sys.argv[1], "rb").read())
+for room in (0, 30, 5000, 40000, 300000, whole - 3000, whole - 10):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+    try:
+        write()
+    except OSError as error:
+        assert error.errno == errno.EFBIG, error
+    else:
+        sys.exit(f"no error with room for {room} of {whole} bytes")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_disk_that_fills_at_any_point_is_an_os_error(tmp_path):
+    done = subprocess.run([sys.executable, "-c", FILL_THE_DISK, tmp_path / "v.mp4"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

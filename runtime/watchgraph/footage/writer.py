@@ -29,7 +29,7 @@ class VideoWriter:
         self._step = max(1, round(1 / rate / _TICK))
         self._origin: float | None = None
         self._last = -1
-        self._closed = False
+        self._done = False
         self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
         quality = {"preset": "ultrafast", "qp": "0"} if lossless else {"preset": "ultrafast", "crf": "25"}
         self._stream = stream = self._container.add_stream(
@@ -48,6 +48,8 @@ class VideoWriter:
 
     def write(self, picture: Picture, time: float) -> None:
         """Add a BGR or gray picture, shown at `time` seconds."""
+        if self._done:
+            raise OSError(errno.EIO, "the video is closed, or a write failed", str(self._path))
         if picture.ndim == 2:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
         if any(self._pad):
@@ -65,12 +67,10 @@ class VideoWriter:
             self._encode(frame)
 
     def close(self) -> None:
-        if self._closed:
-            return
-        self._closed = True
         with self._as_os_error(), self._container:
-            if self._origin is not None:
+            if self._origin is not None and not self._done:
                 self._encode(None)
+        self._done = True
 
     def __enter__(self) -> Self:
         return self
@@ -93,5 +93,7 @@ class VideoWriter:
         try:
             yield
         except av.FFmpegError as error:
+            # The muxer crashes the process if it is given another packet after a failed write.
+            self._done = True
             code = error.errno if error.errno in errno.errorcode else errno.EIO
             raise OSError(code, error.strerror, str(self._path)) from error
