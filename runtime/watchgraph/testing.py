@@ -51,6 +51,8 @@ def run_node(
         raise TypeError(f"{type(node).__name__} has no input '{min(unknown)}'; it has {list(ports.inputs)}")
     if node.memory.scope == "run":
         raise TypeError("test a whole-run node in a graph, with watchgraph.run")
+    if missing := [name for name, port in ports.inputs.items() if name not in inputs and not port.optional]:
+        raise TypeError(f"{type(node).__name__} needs the input '{missing[0]}'")
     video, stamps = _setting(node, video, stamps, inputs)
     wires = {name: inputs[name] if ports.inputs[name].many else {name: inputs[name]} for name in inputs}
     links = {name: {label: Link(name, label) for label in wired} for name, wired in wires.items()}

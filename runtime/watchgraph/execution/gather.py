@@ -9,7 +9,7 @@ from watchgraph.execution.jobs import Job
 from watchgraph.execution.outcome import Outcome, failed_outcome
 from watchgraph.execution.output import RUN_FILE, OutputFolder
 from watchgraph.execution.pulse import new_pulse
-from watchgraph.execution.runner import arguments, failure, loaded_node
+from watchgraph.execution.runner import Inputs, failure, loaded_node
 from watchgraph.execution.work import Work
 from watchgraph.footage.recording import Recording
 from watchgraph.graph.draw import svg
@@ -40,7 +40,7 @@ class Gatherer:
             values = work.values(job, work.plan.final)
             try:
                 for step, node in self.nodes:
-                    if (given := arguments(step, step.ports.process, values)) is not None:
+                    if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
                         self._call(step, node.process, **given)
             except InputError as error:
                 outcome = failed_outcome(job.video, str(error))

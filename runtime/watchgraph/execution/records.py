@@ -11,12 +11,13 @@ from watchgraph.footage.recording import Span, Stamp
 from watchgraph.graph.model import Link
 
 _CHUNK = 256
+_PROTOCOL = 4  # quicker than 5 for small arrays, and they come back writable
 _STAMPS = Link("", "")
 
 
 def pack(link: Link, value: Any) -> bytes:
     try:
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps(value, _PROTOCOL)
     except Exception as error:
         raise InputError(
             f"the values of '{link}' must be stored, but cannot be pickled: {describe(error)}"
@@ -43,7 +44,7 @@ class RecordWriter:
         owned = [row for row, at in enumerate(slots[_STAMPS]) if self.span.start <= at.time < self.span.end]
         if owned:
             chunk = {link: pack(link, [values[row] for row in owned]) for link, values in slots.items()}
-            pickle.dump(chunk, self.file, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(chunk, self.file, _PROTOCOL)
 
 
 def read_records(path: Path, links: Sequence[Link]) -> Iterator[tuple[Any, ...]]:

@@ -7,7 +7,7 @@ a queue per input, and a late node merely lets its neighbours' queues grow for a
 import copy
 import errno
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from time import thread_time
 from typing import Any
 
@@ -48,16 +48,38 @@ def failure(step: Step, frame: int, error: BaseException) -> WatchgraphError:
     return InputError(f"{blame(step, frame, 'failed')}: {describe(error)}")
 
 
-def arguments(step: Step, ports: Mapping[str, Port], values: Mapping[Link, Any]) -> dict[str, Any] | None:
-    """The keyword arguments for `ports`, or `None` if a required one has no value."""
-    given: dict[str, Any] = {}
-    for name, port in ports.items():
-        found = {label: values[link] for label, link in step.inputs.get(name, {}).items()}
-        found = {label: value for label, value in found.items() if value is not None}
-        if not found and not port.optional:
-            return None
-        given[name] = found if port.many else next(iter(found.values()), None)
-    return given
+class Inputs:
+    """Turns the values on a node's links into the keyword arguments of one of its methods."""
+
+    def __init__(self, step: Step, ports: Mapping[str, Port]) -> None:
+        self.links: list[Link] = []
+        self._ports: list[tuple[str, int, list[str] | None, bool]] = []
+        self._unwired: dict[str, Any] = {}
+        for name, port in ports.items():
+            if wired := step.inputs.get(name):
+                self._ports.append((name, len(self.links), list(wired) if port.many else None, port.optional))
+                self.links += wired.values()
+            else:
+                self._unwired[name] = {} if port.many else None
+
+    def arguments(self, values: Sequence[Any]) -> dict[str, Any] | None:
+        """`values` are in the order of `links`. Gives `None` if a required input has no value."""
+        given = self._unwired.copy()
+        for name, first, labels, optional in self._ports:
+            value = values[first]
+            if labels:
+                value = {label: v for label, v in zip(labels, values[first:], strict=False) if v is not None}
+            if not optional and (not value if labels else value is None):
+                return None
+            given[name] = value
+        return given
+
+    @classmethod
+    def of_video(
+        cls, step: Step, ports: Mapping[str, Port], values: Mapping[Link, Any]
+    ) -> dict[str, Any] | None:
+        inputs = cls(step, ports)
+        return inputs.arguments([values[link] for link in inputs.links])
 
 
 class Running:
@@ -66,9 +88,8 @@ class Running:
     def __init__(self, step: Step, node: Node, window: Span) -> None:
         self.step, self.node, self.ports, self.window = step, node, step.ports, window
         self.stamps: deque[Stamp] = deque()
-        self.queues: dict[Link, deque[Any]] = {
-            link: deque() for port in self.ports.process for link in step.inputs.get(port, {}).values()
-        }
+        self.inputs = Inputs(step, self.ports.process)
+        self.queues: list[deque[Any]] = [deque() for _ in self.inputs.links]
         self.takers: dict[str, list[Callable[[Any], None]]] = {port: [] for port in self.ports.answers}
         self.seconds = 0.0
         self._owed: deque[bool] = deque()
@@ -79,11 +100,9 @@ class Running:
     def advance(self, pulse: Pulse) -> None:
         """Run on every frame whose inputs have all arrived."""
         stamps, queues, ports, (start, end, _) = self.stamps, self.queues, self.ports, self.window
-        while stamps and all(queues.values()):
+        while stamps and all(queues):
             at = stamps.popleft()
-            given = arguments(
-                self.step, ports.process, {link: queue.popleft() for link, queue in queues.items()}
-            )
+            given = self.inputs.arguments([queue.popleft() for queue in queues])
             if given is None or not start <= at.time < end:
                 self._missed_break |= at.after_break
                 if self._owed:
@@ -166,7 +185,7 @@ class Runner:
                 running = Running(step, make(step), window)
                 began = thread_time()
                 running.node.attach(context, step.name, stage.wanted[step.name])
-                given = arguments(step, step.ports.start, values)
+                given = Inputs.of_video(step, step.ports.start, values)
                 if given is None:
                     raise ValueError("a value for the whole video that it needs is None")
                 running.node.start(**given)
@@ -174,7 +193,7 @@ class Runner:
             except (Exception, SystemExit) as error:
                 raise failure(step, -1, error) from error
             self._takers |= {Link(step.name, port): takers for port, takers in running.takers.items()}
-            for link, queue in running.queues.items():
+            for link, queue in zip(running.inputs.links, running.queues, strict=True):
                 self._takers[link].append(queue.append)
             self.nodes.append(running)
         self._driven = [(number, node) for number, node in enumerate(self.nodes) if node.ports.has_process]
