@@ -1,9 +1,9 @@
 description: Find abnormal behaviour - fights, panic, running and unusual routes.
-params: {model: null, clips: true, sensitivity: 1.0}
+params: {model: null, clips: true, sensitivity: 1.0, watch: null, ignore: null, zones: null}
 nodes:
-  video:     {use: source.video, size: 320, rate: 11, exact: false, skip_still: true}
+  video:     {use: source.video, size: 320, rate: 10, exact: false, skip_still: true}
   gray:      {use: image.gray, from: video}
-  seen:      {use: parts/behaviour, from: gray}
+  seen:      {use: parts/behaviour, from: gray, watch: "${watch}", ignore: "${ignore}", zones: "${zones}"}
   normal:    {use: model.usual, from: {survey: seen.survey, routes: seen.sample}, model: "${model}"}
   speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.tracks, usual: normal.usual}}
   agitation: {use: score.agitation, from: {agitation: seen.agitation, usual: normal.usual}}

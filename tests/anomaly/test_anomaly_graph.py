@@ -68,6 +68,11 @@ def test_two_seconds_that_are_all_fight(analyse):
     assert [event.kind for event in analyse(pictures(Scene(fighters(-1, 3), 2))).events] == ["fight"]
 
 
+@pytest.mark.parametrize(("zone", "count"), [("ignore", 0), ("watch", 1)])
+def test_zones_apply_to_events(analyse, zone, count):
+    assert len(analyse(pictures(Scene(fighters(0, 4), 4)), **{zone: "0,0.5,0.5,0.5"}).events) == count
+
+
 def test_a_crowd_that_flees_is_one_panic(analyse):
     random, people = np.random.default_rng(0), []
     for angle in np.arange(9) * 2 * np.pi / 9:

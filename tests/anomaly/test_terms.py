@@ -15,6 +15,7 @@ from watchgraph_nodes.model.view import Glimpse
 from watchgraph_nodes.motion.agitation import Agitation, MeasureAgitation
 from watchgraph_nodes.motion.flow import BlockFlow
 from watchgraph_nodes.motion.movers import FindMovers, Movers
+from watchgraph_nodes.motion.zones import FlowZones
 from watchgraph_nodes.score.agitation import ScoreAgitation
 from watchgraph_nodes.score.any import Any
 from watchgraph_nodes.score.crowd import Crowd
@@ -34,6 +35,7 @@ def test_every_node_keeps_the_contract():
     shots = list(Scene(actors, 8, noise=1).shots(320, 240, 10))
     image, tracks = [shot.gray for shot in shots], [shot.tracks for shot in shots]
     flow = check(BlockFlow(), image=image).answers
+    check(FlowZones(ignore="0,0,0.5,1"), flow=flow)
     movers, agitation = (check(node, flow=flow).answers for node in (FindMovers(), MeasureAgitation()))
     view = check(Glimpse(), image=image).answers
     survey = check(TakeSurvey(), movers=movers, agitation=agitation, view=view).result

@@ -137,4 +137,4 @@ def _common_motion(picture: NDArray[np.uint8], field: _matching.Field) -> tuple[
     ends = 2.0 * (np.column_stack([columns, rows]) * CELL + first_centre(picture, field))
     starts = ends - 2 * field[rows, columns, :2]
     motion, agree = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=1.5, maxIters=50)
-    return np.asarray(motion, np.float64), int(_count(agree))
+    return np.asarray(motion, np.float64), int(_count(agree > 0))
