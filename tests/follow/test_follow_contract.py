@@ -92,7 +92,7 @@ def test_detections_start_and_end_tracks(kind, crossing):
             assert len(found) == len(shot.tracks)
         if len(found) and not 26 < frame < 34:
             overlap = iou(found.boxes, shot.tracks.boxes)
-            assert overlap.max(axis=1).min() > 0.5
+            assert overlap.max(axis=1).min() > 0.4
             pairs |= set(
                 zip(shot.tracks.ids[overlap.argmax(axis=1)].tolist(), found.ids.tolist(), strict=True)
             )

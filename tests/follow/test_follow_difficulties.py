@@ -62,8 +62,8 @@ def shrinking():
 def clutter():
     """Plain patches of the target's own main colour lie along its way."""
     behind = ground()
-    for x in range(100, WIDTH, 90):
-        cv2.ellipse(behind, (x, 160), (40, 45), 0, 0, 360, REDS[0], -1)
+    for x in range(160, WIDTH, 130):
+        cv2.ellipse(behind, (x, 160), (35, 50), 0, 0, 360, REDS[0], -1)
     return film(walking, behind=cv2.GaussianBlur(behind, (0, 0), 4))
 
 

@@ -84,5 +84,13 @@ class Follower(ABC):
         return math.sqrt(self.size[0] * self.size[1])
 
 
+class Coaster(Follower):
+    """Goes by motion alone, for a detection that may be noise and is not worth a model yet."""
+
+    def find(self, picture: Picture, seconds: float) -> float:
+        self.centre = self.motion.predict(seconds, self.side)
+        return 0.0
+
+
 def inside(centre: Pair, picture: Picture) -> bool:
     return bool(0 <= centre[0] <= picture.shape[1] and 0 <= centre[1] <= picture.shape[0])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Detections, Frame, Node, Stamp, Tracks, UsageError, iou
-from watchgraph_nodes.follow._follower import Follower
+from watchgraph_nodes.follow._follower import Coaster, Follower
 from watchgraph_nodes.follow._patch import Picture
 from watchgraph_nodes.track._matching import assign
 
@@ -28,7 +28,7 @@ class _Track:
     """The last one that it was matched to."""
     detected_at: float
     detections: int = 1
-    unrecognised: int = 0
+    unrecognised: int = 1
     identity: int = 0
     """Given once the track is confirmed."""
 
@@ -95,26 +95,27 @@ class FollowNode(Node):
             )
         return np.concatenate([near, far - near])
 
-    def _one_of_many(self, picture: Picture, box: NDArray[np.float64]) -> Follower:
-        follower = self.follower(picture, box)
-        follower.alone = False
-        return follower
-
     def _follow_all(
         self, picture: Picture, seconds: float, detections: Detections, to_source: NDArray[np.float64]
     ) -> Tracks:
         detections = detections[detections.boxes[:, 2:].min(axis=1) > 0]
         seen = detections.boxes / to_source
+        before = np.array([track.follower.box for track in self._tracks]).reshape(-1, 4)
         sure = [track.follower.find(picture, seconds) for track in self._tracks]
         boxes = np.array([track.follower.box for track in self._tracks]).reshape(-1, 4)
         confirmed = np.array([track.identity > 0 for track in self._tracks], bool)
         overlap = iou(boxes, seen)
+        # A follower that has just slipped onto something else is called back.
+        fit = np.maximum(overlap, 0.6 * iou(before, seen))
         # Confirmed tracks choose first, or a passing fragment's track would take their place.
-        cost = np.where(overlap > LEAST_OVERLAP, np.where(confirmed, 1.0, 1.5)[:, None] - overlap, np.inf)
+        cost = np.where(fit > LEAST_OVERLAP, np.where(confirmed, 1.0, 1.5)[:, None] - fit, np.inf)
         partners = assign(cost, 2.0)
         shared = overlap / (1 + overlap) * (_areas(boxes)[:, None] + _areas(seen))
         within = shared > 0.5 * _areas(boxes)[:, None]
         merged = within[confirmed].sum(axis=0) > 1
+        # Only a detection with room for two, and no other track in the same place, vouches for a second one.
+        roomy = within & (_areas(seen) > 1.3 * _areas(boxes)[:, None])
+        vouched = roomy.any(axis=1) & (iou(boxes, boxes[partners >= 0]).max(axis=1, initial=0) < 0.5)
 
         shown, kept = [], []
         for row, (track, partner) in enumerate(zip(self._tracks, partners.tolist(), strict=True)):
@@ -122,25 +123,25 @@ class FollowNode(Node):
                 track.detection, track.detected_at = detections[partner : partner + 1], self._time
                 track.detections += 1
                 # A box around several targets says little about where each is.
-                trust = 0.1 if merged[partner] else 0.6
+                trust = 0.1 if merged[partner] else max(0.6, 1 - overlap[row, partner])
                 track.follower.place(boxes[row] + trust * (seen[partner] - boxes[row]))
                 track.unrecognised = 0 if sure[row] or merged[partner] else track.unrecognised + 1
                 if track.unrecognised >= CONFIRMING_DETECTIONS:
                     motion, track.unrecognised = track.follower.motion, 0
-                    track.follower = self._one_of_many(picture, seen[partner])
-                    track.follower.motion = motion
+                    track.follower = self.follower(picture, seen[partner])
+                    track.follower.motion, track.follower.alone = motion, False
                 if not track.identity and track.detections >= CONFIRMING_DETECTIONS:
                     track.identity = self._identities = self._identities + 1
             elif not track.identity:
                 continue
             kept.append(track)
-            if track.identity and (partner >= 0 or (sure[row] and within[row].any())):
+            if track.identity and (partner >= 0 or (sure[row] and vouched[row])):
                 shown.append(track)
 
         explained = shared[partners >= 0].max(axis=0, initial=0) > 0.6 * _areas(seen)
         explained[partners[partners >= 0]] = True
         for new in np.flatnonzero(~explained).tolist():
-            kept.append(_Track(self._one_of_many(picture, seen[new]), detections[new : new + 1], self._time))
+            kept.append(_Track(Coaster(seen[new]), detections[new : new + 1], self._time))
         self._tracks = kept
         return _as_tracks(shown, to_source)
 

@@ -42,11 +42,10 @@ def variance_ratio(target: Reals, around: Reals) -> Reals:
     ratio = log_ratio(target, around)
 
     def variance(shares: Reals) -> Reals:
-        return np.vecdot(shares, ratio * ratio) - np.vecdot(shares, ratio) ** 2
+        return np.vecdot(shares, ratio * ratio) - np.square(np.vecdot(shares, ratio))
 
-    return variance((target + around) / np.float32(2)) / (
-        variance(target) + variance(around) + np.float32(1e-3)
-    )
+    within = variance(target) + variance(around) + np.float32(1e-3)
+    return (variance(np.mean([target, around], axis=0)) / within).astype(np.float32)
 
 
 @kernel

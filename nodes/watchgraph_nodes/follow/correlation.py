@@ -106,7 +106,8 @@ class _CorrelationFollower(Follower):
 
     def _convincing(self, candidate: _Candidate, picture: Picture, at_least: float = 0.0) -> bool:
         least = self.settings.min_confidence
-        needed = max(least, at_least, least + (CLEAR - least) * min(2 * self.lost_for, 1))
+        # The longer the search, the more chances for something else to pass for the target.
+        needed = max(least, at_least, np.interp(self.lost_for, (0, 0.5, 2, 5), (least, CLEAR, CLEAR, 0.6)))
         likeness = self._likeness(candidate)
         # Away from the expected place, it must also outdo the look-alikes that were seen beside the target.
         if candidate.nearness < 2 / 3 and likeness < self.rival + 0.2:

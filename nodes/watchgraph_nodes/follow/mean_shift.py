@@ -19,11 +19,11 @@ from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for,
 POINTS = 32 * 32
 """In the box. The shifts stay within a region three times as wide and high."""
 MOST_SHIFTS = 15
-LIKE_FIRST = 0.7
-"""Below this Bhattacharyya coefficient with the first box, the window has slid off the target."""
+LIKE_USUAL = 0.7
+"""Below this Bhattacharyya coefficient with its usual colours, the window has slid off the target."""
 SEARCH_SECONDS = 0.3
 """Matching features is slow, so it is tried this often."""
-CORNER = 0.005
+CORNER = 0.0005
 """The part of the box's strongest Harris response that makes a corner."""
 
 
@@ -63,8 +63,9 @@ class _MeanShiftFollower(Follower):
         x, y = 2 * from_middle(columns) / columns, 2 * from_middle(rows)[:, None] / rows
         self.kernel = np.maximum(1 - x * x - y * y, 0)
         bins, counted = self._region(picture, self.centre)
-        self.probability = _histogram(bins[self.middle], self.kernel * counted[self.middle])
-        self.first = self.last = self._window_colors(picture, self.centre)
+        own = _histogram(bins[self.middle], self.kernel * counted[self.middle])
+        self.probability = own / (own + _histogram(bins, np.ones(bins.shape)) + 1e-6)
+        self.usual = self.last = self._window_colors(picture, self.centre)
         self.offset = np.zeros(2)
         """From where the shifts come to rest, which is seldom the box's middle, to that middle."""
         self.offset = (self.centre - self._climb(picture, self.centre)) / self.size
@@ -79,7 +80,7 @@ class _MeanShiftFollower(Follower):
         self.next_search -= seconds
         if (
             _likeness(colors, self.last) <= self.settings.min_likeness
-            or _likeness(colors, self.first) < LIKE_FIRST
+            or _likeness(colors, self.usual) < LIKE_USUAL
         ):
             if not self.keypoints or self.next_search > 0:
                 return 0.0
@@ -89,9 +90,10 @@ class _MeanShiftFollower(Follower):
                 return 0.0
             centre = self._climb(picture, matched)
             colors = self._window_colors(picture, centre)
-        likeness = _likeness(colors, self.first)
-        if likeness < LIKE_FIRST or not inside(centre, picture):
+        likeness = _likeness(colors, self.usual)
+        if likeness < LIKE_USUAL or not inside(centre, picture):
             return 0.0
+        self.usual = self.usual + 0.03 * (colors - self.usual)
         self.centre, self.last, self.next_search = centre, colors, 0.0
         return likeness
 

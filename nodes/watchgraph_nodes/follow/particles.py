@@ -16,6 +16,8 @@ POINTS = 14 * 14
 LEARNING_RATE = 0.25
 SURROUND = 2.0
 """The surroundings reach this many times the box's sides."""
+SAME = 0.97
+"""The Bhattacharyya coefficient that it needs to be seen again."""
 CLEAR_OUTLINE = 4.0
 """The log likelihood ratio of target to surroundings below which colours cannot tell its size."""
 HELD, REGAINED = 0.5, 0.7
@@ -80,7 +82,10 @@ class _ParticleFollower(Follower):
         # Where the window stands between the surroundings, at 0, and the target, at 1.
         ratio = log_ratio(target, around)
         likeness = float(np.vdot(found - around, ratio) / (np.vdot(target - around, ratio) + 1e-6))
-        if likeness < (REGAINED if self.lost_for else HELD) or not inside(centre, picture):
+        # Far from where it was lost, much differs from the old surroundings without being the target.
+        shared = np.sqrt(found * target).sum(axis=1).mean()
+        seen = likeness > REGAINED and shared > SAME if self.lost_for else likeness > HELD
+        if not seen or not inside(centre, picture):
             self.lost_for += seconds
             return 0.0
         self.centre, self.lost_for = centre, 0.0

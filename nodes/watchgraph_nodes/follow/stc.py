@@ -23,6 +23,8 @@ MARGIN = 0.05
 """How much more like the target another place or angle must be to be taken."""
 STRICTER = 0.1
 """The further likeness needed after an occlusion, or away from where the context points."""
+LAXER = 0.15
+"""The likeness waived while the context is confident, as it is through a partial occlusion."""
 PLAINLY_LIKE = 0.75
 
 
@@ -53,6 +55,7 @@ class _ContextFollower(Follower):
         self.settings = settings
         self.angle = 0.0
         self.hidden = False
+        self.usual_peak = 0.0
         columns, rows = grid_for(self._extent(), CONTEXT_POINTS, multiple=4, least=16)
         self.grid = cv2.getOptimalDFTSize(columns), cv2.getOptimalDFTSize(rows)
         self.focus, self.confidence = _weights(*self.grid)
@@ -64,13 +67,14 @@ class _ContextFollower(Follower):
     def find(self, picture: Picture, seconds: float) -> float:
         if self.settings.kalman:
             self.centre = self.motion.predict(seconds, self.side)
-        centre, likeness = self._most_confident(picture), 1.0
+        (centre, peak), likeness = self._most_confident(picture), 1.0
         if self.settings.hog:
-            centre, likeness = self._verify(picture, centre)
+            centre, likeness = self._verify(picture, centre, peak > 0.7 * self.usual_peak)
         self.hidden = not likeness or not inside(centre, picture)
         if self.hidden:
             return 0.0
         self.centre = centre
+        self.usual_peak += (0.1 if self.usual_peak else 1) * (peak - self.usual_peak)
         self.motion.correct(centre, self.side)
         relation, power = self._spatial_context(picture)
         self.relation += self.settings.learning_rate * (relation - self.relation)
@@ -96,12 +100,11 @@ class _ContextFollower(Follower):
         prior = self._prior(picture)
         return self.confidence * prior.conj(), np.square(np.abs(prior))
 
-    def _most_confident(self, picture: Picture) -> Pair:
+    def _most_confident(self, picture: Picture) -> tuple[Pair, float]:
         spectrum = self.relation * self._prior(picture) * (1 / (self.power + np.float32(POWER_FLOOR)))
         confidence = cv2.idft(spectrum[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
-        return self._moved(
-            self.centre, (summit(confidence)[0] - np.array(self.grid) // 2) * self._extent() / self.grid
-        )
+        place, peak = summit(confidence)
+        return self._moved(self.centre, (place - np.array(self.grid) // 2) * self._extent() / self.grid), peak
 
     def _moved(self, centre: Pair, step: Pair) -> Pair:
         """After a `step` along the target's own axes."""
@@ -118,7 +121,7 @@ class _ContextFollower(Follower):
         lengths = math.sqrt(np.vdot(features, features) * np.vdot(self.template, self.template))
         return float(np.vdot(features, self.template)) / (lengths + 1e-6)
 
-    def _verify(self, picture: Picture, centre: Pair) -> tuple[Pair, float]:
+    def _verify(self, picture: Picture, centre: Pair, confident: bool) -> tuple[Pair, float]:
         """The centre and its likeness to the target, or 0 if it is too unlike and so is all nearby."""
         features, angle, doubtful = self._hog(picture, centre, self.angle), self.angle, self.hidden
         likeness = self._likeness(features)
@@ -131,7 +134,7 @@ class _ContextFollower(Follower):
         for turn in (-TURN, TURN):
             while self._likeness(there := self._hog(picture, centre, angle + turn)) > likeness + MARGIN:
                 features, likeness, angle = there, self._likeness(there), angle + turn
-        if likeness < self.settings.min_likeness + STRICTER * doubtful:
+        if likeness < self.settings.min_likeness + (STRICTER if doubtful else -LAXER * confident):
             return centre, 0.0
         # The first view keeps a part, or the template would follow a box that slides onto the background.
         self.template = self.template + 0.05 * (0.3 * self.first + 0.7 * features - self.template)
