@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import datetime
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -39,8 +40,8 @@ def run(
     workers: int | None = None,
     address: str | None = None,
     fps: float | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | float | datetime | None = None,
+    end: str | float | datetime | None = None,
     time_pattern: str | None = None,
     cache: bool = True,
     timeout: float = 300.0,
@@ -57,6 +58,8 @@ def run(
         raise UsageError("--workers must be 1 or more")
     if fps is not None and not 0 < fps < float("inf"):
         raise UsageError("--fps must be a number above 0")
+    save = [save] if isinstance(save, str) else save
+    start, end = (None if time is None else str(time) for time in (start, end))
     plan = make_plan(graph if isinstance(graph, Graph) else load_graph(graph, set, save))
     folder = Path(output).expanduser().resolve()
     with ExitStack() as stack:
@@ -76,7 +79,10 @@ def run(
         execute(
             plan, footage, Options(folder, workers, address, cache, timeout, command), progress or Progress()
         )
-    return Results(folder)
+    results = Results(folder)
+    if "events.csv" in results.status.files:
+        results.events  # noqa: B018 (read now, they outlast a later run into the same folder)
+    return results
 
 
 def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:

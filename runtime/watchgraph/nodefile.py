@@ -13,6 +13,8 @@ from types import ModuleType
 from watchgraph.errors import UsageError
 from watchgraph.fingerprint import digest
 
+_imported_sources: dict[str, bytes] = {}
+
 
 @dataclass(frozen=True)
 class NodeFile:
@@ -38,12 +40,10 @@ class NodeFile:
                 raise UsageError(f"cannot read {file}: {error.strerror}") from error
             except (SyntaxError, ValueError) as error:
                 raise UsageError(f"{file} is not valid Python: {error}") from error
-            for imported in sorted(_imports(tree)):
-                neighbour = path.parent / imported
-                if (neighbour / "__init__.py").is_file():
-                    waiting += sorted(neighbour.rglob("*.py"))
-                elif neighbour.with_suffix(".py").is_file():
-                    waiting.append(neighbour.with_suffix(".py"))
+            for module in sorted(_imported(tree, file, path.parent)):
+                waiting += [
+                    found for found in (module.with_suffix(".py"), module / "__init__.py") if found.is_file()
+                ]
         return cls(path, tuple(sources.items()))
 
     @cached_property
@@ -58,11 +58,7 @@ class NodeFile:
         if self._module_name in sys.modules:
             return sys.modules[self._module_name]
         folder = self._folder()
-        # A neighbour may have been edited since an earlier graph in this process imported it.
-        for name in [name for name in sys.modules if name.partition(".")[0] in self._neighbours]:
-            del sys.modules[name]
-        for name, _ in self.sources[1:]:
-            Path(cache_from_source(str(folder / name))).unlink(missing_ok=True)
+        self._forget_edited_neighbours(folder)
         if self._neighbours:
             sys.path.insert(0, str(folder))
             invalidate_caches()
@@ -74,6 +70,19 @@ class NodeFile:
             del sys.modules[self._module_name]
             raise
         return module
+
+    def _forget_edited_neighbours(self, folder: Path) -> None:
+        """Those that are unchanged stay, so that several node files can share the types in them."""
+        neighbours = dict(self.sources[1:])
+        imported = {name for name in sys.modules if name.partition(".")[0] in self._neighbours}
+        edited = any(_imported_sources.get(name, text) != text for name, text in neighbours.items())
+        if edited or not _imported_sources.keys() & neighbours.keys():
+            for name in imported:
+                del sys.modules[name]
+            # Bytecode goes by whole seconds and size, and would hide a quick edit.
+            for name in neighbours:
+                Path(cache_from_source(str(folder / name))).unlink(missing_ok=True)
+        _imported_sources.update(neighbours)
 
     @property
     def _module_name(self) -> str:
@@ -95,11 +104,14 @@ class NodeFile:
         return copy
 
 
-def _imports(tree: ast.AST) -> set[str]:
-    names = set()
+def _imported(tree: ast.AST, file: Path, top: Path) -> set[Path]:
+    """Where below `top` each module that `file` imports would lie, without a suffix."""
+    dotted: list[tuple[Path, str]] = []
     for statement in ast.walk(tree):
         if isinstance(statement, ast.Import):
-            names |= {alias.name for alias in statement.names}
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            names.add(statement.module)
-    return {name.partition(".")[0] for name in names}
+            dotted += [(top, alias.name) for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            start = file.parents[statement.level - 1] if statement.level else top
+            dotted += [(start, f"{statement.module or ''}.{alias.name}") for alias in statement.names]
+    modules = (start.joinpath(*name.split(".")) for start, name in dotted)
+    return {place for module in modules for place in (module, *module.parents) if top in place.parents}

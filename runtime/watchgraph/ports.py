@@ -44,7 +44,8 @@ class Port:
     def fault_in(self, value: Any) -> str | None:
         """Why `value` cannot leave through this port, if it cannot."""
         if any(_is_value(value, kind) for kind in self.types):
-            return None
+            odd = value[(value != 0) & (value != 255)] if self.types == (Mask,) and value.any() else ()
+            return f"its mask holds the value {odd[0]}, where only 0 and 255 may be" if len(odd) else None
         found = (
             f"a {value.dtype} array of shape {value.shape}"
             if type(value) is np.ndarray
@@ -79,6 +80,8 @@ def ports_of(kind: type[Node]) -> Ports:
     """Raises `TypeError` for a declaration that the engine could not run."""
     if issubclass(kind, Source):
         return Ports({}, {}, {"frame": Port("frame", (Frame,))}, {}, None, late=False, has_process=False)
+    if kind.__init__ is not Node.__init__:
+        raise TypeError("a node has no __init__: set state up in `start`, or videos would share it")
     whole_run = kind.memory.scope == "run"
     start, _ = _signature(kind, kind.start)
     process, answer = _signature(kind, kind.process)

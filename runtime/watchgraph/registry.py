@@ -49,13 +49,13 @@ class NodeType:
 
     def code_digest(self) -> str:
         """Covers the packages of the class and its bases, or the user's file and its neighbours."""
+        if self.given:
+            # Its module may have been reloaded, and what it closes over cannot be seen: never reuse its work.
+            return uuid.uuid4().hex
         kind = self.load()
         packages = {base.__module__.partition(".")[0] for base in kind.__mro__ if issubclass(base, Node)}
         if self.file:
             packages -= self.file.modules
-        elif "__main__" in packages or "<locals>" in kind.__qualname__:
-            # What such a class closes over cannot be seen, so its results are never reused.
-            return uuid.uuid4().hex
         return repr(
             (kind.__qualname__, self.file and self.file.digest, sorted(map(package_digest, packages)))
         )

@@ -46,6 +46,7 @@ class Results:
         self.folder = Path(folder)
         file = self.folder / "run.json"
         try:
+            self._version = _version(file)
             content = json.loads(file.read_bytes())
             if content["format"] > RUN_FORMAT:
                 raise UsageError(f"{file} was written by a newer watchgraph. Upgrade this one.")
@@ -105,7 +106,8 @@ class Results:
 
     def tracks(self, video: str | VideoStatus | None = None) -> Columns:
         """`frame`, `id`, `x`, `y`, `w`, `h`, `score` and `class`. Frames and pixels count from 0."""
-        table = read_boxes(self._written(self.folder_of(video) / "tracks.txt"))
+        found = read_boxes(self._written(self.folder_of(video) / "tracks.txt"))
+        table = dict.fromkeys(("id", "score", "class"), np.zeros(len(found))) | found.columns
         return {
             "frame": table["frame"],
             "id": table["id"].astype(np.int64),
@@ -119,6 +121,14 @@ class Results:
         return {video.name: video for video in self.videos}
 
     def _written(self, path: Path) -> Path:
+        if _version(self.folder / "run.json") != self._version:
+            raise UsageError(
+                f"a later run has replaced these results. Give each its own folder, not {self.folder}."
+            )
         if not path.is_file():
             raise UsageError(f"the run wrote no {path}: its graph has no such sink, or the video failed")
         return path
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.exists() else None

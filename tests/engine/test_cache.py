@@ -1,9 +1,10 @@
+import json
 import os
 import stat
 import sys
 
 import pytest
-from support.engine import flat_video, graph, levels, probe, tables, written
+from support.engine import command, flat_video, graph, levels, probe, tables, written
 
 import watchgraph
 from watchgraph.execution.cache import Cache
@@ -123,3 +124,37 @@ def test_a_damaged_entry_is_made_again(footage, out, name):
     for file in Cache.of_user().root.rglob(name):
         file.write_bytes(b"")
     assert written(watchgraph.run(graph(), footage, out), "a.mkv") == levels(40)
+
+
+@pytest.mark.slow
+def test_a_kernel_follows_edits_to_what_it_takes_from_other_files(footage, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "fast.py").write_text(
+        "from watchgraph import kernel\nfrom . import conf\n@kernel\ndef far(): return conf.K\n"
+    )
+    (tmp_path / "mine.py").write_text(
+        "from watchgraph import Node, kernel\nfrom lib.fast import far\n@kernel\ndef near(): return far()\n"
+        "class Mine(Node):\n    def process(self, value: int) -> int: return near() + far()\n"
+    )
+    description = graph(mine={"use": f"{tmp_path}/mine.py:Mine", "from": "level"})
+    (tmp_path / "graph.yaml").write_text(json.dumps(description))
+    for constant in (1, 2):
+        (tmp_path / "lib" / "conf.py").write_text(f"K = {constant}")
+        assert (
+            command("run", tmp_path / "graph.yaml", footage / "a.mkv", "-o", tmp_path / "out").returncode == 0
+        )
+        assert written(watchgraph.Results(tmp_path / "out"))[0] == 2 * constant
+
+
+def test_node_files_share_the_types_of_a_neighbour(footage, out, tmp_path):
+    top = "from watchgraph import Node, STATELESS\nfrom my_kinds import Kind\nclass N(Node):\n"
+    (tmp_path / "my_kinds.py").write_text("class Kind(int): ...")
+    (tmp_path / "a.py").write_text(
+        top + "    memory = STATELESS\n    def process(self, v: int) -> Kind: return Kind(v)"
+    )
+    (tmp_path / "b.py").write_text(top + "    def process(self, v: Kind) -> int: return int(v)")
+    nodes = {
+        name: {"use": f"{tmp_path}/{name}.py:N", "from": source}
+        for name, source in [("a", "level"), ("b", "a")]
+    }
+    assert written(watchgraph.run(graph(**nodes), footage / "a.mkv", out)) == levels(40)

@@ -190,3 +190,18 @@ def test_every_shipped_graph_is_sound(name):
     document = Document.read(find_graph(name))
     assert document.description
     assert make_plan(load_graph(name, {"box": "1,2,30,40"} if "box" in document.params else {})).stages
+
+
+@pytest.mark.parametrize(
+    ("overrides", "says"),
+    [
+        (["extra=flase"], "true or false"),
+        (["plus.when=${level} > 5"], "`when` cannot be"),
+        (["plus.when=flase"], "`when` cannot be"),
+        (["plus.amount=3"], "'plus' is left out"),
+        (["level=7", "mask.use=image.gray", "mask.from=video"], "no setting 'level'"),
+    ],
+)
+def test_nothing_typed_is_passed_over_in_silence(load, overrides, says):
+    with pytest.raises(UsageError, match=says):
+        load(SOUND, *overrides)

@@ -2,7 +2,7 @@ import pytest
 from support.engine import graph, levels, probe, tables, written
 
 import watchgraph
-from watchgraph import OutputError, Results
+from watchgraph import WHOLE_RUN, Node, OutputError, Results, UsageError
 from watchgraph.execution.output import OutputFolder
 
 PEAK = probe("Highest", "level")
@@ -77,3 +77,33 @@ def test_stopping_early_keeps_what_was_finished_and_owns_up_to_the_rest(footage,
 def test_a_folder_that_cannot_be_made_is_one_clear_error(footage):
     with pytest.raises(OutputError, match=r"cannot write .*a\.mkv"):
         watchgraph.run(graph(), footage, footage / "a.mkv" / "out")
+
+
+def test_a_name_written_twice_is_refused(footage, out):
+    class Overwriter(Node):
+        def process(self, value: int) -> None:
+            self.output_path("mine.txt").write_text(str(value))
+
+    with pytest.raises(UsageError, match=r"mine\.txt is written twice"):
+        watchgraph.run(graph(out={"use": Overwriter, "from": "level"}), footage, out)
+
+
+def test_results_know_when_a_later_run_has_replaced_them(footage, out):
+    first = watchgraph.run(graph(), footage / "a.mkv", out)
+    watchgraph.run(graph(), footage, out)
+    with pytest.raises(UsageError, match="a later run has replaced"):
+        first.tracks()
+
+
+def test_a_failing_whole_run_node_costs_no_other_result(footage, out):
+    class Fussy(Node):
+        memory = WHOLE_RUN
+
+        def process(self, peak: object) -> None:
+            raise KeyError(self.video.name)
+
+    nodes = {"peak": PEAK, "fussy": {"use": Fussy, "from": "peak"}, "out": probe("Write", "level")}
+    results = watchgraph.run(graph(**nodes), footage, out)
+    assert "'fussy'" in results.status.error
+    assert not results.complete
+    assert written(results, "c.mkv") == levels(40, 2)

@@ -102,7 +102,7 @@ def test_a_failing_node_fails_its_video_only(footage, out):
     results = watchgraph.run(graph(trouble=probe("Trouble", "level")), footage, out)
     assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
     assert "'trouble'" in results.videos[1].error
-    assert "at frame 25: ZeroDivisionError" in results.videos[1].error
+    assert "at frame 25 of b.mkv: ZeroDivisionError" in results.videos[1].error
     assert "probes.py, line" in results.videos[1].error
     assert not results.complete
     assert not results.folder_of("b.mkv").exists()
@@ -119,17 +119,37 @@ def test_an_unreadable_input_fails_and_the_rest_are_done(footage, out):
     assert written(results, "c.mkv") == levels(40, 2)
 
 
-def test_a_wrong_answer_is_blamed_on_the_node_that_gave_it(footage, out):
-    class Booleans(Node):
-        memory = STATELESS
-
+@pytest.mark.parametrize(
+    ("answer", "says"),
+    [
+        (lambda image: image > 128, "a bool array"),
+        (lambda image: (image < 100).astype(np.uint8), "holds the value 1"),
+        (lambda image: image.fill(0), "read-only"),
+    ],
+)
+def test_a_wrong_answer_is_blamed_on_the_node_that_gave_it(footage, out, answer, says):
+    class Wrong(Node):
         def process(self, image: Gray) -> Mask:
-            return image > 128
+            return answer(image)
 
-    nodes = {"wrong": {"use": Booleans, "from": "gray"}, "area": probe("Area", "wrong")}
+    nodes = {"wrong": {"use": Wrong, "from": "gray"}, "area": probe("Area", "wrong")}
     error = watchgraph.run(graph(**nodes), footage / "a.mkv", out).videos[0].error
     assert "'wrong'" in error
-    assert "a bool array" in error
+    assert says in error
+
+
+def test_state_that_videos_would_share_is_refused():
+    class Hoarder(Node):
+        def __init__(self):
+            self.seen = []
+
+    with pytest.raises(UsageError, match="set state up in `start`"):
+        watchgraph.load_graph(graph(out={"use": Hoarder}))
+
+
+def test_an_empty_scene_has_empty_tracks(out):
+    results = watchgraph.run("tracks", np.zeros((10, 48, 64), np.uint8), out)
+    assert pandas.DataFrame(results.tracks()).shape == (0, 8)
 
 
 def test_arrays_are_a_video_too(out):

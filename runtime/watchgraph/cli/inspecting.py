@@ -22,6 +22,8 @@ def print_check(graph: str, overrides: dict[str, Any]) -> None:
     for name, stage in plan.stage_names().items():
         stages.setdefault(stage, []).append(name)
     table([(stage, ", ".join(names)) for stage, names in stages.items()], indent="  ")
+    if plan.graph.unused:
+        say(f"Left out, as they feed no sink: {', '.join(plan.graph.unused)}")
     if note := draw.split_note(plan):
         say(note)
 

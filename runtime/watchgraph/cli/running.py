@@ -37,8 +37,8 @@ def run_and_summarise(graph: str, inputs: Sequence[Path], output: Path, **option
         with _shown(progress):
             results = run(graph, inputs, output, progress=progress, **options)
     except KeyboardInterrupt:
-        hint = "The same command continues from there." if options["cache"] else ""
-        complain(f"Interrupted. What was finished is kept. {hint}".rstrip())
+        kept = "The same command continues from here" if options["cache"] else "Only whole videos are kept"
+        complain(f"Interrupted. {kept}.")
         return 130
     _summarise(results, output)
     return 0 if results.complete else 1

@@ -6,7 +6,7 @@ from typing import Any
 
 from watchgraph.errors import InputError, UsageError
 from watchgraph.execution.jobs import Job
-from watchgraph.execution.outcome import Outcome, failed_outcome
+from watchgraph.execution.outcome import Outcome
 from watchgraph.execution.output import RUN_FILE, OutputFolder
 from watchgraph.execution.pulse import new_pulse
 from watchgraph.execution.runner import Inputs, failure, loaded_node
@@ -38,13 +38,9 @@ class Gatherer:
         if not outcome.failed:
             self.context.video, self.context.reader = job.video, work.reader(job.video, new_pulse())
             values = work.values(job, work.plan.final)
-            try:
-                for step, node in self.nodes:
-                    if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
-                        self._call(step, node.process, **given)
-            except InputError as error:
-                outcome = failed_outcome(job.video, str(error))
-        if not outcome.failed:
+            for step, node in list(self.nodes):
+                if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
+                    self._try(step, node, node.process, **given)
             disposable = work.cache.root.is_relative_to(self.output.scratch)
             for key in job.stage_keys:
                 self.output.publish(work.cache.entry(key) / "files", move=disposable)
@@ -53,15 +49,11 @@ class Gatherer:
         self.status.videos += outcome.videos
 
     def finish(self) -> None:
-        """A node that fails here is named in the status, and the others' files are still published."""
         status = self.status
         self.context.reader = None
         status.wall_seconds = round(self.elapsed(), 3)
-        for step, node in self.nodes:
-            try:
-                self._call(step, node.finish)
-            except (InputError, UsageError) as error:
-                status.error = status.error or str(error)
+        for step, node in list(self.nodes):
+            self._try(step, node, node.finish)
         self.context.folder.mkdir(exist_ok=True)
         status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
         self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
@@ -69,6 +61,14 @@ class Gatherer:
         status.wall_seconds = round(self.elapsed(), 3)
         (self.context.folder / RUN_FILE).write_text(status.to_json())
         self.output.publish(self.context.folder, move=True)
+
+    def _try(self, step: Step, node: Node, method: Callable[..., Any], /, **kwargs: Any) -> None:
+        """A node that fails is dropped and named in the status. The others' files are still published."""
+        try:
+            self._call(step, method, **kwargs)
+        except (InputError, UsageError) as error:
+            self.status.error = self.status.error or str(error)
+            self.nodes.remove((step, node))
 
     def _call(self, step: Step, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         began = thread_time()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from watchgraph.errors import OutputError
+from watchgraph.errors import OutputError, UsageError
 
 RUN_FILE = "run.json"
 
@@ -26,6 +26,7 @@ class OutputFolder:
         self._inputs = {file.resolve() for file in inputs}
         self._own: dict[str, tuple[int, bool]] = {}
         """By path below the folder: the checksum, and whether the file outlasts other runs."""
+        self._published: dict[str, int] = {}
         self._cleared = False
 
     @contextmanager
@@ -60,7 +61,13 @@ class OutputFolder:
                 name = file.relative_to(folder).as_posix()
                 self._check_free(name)
                 whole = file if move else Path(shutil.copyfile(file, self.scratch / "copy"))
-                self._own[name] = (_checksum(whole), file in lasting)
+                checksum = _checksum(whole)
+                if self._published.setdefault(name, checksum) != checksum:
+                    raise UsageError(
+                        f"{name} is written twice in this run, and one would be lost. Write a file per frame"
+                        " in a node that runs per segment, and use output_path(name, file) per video."
+                    )
+                self._own[name] = (checksum, file in lasting)
                 print(json.dumps([name, *self._own[name]]), file=listed, flush=True)
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 whole.replace(self.path / name)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import cloudpickle
+
 from watchgraph.errors import InputError, describe
 from watchgraph.footage.recording import Span, Stamp
 from watchgraph.graph.model import Link
@@ -16,8 +18,9 @@ _STAMPS = Link("", "")
 
 
 def pack(link: Link, value: Any) -> bytes:
+    """A type that a script defines cannot be imported on a worker, so it goes along by value."""
     try:
-        return pickle.dumps(value, _PROTOCOL)
+        return cloudpickle.dumps(value, _PROTOCOL)
     except Exception as error:
         raise InputError(
             f"the values of '{link}' must be stored, but cannot be pickled: {describe(error)}"

@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from time import thread_time
 from typing import Any
 
+import numpy as np
+
 from watchgraph.errors import InputError, OutputError, WatchgraphError, describe
 from watchgraph.execution.plan import Stage
 from watchgraph.execution.pulse import FRAME, STEP, Pulse
 from watchgraph.fingerprint import digest
-from watchgraph.footage.recording import Span, Stamp
+from watchgraph.footage.recording import SourceFile, Span, Stamp
 from watchgraph.graph.model import Link, Step
 from watchgraph.node import Context, Node
 from watchgraph.ports import Port
@@ -40,12 +42,12 @@ def blame(step: Step, frame: int, what: str) -> str:
     return f"the node '{step.name}' ({step.type}) {what}" + f" at frame {frame}" * (frame >= 0)
 
 
-def failure(step: Step, frame: int, error: BaseException) -> WatchgraphError:
+def failure(step: Step, frame: int, error: BaseException, file: str = "") -> WatchgraphError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG):
         return OutputError(f"cannot write the results of '{step.name}': {error.strerror}")
     if isinstance(error, WatchgraphError):
         return type(error)(str(error))
-    return InputError(f"{blame(step, frame, 'failed')}: {describe(error)}")
+    return InputError(f"{blame(step, frame, 'failed')}{f' of {file}' * bool(file)}: {describe(error)}")
 
 
 class Inputs:
@@ -92,6 +94,8 @@ class Running:
         self.queues: list[deque[Any]] = [deque() for _ in self.inputs.links]
         self.takers: dict[str, list[Callable[[Any], None]]] = {port: [] for port in self.ports.answers}
         self.seconds = 0.0
+        self.file: SourceFile | None = None
+        """Of the frame that the node was last given."""
         self._owed: deque[bool] = deque()
         """A late node's open slots: true for an answer it owes, false for a frame it was not given."""
         self._unchecked = set(self.ports.answers)
@@ -113,7 +117,7 @@ class Running:
             if ports.stamp:
                 given[ports.stamp] = at._replace(after_break=True) if self._missed_break else at
             self._missed_break = False
-            pulse[FRAME] = at.frame
+            pulse[FRAME], self.file = at.frame, at.file
             began = thread_time()
             if ports.late:
                 self._owed.append(True)
@@ -154,9 +158,14 @@ class Running:
         for name, port in self.ports.answers.items():
             value = getattr(answer, name) if port.bundled and answer is not None else answer
             if name in self._unchecked and value is not None:
-                self._unchecked.remove(name)
                 if fault := port.fault_in(value):
                     raise TypeError(fault)
+                if not isinstance(value, np.ndarray) or value.any():
+                    self._unchecked.remove(name)
+            if type(value) is np.ndarray:
+                # A node that drew on its input would blind the others that read it.
+                value = value.view()
+                value.flags.writeable = False
             for take in self.takers[name]:
                 take(value)
 
@@ -212,7 +221,9 @@ class Runner:
             try:
                 running.advance(pulse)
             except (Exception, SystemExit) as error:
-                raise failure(running.step, int(pulse[FRAME]), error) from error
+                raise failure(
+                    running.step, int(pulse[FRAME]), error, (running.file or at.file).name
+                ) from error
 
     def close(self) -> dict[Link, Any]:
         values: dict[Link, Any] = {}

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import networkx as nx
+import numpy as np
 
 from watchgraph.data import Color, Frame, Gray
 from watchgraph.errors import UsageError, suggest
@@ -47,7 +48,9 @@ def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Seq
         raise document.origin.error(
             f"a graph needs exactly one source, such as source.video. It has {found}."
         )
-    return Graph(document.description, sources[0], steps)
+    return Graph(
+        document.description, sources[0], steps, tuple(name for name in wiring.steps if name not in steps)
+    )
 
 
 def _order(expansion: Expansion) -> list[str]:
@@ -151,6 +154,14 @@ class _Wiring:
         )
 
     def _remedy(self, inputs: list[Port], outputs: list[Port]) -> str:
+        if not inputs or not outputs:
+            return "Ports come from the annotations of `process`: check its name, parameters and return type."
+        if any(
+            kind is np.ndarray or get_origin(kind) is np.ndarray
+            for port in (*inputs, *outputs)
+            for kind in port.types
+        ):
+            return "Annotate a picture as Gray, Color or Mask."
         fitting = [
             name
             for name, step in self.steps.items()

@@ -30,6 +30,11 @@ class Given:
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.where}: {message}")
 
+    @property
+    def typed(self) -> bool:
+        """Whether it was given for this very run. Such a value is never passed over in silence."""
+        return self.where.startswith("--set")
+
     def name_error(self, message: str) -> UsageError:
         return UsageError(f"{self.named_at or self.where}: {message}")
 

@@ -13,6 +13,7 @@ MAX_NODES = 500
 MAX_NESTING = 8
 
 _NAME = re.compile(r"[\w-]+(\.[\w-]+)*")
+_YES = ("true", "yes", "on", "1")
 _NO = ("", "false", "no", "off", "none", "0")
 
 
@@ -53,7 +54,7 @@ class Expansion:
         for key, given in overrides.items():
             owners = [name for name in graph.nodes if key.lower().startswith(f"{name.lower()}.")]
             if key.lower() in params:
-                params[key.lower()] = given
+                params[key.lower()] = _as_param(key, params[key.lower()], given)
             elif owners:
                 owner = max(owners, key=len)
                 by_node[owner][key[len(owner) + 1 :].lower()] = given
@@ -97,7 +98,12 @@ class Expansion:
                 copies.append(Ref(replace(place, value=f"{name}.{label}"), scope, label))
             self.aliases[scope + name] = copies
             return
-        if "when" in keys and not _holds(keys.pop("when").with_params(params)):
+        if "when" in keys and not _holds(keys.pop("when"), params):
+            for given in keys.values():
+                if given.typed and not given.named_at:
+                    raise given.error(
+                        f"the node '{scope + name}' is left out by its `when`, so this has no effect"
+                    )
             self.left_out.add(scope + name)
             return
         use = _use(keys.pop("use"), params)
@@ -135,16 +141,37 @@ class Expansion:
         if graph.output:
             params = graph.params | {key: draft.settings[key] for key in graph.params.keys() & draft.settings}
             self.aliases[name] = [Ref(graph.output.with_params(params), f"{name}.")]
-        settings = {k: v for k, v in draft.settings.items() if k in graph.params or k not in draft.droppable}
+        settings = {
+            k: v
+            for k, v in draft.settings.items()
+            if k in graph.params or v.typed or k not in draft.droppable
+        }
         self.add_graph(graph, settings, f"{name}.", depth)
 
 
-def _holds(condition: Given) -> bool:
-    text = " ".join(str(condition.value or "").lower().split())
-    if comparison := re.fullmatch(r"(.*?) ?([=!]=) ?(.*)", text):
-        return (comparison[1] == comparison[3]) == (comparison[2] == "==")
-    first, _, rest = text.partition(" ")
-    return rest in _NO if first == "not" else text not in _NO
+def _as_param(name: str, default: Given, given: Given) -> Given:
+    if not isinstance(default.value, bool) or isinstance(given.value, bool):
+        return given
+    word = str(given.value).lower()
+    if word not in _YES + _NO:
+        raise given.error(f"'{name}' must be true or false, and is {given.value!r}")
+    return replace(given, value=word in _YES)
+
+
+def _holds(condition: Given, params: Mapping[str, Given]) -> bool:
+    def filled(term: str) -> str:
+        value = replace(condition, value=term.strip("'\"")).with_params(params).value
+        return "" if value is None or value in ([], {}) else str(value).lower()
+
+    text = str(condition.value).strip()
+    if comparison := re.fullmatch(r"(\S+?) *([=!]=) *(\S+)", text):
+        return (filled(comparison[1]) == filled(comparison[3])) == (comparison[2] == "==")
+    single = re.fullmatch(r"(not +)?(\$\{\w+\}|\w+)", text, re.IGNORECASE)
+    if not single or not (single[2].startswith("$") or single[2].lower() in _YES + _NO):
+        raise condition.error(
+            f"`when` cannot be {text!r}. Write ${{param}}, not ${{param}}, A == B or A != B."
+        )
+    return (filled(single[2]) in _NO) == bool(single[1])
 
 
 def _use(written: Given, params: Mapping[str, Given]) -> Given:

@@ -55,6 +55,8 @@ class Graph:
     source: str
     steps: dict[str, Step]
     """Each comes after those that feed it."""
+    unused: tuple[str, ...]
+    """The nodes that were left out because they feed no sink."""
 
     def port(self, link: Link) -> Port:
         return self.steps[link.node].ports.outputs[link.port]

@@ -22,7 +22,7 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
     for key, setting in draft.settings.items():
         if key in known:
             given[known[key]] = setting
-        elif key not in draft.droppable:
+        elif key not in draft.droppable or setting.typed:
             remedy = suggest(key, known.values(), "settings")
             if setting.value is None:
                 remedy = "Inside {...} write `name: value`, and quote a value that holds commas."
