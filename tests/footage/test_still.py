@@ -70,6 +70,13 @@ def test_only_groups_that_repeat_a_still_one_are_not_decoded(tmp_path, monkeypat
     assert (len(packets) < 0.5 * SECONDS * RATE) == is_spared
 
 
+@pytest.mark.slow
+def test_inexact_decoding_does_not_drift_in_long_noisy_groups(tmp_path):
+    reader = yard(tmp_path / "v.mp4", 0, 0, 0, 6, {"g": "300", "bf": "0", "crf": "21"})
+    exact, quick = (reader.frames(rate=10, size=160, exact=exact) for exact in (True, False))
+    assert max(cv2.absdiff(a.gray(), b.gray()).max() for (_, a), (_, b) in zip(exact, quick, strict=True)) < 8
+
+
 def test_what_happens_in_every_group_alike_is_still_seen(tmp_path):
     def draw(number):
         picture = YARD.copy()

@@ -14,8 +14,8 @@ class Video(Source):
     )
     exact: bool = Field(
         True,
-        description="If false, and the working size is at most half the source's, decode without the"
-        " deblocking filter and let `rate` choose the frames that must be decoded anyway.",
+        description="If false, and the working size is at most half the source's, let `rate` choose"
+        " the frames that must be decoded anyway, and skip the deblocking filter where little changes.",
     )
     skip_still: bool = Field(
         False, description="While no pixel of the working size changes, analyse only two frames a second."

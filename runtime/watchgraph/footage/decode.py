@@ -97,9 +97,16 @@ class Cursor:
 class Decoder:
     """Gives a frame the same number and the same pixels wherever the reading began."""
 
-    def __init__(self, path: Path, packets: Packets, *, deblock: bool = True) -> None:
-        self._packets = packets
-        self._cursor = Cursor(path, packets, {} if deblock else {"skip_loop_filter": "all"})
+    def __init__(self, path: Path, packets: Packets, rough_below: float = 0) -> None:
+        """A group of pictures that spends fewer bytes than `rough_below` after its keyframe is not deblocked.
+
+        The errors of that add up with each change, so in a busy or noisy group they would look like motion.
+        """
+        self._path, self._packets = path, packets
+        self._is_rough = (
+            np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys] < rough_below
+        )
+        self._cursors: dict[bool, Cursor] = {}
         self.spoilt: list[range] = []
         """The frames found to be damaged so far."""
 
@@ -107,23 +114,32 @@ class Decoder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cursor.close()
+        for cursor in self._cursors.values():
+            cursor.close()
 
     def frames(self, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:
         """Those of the `wanted` frames that are sound, in order."""
         packets = self._packets
         entries = np.searchsorted(packets.key_frames, wanted, "right") - 1
+        is_rough = self._is_rough[np.maximum(entries, 0)]
         stops = packets.of_frame[wanted] + 1
         if not packets.order_known:
             # Frames are counted as they come, which is right only from the second keyframe on.
             entries = np.searchsorted(packets.key_frames, wanted - REORDER, "right") - 2
             stops += REORDER
         entries, stops = np.maximum(entries, 0), np.maximum.accumulate(stops)
-        jumps = np.flatnonzero(packets.keys[entries[1:]] > stops[:-1]) + 1
+        jumps = np.flatnonzero((packets.keys[entries[1:]] > stops[:-1]) | np.diff(is_rough)) + 1
         for run in np.split(np.arange(len(wanted)), jumps) if len(wanted) else ():
+            self._use(bool(is_rough[run[0]]))
             yield from self._sound(
                 self._run(int(entries[run[0]]), int(stops[run[-1]]), wanted[run]), wanted[run]
             )
+
+    def _use(self, rough: bool) -> None:
+        if rough not in self._cursors:
+            options = {"skip_loop_filter": "all"} if rough else {}
+            self._cursors[rough] = Cursor(self._path, self._packets, options)
+        self._cursor = self._cursors[rough]
 
     def _run(self, entry: int, stop: int, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:
         packets = self._packets

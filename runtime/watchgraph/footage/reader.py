@@ -23,6 +23,7 @@ from watchgraph.footage.timeline import PAUSE
 
 _EVERYTHING = Span()
 _SPARSE_FRAMES = 12
+_ROUGH_BYTES_A_PIXEL = 1 / 16
 _UNDECODABLE = "frames cannot be decoded"
 _NOT_CODED_BYTES = 8
 """A packet this small only says that the picture stays, and some decoders give no frame for it."""
@@ -158,7 +159,8 @@ class Reader:
                     yield number, image, after_loss
                 after_loss = image is None
             return
-        with Decoder(file.path, scan.packets, deblock=deblock) as decoder:
+        rough_below = 0 if deblock else math.prod(self._shape) * _ROUGH_BYTES_A_PIXEL
+        with Decoder(file.path, scan.packets, rough_below) as decoder:
             due = 0
             for number, frame in decoder.frames(wanted):
                 place = due if wanted[due] == number else int(np.searchsorted(wanted, number))
