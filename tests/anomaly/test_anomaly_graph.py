@@ -85,6 +85,12 @@ def test_a_crowd_that_flees_is_one_panic(analyse):
     assert (event.kind, event.start_s) == ("panic", pytest.approx(16, abs=1))
 
 
+def test_a_crowd_that_mills_about_is_no_fight(analyse):
+    routes = np.random.default_rng(0).uniform((0.05, 0.2), (0.95, 1), (25, 6, 2))
+    people = [Person(travel(0, *route, height=0.17), 0.17) for route in routes]
+    assert not analyse(pictures(Scene(people, 6, noise=1))).events
+
+
 def knock(picture, time):
     if time < 7:
         return picture

@@ -95,6 +95,7 @@ def test_one_runner_is_no_crowd():
     everyone = score(Crowd(), usual, movers_of(*[(*place, 2 * WALK) for place in places]))
     assert score(Crowd(), usual, one).value < 0.2 < 0.5 < everyone.value
     assert everyone.kind == "panic"
+    assert score(Crowd(), usual, movers_of(*[(x, 0.5, 2 * WALK) for x in (0.45, 0.5, 0.55)])).kind == ""
 
 
 def test_a_scene_that_is_always_brisk_or_follows_a_cut_is_no_panic():

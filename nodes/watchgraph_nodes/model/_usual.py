@@ -15,7 +15,7 @@ SPREADS = 3.0
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
 DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
-FIGHT = 0.045
+FIGHT = 0.029
 """The agitation that raises an event where nothing is known."""
 
 

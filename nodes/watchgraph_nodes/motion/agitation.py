@@ -17,7 +17,7 @@ SLOW, BRISK = 0.02, 0.1
 RADIUS = 3
 """A patch reaches this many cells from its centre, the last at half weight."""
 FAINTEST = 1e-4
-MASS, DISORDER, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, COVER = range(7)
+MASS, DISORDER, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, JERK, COVER = range(8)
 
 
 class Agitation(NamedTuple):
@@ -30,24 +30,34 @@ class Agitation(NamedTuple):
 
 
 class MeasureAgitation(Node):
-    """Measure the motion of a struggle: brisk, of high direction entropy, and along no one line.
+    """Measure the motion of a struggle: brisk, jerky, of high direction entropy, and along no one line.
 
     Swinging legs, and walkers who pass each other, have high entropy too, but over a second or so they keep
-    to one line. This needs no background, so it works on a clip that is all fight.
+    to one line. A crowd goes all ways, but each in it goes smoothly. This needs no background, so it works on
+    a clip that is all fight.
     """
 
     memory = warm_up(REACH + 0.25, ahead=REACH + 0.25)
 
     def start(self) -> None:
         self.window: Window[NDArray[np.float32] | None] = Window(REACH)
+        self.velocities: NDArray[np.float32] | None = None
+        self.time = 0.0
 
     def process(self, flow: Flow, at: Stamp) -> Iterator[Agitation]:
         self.grid: Grid = flow.grid
-        patches = None
+        seconds, self.time = at.time - self.time, at.time
+        earlier, self.velocities, patches = self.velocities, None, None
         if len(flow):
             shape = (self.grid.rows + 1) // 2, (self.grid.columns + 1) // 2
-            patches = np.zeros((*shape, 7), np.float32)
-            _describe(flow.points, np.zeros((*shape, DIRECTIONS), np.float32), patches)
+            patches = np.zeros((*shape, 8), np.float32)
+            self.velocities = np.zeros((self.grid.rows, self.grid.columns, 2), np.float32)
+            earlier = self.velocities.copy() if earlier is None else earlier
+            jerks = np.empty(len(flow))
+            _jerks(
+                flow.points, earlier, seconds * self.grid.diagonal / self.grid.step, self.velocities, jerks
+            )
+            _describe(flow.points, jerks, np.zeros((*shape, DIRECTIONS), np.float32), patches)
         for _, around in self.window.add(at.time, patches):
             yield self._measure(around)
 
@@ -68,7 +78,35 @@ class MeasureAgitation(Node):
 
 
 @kernel
-def _describe(points: NDArray[np.float32], votes: NDArray[np.float32], patches: NDArray[np.float32]) -> None:
+def _jerks(
+    points: NDArray[np.float32],
+    earlier: NDArray[np.float32],
+    cells_per_speed: float,
+    velocities: NDArray[np.float32],
+    jerks: NDArray[np.float64],
+) -> None:
+    """How much each cell's velocity differs from that at the place it came from: 1 is by half or more."""
+    for i in range(len(points)):
+        column, row, vx, vy = int(points[i, 0]), int(points[i, 1]), points[i, 2], points[i, 3]
+        velocities[row, column, 0], velocities[row, column, 1] = vx, vy
+        left = int(min(max(column - vx * cells_per_speed, 0.0), earlier.shape[1] - 2.0))
+        top = int(min(max(row - vy * cells_per_speed, 0.0), earlier.shape[0] - 2.0))
+        least = math.inf
+        for r in range(top, top + 2):
+            for c in range(left, left + 2):
+                if earlier[r, c, 0] != 0 or earlier[r, c, 1] != 0:
+                    least = min(least, (earlier[r, c, 0] - vx) ** 2 + (earlier[r, c, 1] - vy) ** 2)
+        # What was not seen to move before may be either.
+        jerks[i] = 0.5 if least == math.inf else min(2 * math.sqrt(least / (vx * vx + vy * vy)), 1.0)
+
+
+@kernel
+def _describe(
+    points: NDArray[np.float32],
+    jerks: NDArray[np.float64],
+    votes: NDArray[np.float32],
+    patches: NDArray[np.float32],
+) -> None:
     """Sum up the flow in a patch around every second cell."""
     rows, columns = patches.shape[:2]
     for i in range(len(points)):
@@ -85,6 +123,7 @@ def _describe(points: NDArray[np.float32], votes: NDArray[np.float32], patches: 
                 weight = mass / (1 + (abs(2 * r - row) == RADIUS)) / (1 + (abs(2 * c - column) == RADIUS))
                 votes[r, c, sector] += weight
                 patches[r, c, MASS] += weight
+                patches[r, c, JERK] += weight * jerks[i]
                 patches[r, c, HEADING_X] += weight * x
                 patches[r, c, HEADING_Y] += weight * y
                 # Doubling the angle makes opposite directions alike.
@@ -112,13 +151,14 @@ def _peaks(
                 heading = math.hypot(total[r, c, HEADING_X], total[r, c, HEADING_Y])
                 axis = math.hypot(total[r, c, AXIS_X], total[r, c, AXIS_Y])
                 off_line = 1 - max(heading, axis) / total[r, c, MASS]
+                jerk = total[r, c, JERK] / total[r, c, MASS]
                 cover = 0.0
                 for near_row in range(max(r - RADIUS, 0), min(r + RADIUS + 1, rows)):
                     for near_column in range(max(c - RADIUS, 0), min(c + RADIUS + 1, columns)):
                         cover += total[near_row, near_column, COVER]
                 # Someone close to the camera stirs more of the picture with less effort.
                 nearness = frames + 5 * cover / (2 * RADIUS + 1) ** 2
-                amounts[r, c] = total[r, c, DISORDER] * off_line * off_line / nearness
+                amounts[r, c] = total[r, c, DISORDER] * (off_line * jerk) ** 2 / nearness
     count = 0
     for row in range(rows):
         for column in range(columns):

@@ -49,6 +49,7 @@ class BlockFlow(Node):
         grid = Grid(rows, columns, x, y, CELL * step, math.hypot(width, height))
         self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), grid, blind=True)
         self.earlier: Pyramid = []
+        self.changed = 0
         self.time, self.shaken = 0.0, -math.inf
 
     def process(self, image: Gray, at: Stamp) -> Flow:
@@ -92,6 +93,7 @@ class BlockFlow(Node):
         textured = middle[middle[..., TEXTURE] > 4 * self.noise**2]
         still = _count(textured[:, CHANGE] < self.noise**2)
         cells, moved = middle[..., FIT].size, _count(middle[..., FIT] > 0.4)
+        changed_before, self.changed = self.changed, _count(textured[:, CHANGE] > textured[:, TEXTURE] / 4)
         agreeing = 0
         if moved > max(0.2 * cells, 2 * still):
             shake, agreeing = _common_motion(now[1], middle)
@@ -105,9 +107,11 @@ class BlockFlow(Node):
             middle = level(1, earlier, coarse)
         else:
             lost = _count((textured[:, CHANGE] > textured[:, TEXTURE] / 2) & (textured[:, FIT] < 0.8))
-            # A crowd may move the whole picture too, so that counts only while the camera is unsteady.
-            if max(lost, moved * (time - self.shaken < UNSTEADY)) > max(0.35 * cells, 4 * still):
-                self.shaken = time if lost > 0.35 * cells else self.shaken
+            most = max(0.35 * cells, 4 * still)
+            # A dense crowd changes the whole picture too, but not from one frame to the next.
+            if lost > most and 2 * changed_before < lost:
+                self.shaken = time
+            if max(lost, moved) > most and time - self.shaken < UNSTEADY:
                 return None
         return [level(0, earlier, middle), middle, coarse]
 
@@ -137,4 +141,4 @@ def _common_motion(picture: NDArray[np.uint8], field: _matching.Field) -> tuple[
     ends = 2.0 * (np.column_stack([columns, rows]) * CELL + first_centre(picture, field))
     starts = ends - 2 * field[rows, columns, :2]
     motion, agree = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=1.5, maxIters=50)
-    return np.asarray(motion, np.float64), int(_count(agree > 0))
+    return np.asarray(motion, np.float64), _count(agree > 0)

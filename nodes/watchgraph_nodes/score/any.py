@@ -14,8 +14,8 @@ class Any(Node):
 
     prefer: list[str] = Field(
         [],
-        description="Terms that explain the frame whenever they reach 0.5, though another is higher. "
-        "The first has precedence: a panic is also running.",
+        description="Terms that explain the frame whenever they reach 0.5 and claim a kind, though "
+        "another is higher. The first has precedence: a panic is also running.",
     )
 
     def process(self, terms: dict[str, Score], tracks: Tracks | None) -> Score:
@@ -23,7 +23,8 @@ class Any(Node):
         if not values:
             return Score(0.0)
         highest = max(values, key=values.__getitem__)
-        telling = terms[next((name for name in self.prefer if values.get(name, 0) >= 0.5), highest)]
+        preferred = (name for name in self.prefer if values.get(name, 0) >= 0.5 and terms[name].kind)
+        telling = terms[next(preferred, highest)]
         ids = telling.tracks
         if not ids and tracks and telling.box and values[highest] > WORTH_NAMING:
             ids = _at(telling.box, tracks)

@@ -101,9 +101,15 @@ class Crowd(Node):
         left, top = min(box[0] for box in boxes), min(box[1] for box in boxes)
         right, bottom = max(box[0] + box[2] for box in boxes), max(box[1] + box[3] for box in boxes)
         times = sum(party.times_usual for party in hurried) / len(hurried)
-        kind = "panic" if len(hurried) > 2 else "unusual_motion"
+        kind = "panic" if len(hurried) > 2 and self._spread_out([party.mover for party in hurried]) else ""
         reason = f"At least {len(hurried)} moving at once at {times:.1f} times the usual speed here."
         return Score(value, (left, top, right - left, bottom - top), (), kind, reason)
+
+    def _spread_out(self, movers: list[Mover]) -> bool:
+        """The limbs of a fight are several fast movers too, but all in one place."""
+        xs, ys = [mover[X] for mover in movers], [mover[Y] for mover in movers]
+        span = math.hypot((max(xs) - min(xs)) * self.video.width / self.video.height, max(ys) - min(ys))
+        return span > max(self.usual.at(mover[X], mover[Y]).height for mover in movers)
 
 
 def _together(one: Mover, other: Mover) -> bool:
