@@ -102,9 +102,9 @@ class Scene:
         gray, noise = self.channels[0], self.planes[0].noise
         moved: Bytes = at_least(cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * noise))
         self.reviewed = gray
-        still = cv2.morphologyEx(changed & ~moved, cv2.MORPH_OPEN, SQUARE)
+        still = cv2.morphologyEx(cv2.subtract(changed, moved), cv2.MORPH_OPEN, SQUARE)
         ghosts = sort_regions(still, changed, evidence, self.channels, self.planes, 0.0)[GHOST]
-        self.seconds_held = cv2.add(self.seconds_held, seconds) & at_least(self.states[0], HELD)
+        self.seconds_held = cv2.min(cv2.add(self.seconds_held, seconds), at_least(self.states[0], HELD))
         overdue = at_least(self.seconds_held, int(self.hold) + 1)
         self._take(overdue | cv2.dilate(filled(ghosts, still), SQUARE) & ~moved)
 
@@ -126,5 +126,5 @@ def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:
     if picture.ndim == 3:
         height, width = gray.shape
         half = cv2.resize(shifted(picture, -right, -down), ((width + 1) // 2, (height + 1) // 2))
-        channels += cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb))[1:]
+        return [*channels, *cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb))[1:]]
     return channels

@@ -20,7 +20,7 @@ class Motion(Node):
         0.0001, gt=0, le=1, description="The smallest box that counts, as a fraction of the frame's area."
     )
     min_seconds: float = Field(0.3, ge=0, description="Shorter events are dropped.")
-    max_gap: float = Field(1.5, ge=0, description="Events at most this many seconds apart are merged.")
+    max_gap: float = Field(2.0, ge=0, description="Events at most this many seconds apart are merged.")
     pause: float = Field(15.0, ge=0, description="Seconds that a mover may stand still within one event.")
     travel: float = Field(
         0.015, ge=0, le=1, description="How far a small region must go, as a fraction of the longer side."
