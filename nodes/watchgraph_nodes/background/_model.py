@@ -100,7 +100,14 @@ def as_gray(picture: NDArray[Any]) -> Gray:
     if picture.dtype != np.uint8:
         picture = cv2.convertScaleAbs(picture)
     gray = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
-    return Gray(np.ascontiguousarray(gray, np.uint8))
+    return Gray(read_only(gray))
+
+
+def read_only(picture: NDArray[Any]) -> NDArray[Any]:
+    """As pictures reach a node. Kernels would be compiled a second time for writable ones."""
+    view = np.ascontiguousarray(picture).view()
+    view.flags.writeable = False
+    return view
 
 
 def at_least(levels: NDArray[Any], threshold: int) -> Mask:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from watchgraph_nodes.background._model import as_gray, at_least
+from watchgraph_nodes.background._model import as_gray, at_least, read_only
 from watchgraph_nodes.background._outlines import GHOST, LIGHT, THING, Outlines, filled, sort_regions
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
@@ -122,9 +122,9 @@ class Scene:
 def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:
     """Brightness, then any colour at half the size as video stores it, with the camera's shift undone."""
     right, down = shift
-    channels = [shifted(gray, -right, -down)]
+    channels = [read_only(shifted(gray, -right, -down))]
     if picture.ndim == 3:
         height, width = gray.shape
         half = cv2.resize(shifted(picture, -right, -down), ((width + 1) // 2, (height + 1) // 2))
-        return [*channels, *cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb))[1:]]
+        channels += map(read_only, cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb))[1:])
     return channels
