@@ -1,6 +1,6 @@
 import pytest
 
-from watchgraph import Recording, Score, Stamp, Tracks
+from watchgraph import InputError, Recording, Score, Stamp, Tracks
 from watchgraph.testing import run_node
 from watchgraph_nodes.events.threshold import Threshold
 from watchgraph_nodes.score.any import Any
@@ -40,6 +40,11 @@ def test_footage_that_was_passed_over_ends_an_event():
 def test_sensitivity_moves_the_threshold(sensitivity, threshold, count):
     events = events_of([0.6] * 10 + [0.0] * 40 + [0.4] * 10, sensitivity=sensitivity)
     assert (events.threshold, len(events)) == (pytest.approx(threshold), count)
+
+
+def test_a_score_that_is_no_number_is_not_calm():
+    with pytest.raises(InputError, match="frame 1 is not a number"):
+        events_of([0.0, float("nan")])
 
 
 def test_kind_reason_and_place_belong_together():

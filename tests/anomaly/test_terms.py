@@ -108,6 +108,7 @@ def test_a_scene_that_is_always_brisk_or_follows_a_cut_is_no_panic():
         )
 
     assert highest([slow] * 100 + [fast] * 30) > 0.7
+    assert highest([slow] * 100 + [fast] * 3 + [slow] * 30) < 0.1
     assert highest([slow] * 100 + [Movers(slow.rows[:0], blind=True)] + [fast] * 300) < 0.4
 
 

@@ -1,9 +1,10 @@
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from watchgraph import Event, Events, Node, Score, Stamp
+from watchgraph import Event, Events, InputError, Node, Score, Stamp
 from watchgraph_nodes.motion._window import LONGEST_STEP
 
 LINGER = 0.7
@@ -59,6 +60,8 @@ class Threshold(Node):
             self._close()
         if score is None or score.value < self.low:
             return
+        if math.isnan(score.value):
+            raise InputError(f"The score of frame {at.frame} is not a number. Mend the node that gave it.")
         incident = self.incident = self.incident or _Incident(at, at)
         if not incident.kinds and at.time - incident.last.time > 1.5 * step:
             incident.first = at
@@ -88,4 +91,5 @@ class Threshold(Node):
         total = sum(incident.terms.values())
         shares = {term: value / total for term, value in incident.terms.items()} if total else {}
         first, last, peak = incident.first, incident.last, kind.score
-        self.events.append(Event(first, last, kind.peak, name, score, peak.reason, peak.box, tracks, shares))
+        reason = peak.reason or f"The score reached {score:.2f}, and the threshold is {self.high:.2f}."
+        self.events.append(Event(first, last, kind.peak, name, score, reason, peak.box, tracks, shares))

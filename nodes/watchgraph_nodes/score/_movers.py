@@ -7,7 +7,7 @@ from watchgraph_nodes.model._usual import Place, Usual
 from watchgraph_nodes.motion._window import Window
 from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, X, Y
 
-from ._scale import on_scale
+from ._scale import WORTH_EXPLAINING, on_scale
 
 Mover = list[float]
 REACH = 0.5
@@ -47,8 +47,9 @@ class OddestMover(Node):
 
     def _score(self, own: tuple[float, Mover], around: list[tuple[float, Mover]]) -> Score:
         ratio, mover = sorted(around)[(len(around) - 1) // 2]
-        if not ratio:
-            return Score(0.0)
+        value = on_scale(ratio)
+        if value < WORTH_EXPLAINING:
+            return Score(value)
         kind, reason = self.explain(mover, self.usual.at(mover[X], mover[Y]))
         box = box_of(own[1] if own[0] > ratio / 2 else mover, self.video)
-        return Score(on_scale(ratio), box, (), kind, reason)
+        return Score(value, box, (), kind, reason)

@@ -2,8 +2,7 @@ from pydantic import Field
 
 from watchgraph import Box, Node, Score, Tracks
 
-WORTH_NAMING = 0.1
-"""No event comes of a lower score, so its tracks are not looked up."""
+from ._scale import WORTH_EXPLAINING
 
 
 class Any(Node):
@@ -26,7 +25,7 @@ class Any(Node):
         preferred = (name for name in self.prefer if values.get(name, 0) >= 0.5 and terms[name].kind)
         telling = terms[next(preferred, highest)]
         ids = telling.tracks
-        if not ids and tracks and telling.box and values[highest] > WORTH_NAMING:
+        if not ids and tracks and telling.box and values[highest] >= WORTH_EXPLAINING:
             ids = _at(telling.box, tracks)
         return Score(values[highest], telling.box, ids, telling.kind, telling.reason, values)
 

@@ -8,10 +8,10 @@ from watchgraph_nodes.motion._window import LONGEST_STEP, Window
 from watchgraph_nodes.motion.movers import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 
 from ._movers import Mover, box_of
-from ._scale import on_scale
+from ._scale import WORTH_EXPLAINING, on_scale
 
 REACH = 1.0
-PANIC = 0.032
+PANIC = 0.025
 """The mean excess of log speed that raises an event."""
 HURRIED = 1.2
 """Times the speed that is brisk at the place, from which the excess is measured."""
@@ -74,15 +74,20 @@ class Crowd(Node):
         place, weight = self.usual.at(mover[X], mover[Y]), min(mover[CELLS] / 3, 1.0)
         # Limbs count here: people who start to run in a crowd are too close to be told apart.
         times_brisk = math.hypot(mover[VX], mover[VY]) / (HURRIED * place.brisk)
+        if times_brisk <= 1:
+            return _Party(0.0, weight, 0.0, mover)
         pace = min(mover[SPEED] * self.diagonal / (STROLL * place.height), 1.0)
-        excess = min(math.log(max(times_brisk, 1.0)), 1.0) * weight * pace**2
+        excess = min(math.log(times_brisk), 1.0) * weight * pace**2
         return _Party(excess, weight, mover[SPEED] / place.speed, mover)
 
     def _ratio(self, own: _Tally, around: list[_Tally]) -> float:
         seconds, self.time = own.time - self.time, own.time
         if any(tally.blind for tally in around):
             self.watched = self.lately = 0.0
-        level = sum(t.excess for t in around) / sum(t.parties + BYSTANDERS for t in around) / PANIC
+        # The highest frames are left out: someone who vanishes at a jump cut seems to fly apart.
+        kept = sorted((t.excess, t.parties + BYSTANDERS) for t in around)[: max(len(around) * 5 // 6, 1)]
+        excess, parties = map(sum, zip(*kept, strict=True))
+        level = excess / parties / PANIC
         settled = 1.0 if self.usual.learned else min(self.watched / SETTLING, 1.0) ** 2
         ratio = level * settled / (1 + 2 * self.lately)
         if own.parties and ratio < AFTERGLOW:
@@ -94,6 +99,8 @@ class Crowd(Node):
 
     def _score(self, own: _Tally, around: list[_Tally]) -> Score:
         value = on_scale(self._ratio(own, around))
+        if value < WORTH_EXPLAINING:
+            return Score(value)
         hurried = own.hurried if len(own.hurried) > 2 else max((t.hurried for t in around), key=len)
         if len(hurried) < 2:
             return Score(value, reason="Just after several moved faster than usual.")
