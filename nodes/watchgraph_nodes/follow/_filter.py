@@ -1,8 +1,9 @@
 """A linear filter the size of the target, fitted to a memory of the windows that it was seen in."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from watchgraph_nodes.follow._patch import Pair, from_middle
 
@@ -35,7 +36,7 @@ class Filter:
             np.exp(-0.5 * ((np.arange(self._side) - (self._side - size) / 2) * self._scale / PEAK_WIDTH) ** 2)
             for size in (self._width, self._height)
         )
-        self._wanted = fft.rfft2(np.outer(down, across).astype(np.float32)).reshape(-1, 1)
+        self._wanted = _spectrum(np.outer(down, across).astype(np.float32)[..., None], self._side)
         self._weights = np.zeros((self._height, self._width, channels), np.float32)
         self._spectrum = np.zeros((len(self._wanted), channels), np.complex64)
         self._samples = np.zeros((SAMPLES, *self._spectrum.shape), np.complex64)
@@ -45,14 +46,10 @@ class Filter:
 
     def respond(self, window: Reals) -> Reals:
         """The response at every half cell at which the filter fits in the window. Its sides are odd."""
-        side, half = self._side, self._side // 2
-        coarse = np.vecdot(self._spectrum, self._transform(window)).reshape(side, -1)
-        fine = np.zeros((2 * side, side + 1), np.complex64)
-        # The highest frequency stands for both its signs.
-        coarse[half] /= 2
-        coarse[:, half] /= 2
-        fine[: half + 1, : half + 1], fine[-half:, : half + 1] = coarse[: half + 1], coarse[half:]
-        return 4 * fft.irfft2(fine)[: 2 * (side - self._height) + 1, : 2 * (side - self._width) + 1]
+        spectrum = np.vecdot(self._spectrum, self._transform(window)).reshape(-1, self._side)
+        down, across = _synthesis(self._side, 2)
+        rows, columns = (2 * (self._side - size) + 1 for size in (self._height, self._width))
+        return (down[:rows] @ spectrum @ across[:columns].T).real
 
     def remember(self, window: Reals, share: float) -> None:
         shares = self._shares
@@ -79,8 +76,7 @@ class Filter:
         for _ in range(steps):
             if error < 1e-12:
                 return
-            spectrum = fft.fft(fft.rfft(direction, self._side, axis=1), self._side, axis=0)
-            spectrum = spectrum.reshape(self._spectrum.shape)
+            spectrum = _spectrum(direction, self._side)
             bend = self._gradient(self._responses(spectrum)) + self._ridge * direction
             length = error / np.vdot(direction, bend)
             self._weights += length * direction
@@ -90,7 +86,7 @@ class Filter:
             direction = residual + error / before * direction
 
     def _transform(self, window: Reals) -> Spectrum:
-        spectrum = fft.rfft2(window * self._scale, axes=(0, 1)).reshape(self._spectrum.shape)
+        spectrum = _spectrum(window * self._scale, self._side)
         spectrum[0] = 0
         return spectrum
 
@@ -106,5 +102,33 @@ class Filter:
     def _gradient(self, errors: Spectrum) -> Reals:
         """The samples correlated with their errors, where the filter has weights."""
         spectrum = (errors.conj() * self._shares)[:, None] @ self._samples.swapaxes(0, 1)
-        rows = fft.ifft(spectrum.reshape(self._side, self._side // 2 + 1, -1), axis=0)[: self._height]
-        return fft.irfft(rows, self._side, axis=1)[:, : self._width]
+        down, across = _synthesis(self._side, 1)
+        columns = across[: self._width] @ spectrum.reshape(down.shape[1], self._side, -1)
+        return (down[: self._height] @ columns.reshape(len(columns), -1)).real.reshape(self._weights.shape)
+
+
+# At these sizes a Fourier transform is as quick by matrices, which skip the zeros around the filter, as by
+# SciPy, whose import would cost a short clip a tenth of its time.
+
+
+def _spectrum(values: Reals, side: int) -> Spectrum:
+    """Frequencies x channels, of rows x columns x channels padded with zeros to `side`."""
+    rows, columns, channels = values.shape
+    waves = _analysis(side)
+    half = waves[: side // 2 + 1, :rows] @ values.reshape(rows, -1)
+    return (waves[:, :columns] @ half.reshape(-1, columns, channels)).reshape(-1, channels)
+
+
+@cache
+def _analysis(side: int) -> Spectrum:
+    return np.fft.fft(np.eye(side)).astype(np.complex64)
+
+
+@cache
+def _synthesis(side: int, zoom: int) -> tuple[Spectrum, Spectrum]:
+    """Points x frequencies, down (for half of the frequencies) and across, with `zoom` points a cell."""
+    waves = np.exp(2j * np.pi * np.outer(np.arange(side * zoom) / zoom, np.fft.fftfreq(side))) / side
+    # The highest frequency stands for both its signs.
+    waves[:, side // 2] = waves[:, side // 2].real
+    down = waves[:, : side // 2 + 1] * np.r_[1, [2] * (side // 2 - 1), 1]
+    return down.astype(np.complex64), waves.astype(np.complex64)
