@@ -12,7 +12,6 @@ from watchgraph.footage.container import (
     MAX_PIXELS,
     READ_ERRORS,
     check_size,
-    container_of,
     log_level,
     open_video,
     read_packets,
@@ -53,9 +52,11 @@ def read_header(file: SourceFile) -> Header:
         duration = claimed_duration(stream, float((first.pts or 0) * first.time_base)) if first else 0
         # PyAV shows the tag only on decoded frames and in this description.
         with log_level(av.logging.INFO):
-            is_plain = "matrix" not in container_of(stream).dumps_format().lower()
+            description = stream.container.dumps_format()  # type: ignore[attr-defined]
     duration = duration or scan_file(file).duration
-    return Header(replace(file, duration=round(duration, 6)), stored, rate, is_plain)
+    return Header(
+        replace(file, duration=round(duration, 6)), stored, rate, "matrix" not in description.lower()
+    )
 
 
 def shown_size(file: SourceFile) -> Size:
