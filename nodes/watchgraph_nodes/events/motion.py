@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from watchgraph import Detections, Event, Events, Node, Stamp
-from watchgraph_nodes.events._movers import Movers
+from watchgraph_nodes.events._steady import Movers
 
 
 class Motion(Node):
