@@ -1,6 +1,6 @@
 """The node contract."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -124,6 +124,9 @@ class Node(_Settings):
     def remembers(self) -> Memory:
         """Override this in place of `memory` when it depends on the settings."""
         return self.memory
+
+    def check_footage(self, videos: Sequence[Recording]) -> None:
+        """Raise `UsageError` if the settings cannot serve these videos. Runs before any frame is read."""
 
     def load(self) -> None:
         """Set up once per worker. Videos share what is kept here, so only read it afterwards."""

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from support.engine import flat_video
 
+import watchgraph
 from watchgraph import (
     OTHER,
     PEDESTRIAN,
     Detections,
     InputError,
     Recording,
-    SourceFile,
     UsageError,
     iou,
 )
@@ -152,8 +153,10 @@ def test_detections_that_cannot_be_this_videos(tmp_path, text, error, message):
 
 
 def test_one_file_of_detections_is_for_one_file_of_video(tmp_path):
-    with pytest.raises(InputError, match="one file"):
-        from_file(tmp_path, "1,-1,5,5,9,9,1\n", video=Recording(320, 240, files=(SourceFile(), SourceFile())))
+    (tmp_path / "det.txt").write_text("1,-1,5,5,9,9,1\n")
+    videos = [flat_video(tmp_path / name, [0, 0]) for name in ("a.mkv", "b.mkv")]
+    with pytest.raises(UsageError, match="one file"):
+        watchgraph.run("tracks", videos, tmp_path / "out", set={"detections": tmp_path / "det.txt"})
 
 
 def test_too_many_blobs_are_refused():

@@ -1,10 +1,22 @@
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import OTHER, STATELESS, Detections, Frame, InputError, Node, Stamp, read_boxes
+from watchgraph import (
+    OTHER,
+    STATELESS,
+    Detections,
+    Frame,
+    InputError,
+    Node,
+    Recording,
+    Stamp,
+    UsageError,
+    read_boxes,
+)
 from watchgraph_nodes.detect._limits import MAX_OBJECTS
 
 
@@ -33,9 +45,11 @@ class DetectionsFile(Node):
         self._boxes = table["boxes"][solid].astype(np.float32)
         self._scores = _confidences(scores[solid]).astype(np.float32)
 
+    def check_footage(self, videos: Sequence[Recording]) -> None:
+        if sum(len(video.files) for video in videos) > 1:
+            raise UsageError(f"{self.path} numbers the frames of one file. Run each file with its own.")
+
     def start(self) -> None:
-        if len(self.video.files) > 1:
-            raise InputError(f"{self.path} numbers the frames of one file. Run each file with its own.")
         outside = (self._boxes[:, :2] >= (self.video.width, self.video.height)).any(axis=1)
         if outside.sum() > 0.05 * len(self._boxes):
             raise InputError(

@@ -36,7 +36,7 @@ class MeanShift(FollowNode):
 
     corners: bool = Field(True, description="Count the pixels at Harris corners only, against clutter.")
     features: Literal["sift", "surf", "none"] = Field(
-        "sift", description="What a lost target is found by. `surf` needs the extra `watchgraph[surf]`."
+        "sift", description="What a lost target is found by. `surf` needs the extra `surf`."
     )
     min_likeness: float = Field(
         0.8,
@@ -48,7 +48,7 @@ class MeanShift(FollowNode):
     def check(self) -> None:
         super().check()
         if self.features == "surf" and not find_spec("mahotas"):
-            raise UsageError("SURF needs mahotas. Install watchgraph[surf], or use features=sift.")
+            raise UsageError("SURF needs mahotas. Install the extra `surf`, or use features=sift.")
 
     def follower(self, picture: Picture, box: NDArray[np.float64]) -> Follower:
         return _MeanShiftFollower(self, picture, box)

@@ -61,7 +61,7 @@ def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[dict[str, str | in
     try:
         from trackeval.metrics import CLEAR, HOTA, Identity
     except ImportError as error:
-        raise UsageError(f"This needs TrackEval ({error}). Install watchgraph[eval].") from None
+        raise UsageError(f"This needs TrackEval ({error}). Install the extra `eval`.") from None
 
     metrics = [HOTA(), CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False})]
     results: list[dict[str, Any]] = [{} for _ in metrics]

@@ -20,6 +20,7 @@ from watchgraph.execution.plan import Plan
 from watchgraph.execution.progress import Progress
 from watchgraph.execution.work import Work
 from watchgraph.footage.discover import Footage
+from watchgraph.node import Node
 from watchgraph.status import RunStatus
 
 
@@ -61,6 +62,9 @@ def _execute(plan: Plan, footage: Footage, options: Options, progress: Progress,
         videos=[file_status(file, cause) for file, cause in footage.failed],
         not_recorded=footage.not_recorded,
     )
+    for step in plan.graph.steps.values():
+        if step.type.load().check_footage is not Node.check_footage:
+            step.create().check_footage(footage.recordings)
     cluster = options.cluster
     if not cluster:
         check_resources_here(plan, options.workers)
