@@ -46,9 +46,9 @@ def test_folders_are_searched_in_depth_and_natural_order(tmp_path, put):
 
 
 def test_image_folders_are_videos(tmp_path, put):
-    put("clips/a.mp4", *(f"walk/img/{i}.jpg" for i in range(12)))
+    put("walk/a.mp4", *(f"walk/img/{i}.jpg" for i in range(12)))
     assert [(file.name, file.duration) for file in files_in(tmp_path)] == [
-        ("clips/a.mp4", 0.5),
+        ("walk/a.mp4", 0.5),
         ("walk/img", 0.48),
     ]
     assert files_in(tmp_path / "walk" / "img")[0].name == "img"

@@ -72,6 +72,16 @@ def test_a_selection_and_what_it_lacks(export, motion):
     assert [hole.start_time for hole in results.status.not_recorded] == ["2027-01-05T22:00:28"]
 
 
+def test_a_ruined_file_within_a_recording_is_failed(tmp_path, pictures, export, motion):
+    export((0, 12), (14, 28))
+    path = tmp_path / "in" / "door_20270105_220012.mp4"
+    write_video(path, range(20), rate=RATE, draw=pictures.__getitem__, muxer={"movflags": "faststart"})
+    path.write_bytes(path.read_bytes()[: packets_of(path)[0].pos + 20])
+    results = motion()
+    assert [(v.status, bool(v.error)) for v in results.videos if v.name == path.name] == [("failed", True)]
+    assert walks(results) == np.array(WALKS)
+
+
 def test_the_repeated_hour_is_analysed_twice(export, motion):
     zero = datetime(2027, 10, 31, 2, 30)
     for suffix in (".mp4", "_1.mp4"):

@@ -101,6 +101,15 @@ def test_a_ruined_file_does_not_take_its_recording_with_it(tmp_path):
     assert [gap[:2] for gap in reader.scan(reader.recording.files[1]).gaps] == [(0, 2)]
 
 
+def test_a_file_with_no_length_and_no_frames_fails(tmp_path):
+    export(tmp_path, (0, 2), (3, 5), suffix=".mkv")
+    middle = write_video(tmp_path / "cam1_20270105_220002.mkv", range(20), muxer={"live": "1"})
+    middle.write_bytes(middle.read_bytes()[: packets_of(middle)[0].pos + 20])
+    assert [(file.path, cause) for file, cause in find_footage([tmp_path]).failed] == [
+        (middle, "holds no frames")
+    ]
+
+
 def test_clock_times_select_before_files_are_opened(tmp_path, monkeypatch):
     (first,) = export(tmp_path, (0, 2))
     for second in range(2, 200, 2):
@@ -133,6 +142,7 @@ def test_offsets_select_within_one_video(tmp_path):
         (["a"], {"end": "2027-01-05 22:00"}, "No path tells a clock time"),
         (["a"], {"time_pattern": "%Y%m%d%H"}, "fits no path"),
         (["a"], {"fps": 0}, "--fps"),
+        (["20270105_220000", "20270105_220001"], {"start": "0:01"}, "time of day or an offset"),
         (["a", "b"], {"start": "0.1"}, "one video only"),
         (["20270105_220000"], {"start": "2027-01-06"}, "files begin from 2027-01-05 22:00:00"),
     ],

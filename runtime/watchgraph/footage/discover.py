@@ -56,6 +56,14 @@ def find_footage(
             " Or say how the time is written with --time-pattern."
         )
 
+    if sum(file.start_time is not None for file in files) > 1:
+        for typed, limit in zip((start, end), limits, strict=True):
+            if isinstance(limit, float) and ":" in str(typed):
+                raise UsageError(
+                    f"'{typed}' may be a time of day or an offset. Add the date, as in '2027-01-05 22:00',"
+                    " or write an offset as 90s or 1h30m."
+                )
+
     by_camera: dict[str, list[SourceFile]] = defaultdict(list)
     for file in files:
         if file.start_time:

@@ -53,7 +53,8 @@ def read_header(file: SourceFile) -> Header:
         # PyAV shows the tag only on decoded frames and in this description.
         with log_level(av.logging.INFO):
             description = stream.container.dumps_format()  # type: ignore[attr-defined]
-    duration = duration or scan_file(file).duration
+    # Without its clock time an unreadable file raises, and is not taken for one gap of no length.
+    duration = duration or scan_file(replace(file, start_time=None)).duration
     return Header(
         replace(file, duration=round(duration, 6)), stored, rate, "matrix" not in description.lower()
     )

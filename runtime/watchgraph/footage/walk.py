@@ -118,10 +118,10 @@ def _footage_in(root: Path) -> list[Found]:
             videos.append(Found(folder, root if folder != root else root.parent, error))
         elif not here and (count := sum(map(is_image, names))):
             sequences[folder] = count
-    beside_videos = {video.path.parent for video in videos}
+    has_videos = bool(videos)
     for folder, count in sequences.items():
-        is_extra = count < _SEQUENCE or folder.parent in beside_videos or _THUMBNAILS.search(folder.name)
-        if not (beside_videos and is_extra):
+        is_extra = count < _SEQUENCE or _THUMBNAILS.search(folder.name)
+        if not (has_videos and is_extra):
             videos.append(Found(folder, root if folder != root else root.parent))
     return sorted(
         videos, key=lambda item: [natural_order(part) for part in item.path.parts[len(root.parts) :]]
