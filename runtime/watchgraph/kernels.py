@@ -55,6 +55,6 @@ def kernel(function: Function) -> Function:
     The freedoms granted leave NaN and infinity meaningful.
     """
     freedoms = {"contract", "reassoc", "arcp", "nsz"}
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=freedoms)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=freedoms)(function)
     compiled._cache = _QuickCache(function)
     return cast(Function, compiled)

@@ -44,7 +44,7 @@ class Port:
     def fault_in(self, value: Any) -> str | None:
         """Why `value` cannot leave through this port, if it cannot."""
         if any(_is_value(value, kind) for kind in self.types):
-            odd = value[(value != 0) & (value != 255)] if self.types == (Mask,) and value.any() else ()
+            odd = value[(value != 0) & (value != 255)] if self.types == (Mask,) and value.any() else []
             return f"its mask holds the value {odd[0]}, where only 0 and 255 may be" if len(odd) else None
         found = (
             f"a {value.dtype} array of shape {value.shape}"
