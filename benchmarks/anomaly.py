@@ -21,16 +21,16 @@ from watchgraph.evaluate.events import evaluate
 
 LEARNED_ON = {"umn": None, "fights": None, "ped2": "videos", "caviar": "normal"}
 TERMS = "speed", "agitation", "crowd", "direction", "route"
-TUNED_CAVIAR = (
+FIRST_CAVIAR = (
     *("Fight_Chase", "Fight_RunAway1", "Browse3", "Browse_"),
     *("LeftBag_0", "LeftBox", "Meet_WalkTogether", "Walk3_1"),
 )
 CHANGES = {"half the rate": (2, 1, False), "twice the size": (1, 2, False), "mirrored": (1, 1, True)}
 
 
-def was_tuned_on(name: str, video: str) -> bool:
+def in_first_half(name: str, video: str) -> bool:
     if name == "caviar":
-        return video.startswith(TUNED_CAVIAR)
+        return video.startswith(FIRST_CAVIAR)
     digits = Path(video).stem
     return int(digits[-2]) % 2 == 0 if name == "fights" else int(digits[-1]) % 2 == 1
 
@@ -68,15 +68,17 @@ def calm_footage() -> list[Path]:
 
 
 def default(work: Path) -> None:
-    rows = {key: {"AUC": key} for key in ("default", "tuned on", "held out", *TERMS)}
+    rows = {key: {"AUC": key} for key in ("default", "first half", "second half", *TERMS)}
     counts = []
     for name in LEARNED_ON:
         results = run_set("anomaly", name, work)
         columns = {video.name: results.scores(video) for video in results.videos}
         for key, row in rows.items():
-            part = {"tuned on": [True], "held out": [False]}.get(key, [True, False])
+            part = {"first half": [True], "second half": [False]}.get(key, [True, False])
             column = key if key in TERMS else "score"
-            row[name] = auc(name, {v: c[column] for v, c in columns.items() if was_tuned_on(name, v) in part})
+            row[name] = auc(
+                name, {v: c[column] for v, c in columns.items() if in_first_half(name, v) in part}
+            )
         total = evaluate(results, data("behaviour", name)).tables["Events"][-1]
         kinds = [event.kind for event in results.events]
         listed = ", ".join(f"{kinds.count(kind)} {kind}" for kind in sorted(set(kinds)))

@@ -15,6 +15,8 @@ SPREADS = 3.0
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
 DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
+TRAFFIC = 0.25
+"""Diagonals a second. In a view of faster traffic, flow often mismatches, which looks like agitation."""
 FIGHT = 0.029
 """The agitation that raises an event where nothing is known."""
 
@@ -55,7 +57,8 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     company = (sum(np.roll(headings, turn, axis=-1) for turn in range(-2, 3)) + 1) / (
         headings.sum(axis=-1, keepdims=True) + 1
     )
-    maps = median, brisk, median * margin, trust, height, company, _alarming_agitation(survey, learned)
+    agitation = _alarming_agitation(survey, learned)
+    maps = median, brisk, median * margin, trust, height, company, agitation
     columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
     return Usual([Place(*values) for values in zip(*columns, strict=True)], learned, survey.busy_seconds)
 
@@ -84,6 +87,8 @@ def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
     if learned:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
         level = min(max(2 * highest, FIGHT / 6), FIGHT)
+    brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
+    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / 15, 1)
     return np.maximum(3 * lasting, level)
 
 
