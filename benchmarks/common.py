@@ -11,6 +11,7 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 WATCHGRAPH = str(Path(sys.executable).with_name("watchgraph"))
+BASELINE = (sys.executable, Path(__file__).with_name("baseline.py"))
 
 
 class Cost(NamedTuple):

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import av
 import cv2
 import numpy as np
-from common import WATCHGRAPH, cost_of, data, print_table, scratch
+from common import BASELINE, WATCHGRAPH, cost_of, data, print_table, scratch
 
 from watchgraph.footage.discover import find_footage
 
@@ -27,12 +27,6 @@ CAMERAS = {
     "noise 2, no B-frames": (2, {"crf": "26", "bf": "0"}),
     "noise 3, no B-frames, 4 Mbit/s": (3, {"b": "4M", "maxrate": "4M", "bufsize": "4M", "bf": "0"}),
 }
-DECODE = """
-import av, sys
-video = av.open(sys.argv[1]).streams.video[0]
-video.thread_count = 1
-for frame in video.container.decode(video): pass
-"""
 FULL_READ = ("--set", "video.skip_still=false", "--set", "video.exact=true")
 
 
@@ -89,7 +83,7 @@ def still(name: str) -> dict[str, object]:
     video = still_video(name)
     for graph in ("motion", "anomaly"):
         run(graph, video, "--from", "59", "--to", "63")  # Compiles the kernels.
-    decoding = cost_of(sys.executable, "-c", DECODE, video).cpu
+    decoding = cost_of(*BASELINE, video, "--decode").cpu
     motion, events = run("motion", video)
     _, expected = run("motion", video, *FULL_READ)
     return {

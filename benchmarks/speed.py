@@ -12,11 +12,9 @@ from tempfile import TemporaryDirectory
 
 import av
 from busy import busy
-from common import WATCHGRAPH, Cost, cost_of, print_table
+from common import BASELINE, WATCHGRAPH, Cost, cost_of, print_table
 
 from watchgraph.graph.document import Document, shipped_graphs
-
-BASELINE = (sys.executable, Path(__file__).with_name("baseline.py"))
 
 
 def ours(graph: str, video: Path, *settings: str) -> Cost:

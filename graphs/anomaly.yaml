@@ -15,7 +15,8 @@ nodes:
     from: {terms: [speed, agitation, crowd, direction, route], tracks: seen.tracks}
     prefer: [crowd, agitation]
   events:    {use: events.threshold, from: fused, sensitivity: "${sensitivity}"}
-  moving:    {use: events.motion, from: seen.blobs}
+  specks:    {use: detect.blobs, from: seen.foreground, min_area: 0.00002}
+  moving:    {use: events.motion, from: specks}
   table:     {use: sink.tracks, from: seen.tracks}
   review:
     use: parts/review

@@ -7,10 +7,9 @@ nodes:
     use: parts/foreground
     from: gray
     method: ${method}
-    sensitivity: ${sensitivity}
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}
-  blobs:  {use: detect.blobs, from: foreground, min_area: 0.0001}
+  blobs:  {use: detect.blobs, from: foreground, min_area: 0.00002}
   events: {use: events.motion, from: blobs, sensitivity: "${sensitivity}"}
   review: {use: parts/review, from: {events: events, detections: blobs}, clips: "${clips}"}

@@ -30,7 +30,7 @@ class VideoStatus:
     frames: int = 0
     frames_analysed: int = 0
     frames_passed_over: int = 0
-    """Left undecoded because nothing moved."""
+    """Not analysed because nothing moved."""
     gaps: list[Gap] = field(default_factory=list)
     pauses: list[Gap] = field(default_factory=list)
     """Where the file is whole but the recorder saved nothing. That is no error."""

@@ -63,7 +63,7 @@ def run_node(
         if link.node in ports.process
     }
     settings = {name: getattr(node, name) for name in settings_model(type(node)).model_fields}
-    step = Step("node", "", find_node(type(node)), settings, {}, (), "", STATELESS, links)
+    step = Step("node", "", find_node(type(node)), settings, {}, (), "", STATELESS, False, links)
     stage = Stage(
         (step,),
         {"node": frozenset(ports.outputs)},

@@ -217,3 +217,32 @@ def test_memory_does_not_grow_with_the_records_of_a_second_pass(tmp_path, out):
         return highest
 
     assert peak(6000) < 1.25 * peak(600)
+
+
+def test_a_node_failing_in_one_file_costs_the_recording_only_that_segment(tmp_path, out):
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for name in names:
+        flat_video(tmp_path / "in" / name, levels(30))
+    description = graph(
+        trouble=probe("Trouble", "level", name=names[1], frame=15, once=str(tmp_path / "once"))
+    )
+    results = watchgraph.run(description, tmp_path / "in", out)
+    assert [video.status for video in results.videos] == ["complete", "partial", "complete"]
+    [(start, end, cause)] = results.videos[1].gaps
+    assert (start, end) == (1, 2)
+    assert "'trouble'" in cause
+    assert written(results, names[2]) == levels(30)
+    again = watchgraph.run(description, tmp_path / "in", out)
+    assert (again.complete, again.status.segments_cached) == (True, 8)
+    assert written(again, names[1]) == levels(30)
+
+
+@pytest.mark.parametrize("name", ["anomaly", "motion"])
+def test_sensitivity_changes_only_the_passes_from_the_events_on(name):
+    before, after = (make_plan(watchgraph.load_graph(name, {"sensitivity": value})) for value in (1, 2))
+    changed = [
+        stage
+        for stage, *keys in zip(after.stages, before.keys, after.keys, strict=True)
+        if len(set(keys)) > 1
+    ]
+    assert [step.name for step in changed[0].steps] == ["events"]

@@ -40,7 +40,6 @@ class Usual:
     places: list[Place]
     learned: bool
     """From footage that the user calls normal, and not merely from the video that is being judged."""
-    busy_seconds: float
 
     def at(self, x: float, y: float) -> Place:
         return self.places[place_of(x, y)]
@@ -60,7 +59,7 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     agitation = _alarming_agitation(survey, learned)
     maps = median, brisk, median * margin, trust, height, company, agitation
     columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
-    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned, survey.busy_seconds)
+    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned)
 
 
 def _margin(spread: Floats, speeds: Floats) -> Floats:

@@ -44,7 +44,7 @@ class WriteScores(Node):
     """Write `FOLDER/scores.csv`: a row per source frame, with the score and each of its terms.
 
     A frame that was not analysed repeats the nearest one that was, within a second. Further from any it
-    scores 0 if it was passed over as idle. A frame that could not be read has empty cells.
+    scores 0. A frame that could not be read has empty cells.
     """
 
     sink = True

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import iou as iou
 from watchgraph import kernel
 
 

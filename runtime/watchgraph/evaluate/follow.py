@@ -1,7 +1,7 @@
 """One target's boxes against truth in the OTB format: success, precision and centre error."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from watchgraph.boxes import iou
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation
+from watchgraph.evaluate import Evaluation, truth_places
 from watchgraph.evaluate.plot import line_plot
 from watchgraph.tables import read_table
 
@@ -85,7 +85,7 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
     """`truth` is a `groundtruth_rect.txt`, its folder, or a folder of sequences named as the videos are."""
     compared, notes = {}, []
     for video in results.videos:
-        path = _truth_file(truth, PurePosixPath(video.name), alone=len(results.videos) == 1)
+        path = _truth_file(truth, video.name, alone=len(results.videos) == 1)
         if path is None or video.status == "failed":
             notes.append(f"{video.name} is left out: {'it failed' if path else 'it has no truth'}.")
             continue
@@ -117,9 +117,9 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
     return Evaluation({"Following": [{"video": name, **row} for name, row in figures.items()]}, notes, plots)
 
 
-def _truth_file(truth: Path, video: PurePosixPath, alone: bool) -> Path | None:
-    names = [name for name in (video.with_suffix("").as_posix(), video.parent.as_posix()) if name != "."]
-    files = [truth / file for name in names for file in (f"{name}/groundtruth_rect.txt", f"{name}.txt")]
+def _truth_file(truth: Path, name: str, alone: bool) -> Path | None:
+    places = truth_places(truth, name)
+    files = [file for place in places for file in (place / "groundtruth_rect.txt", Path(f"{place}.txt"))]
     if alone:
         files += [truth, truth / "groundtruth_rect.txt"]
     return next((file for file in files if file.is_file()), None)

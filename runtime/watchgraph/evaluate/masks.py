@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation
+from watchgraph.evaluate import Evaluation, truth_places
 from watchgraph.footage.images import image_names
 
 if TYPE_CHECKING:
@@ -60,9 +60,7 @@ class MaskTruth:
 
     def __init__(self, root: Path, name: str, source: Path, alone: bool) -> None:
         """If the input is `alone`, its truth may lie in `root` itself as well as under its name."""
-        video = PurePosixPath(name)
-        names = video.with_suffix(""), video.stem, video.parent, source.parent.name
-        numbered = _first_images([root / part for part in names if root / part != root], source)
+        numbered = _first_images([*truth_places(root, name), root / source.parent.name], source)
         self.is_own = bool(numbered)
         if alone and not numbered:
             numbered = _first_images([root], source)

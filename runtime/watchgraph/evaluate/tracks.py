@@ -1,7 +1,7 @@
 """HOTA, MOTA and IDF1 against MOTChallenge truth, computed by TrackEval."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from watchgraph.boxes import iou, read_boxes
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation
+from watchgraph.evaluate import Evaluation, truth_places
 from watchgraph.tables import Table
 
 if TYPE_CHECKING:
@@ -49,9 +49,7 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
 
 
 def _truth_of(name: str, truth: Path, alone: bool) -> Path | None:
-    video = PurePosixPath(name)
-    places = [truth / part for part in (video.with_suffix(""), video.stem, video.parent, video.parent.name)]
-    places = [place for place in places if place != truth] + ([truth] if alone else [])
+    places = truth_places(truth, name) + [truth] * alone
     files = [file for p in places for file in (p / "gt" / "gt.txt", p / "gt.txt", Path(f"{p}.txt"))]
     return next((file for file in [truth] * alone + files if file.is_file()), None)
 

@@ -21,6 +21,7 @@ from watchgraph.errors import OutputError, UsageError
 
 DEFAULT_GB = 20.0
 LEASE_DAYS = 14
+ONCE = "once"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Cache:
 
     @contextmanager
     def writing(self, key: str, scratch: Path) -> Iterator[Path]:
+        """An entry that holds a file named `ONCE` serves this run only."""
         folder = scratch / uuid.uuid4().hex
         folder.mkdir()
         try:
@@ -92,7 +94,7 @@ class Cache:
             for entry in filter(Path.is_dir, map(self.entry, needed)):
                 os.utime(entry)
                 # A power cut or a disk cleaner can empty files, and no records would pass for quiet footage.
-                if not (entry / f"size-{_size(entry)}").exists():
+                if not (entry / f"size-{_size(entry)}").exists() or (entry / ONCE).exists():
                     self._remove(entry)
         try:
             yield run / "scratch"

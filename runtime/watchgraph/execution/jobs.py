@@ -18,6 +18,8 @@ class Segment:
     """Only the files that it reads, so that its key outlasts the arrival of new ones."""
     span: Span
     seconds: float
+    is_part: bool
+    """Of a recording of several files."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,14 @@ def selected(file: SourceFile) -> tuple[float, float]:
 
 def make_job(plan: Plan, video: Recording) -> Job:
     length = plan.graph.steps[plan.graph.source].resolved.get("segment", DEFAULT_SEGMENT_SECONDS)
-    if plan.unsplit_by or not length:
+    whole = bool(plan.unsplit_by) or not length
+    if whole:
         seconds = sum(end - start for start, end in map(selected, video.files))
         pieces = [(video, Span(video.files[0].begin), seconds)]
     else:
         pieces = [piece for number in range(len(video.files)) for piece in _cut(plan, video, number, length)]
-    segments = tuple(Segment(digest(plan.keys[SEGMENT], *piece), *piece) for piece in pieces)
+    is_part = len(video.files) > 1 and not whole
+    segments = tuple(Segment(digest(plan.keys[SEGMENT], *piece), *piece, is_part) for piece in pieces)
     footage = digest([segment.key for segment in segments])
     return Job(video, segments, tuple(digest(key, footage) for key in plan.keys[SEGMENT + 1 :]))
 

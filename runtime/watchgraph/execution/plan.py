@@ -84,6 +84,10 @@ def _earliest_levels(graph: Graph) -> dict[str, int]:
             continue
         splits = step.memory.scope == "segment" and not step.ports.results
         waits = [levels[link.node] + graph.port(link).per_video for link in step.links]
+        if step.tuned:
+            # In a pass of its own, a change to it finds the work of the late nodes before it in the cache.
+            records = (link for link in step.links if not graph.port(link).pixels)
+            waits += [levels[link.node] + 1 for link in records if levels[link.node] > 1]
         levels[name] = max([SEGMENT if splits else 1, *waits])
     return levels
 

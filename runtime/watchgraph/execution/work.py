@@ -12,7 +12,8 @@ from typing import Any, cast
 from filelock import FileLock
 
 from watchgraph.data import Frame
-from watchgraph.execution.cache import Cache
+from watchgraph.errors import InputError
+from watchgraph.execution.cache import ONCE, Cache
 from watchgraph.execution.jobs import Job, Segment, scan_key
 from watchgraph.execution.plan import SEGMENT, Plan, Stage
 from watchgraph.execution.pulse import FRAME, SECONDS, STAGE, STEP, TICKS, Pulse
@@ -33,6 +34,13 @@ class StageResult:
     passed_over: dict[str, int] = field(default_factory=dict)
     gaps: dict[str, list[Gap]] = field(default_factory=dict)
     """These three by file name, from segments only."""
+    once: bool = False
+    """It rests on a failure, which the next run may not meet."""
+
+    def save(self, folder: Path) -> None:
+        (folder / "result").write_bytes(pickle.dumps(self))
+        if self.once:
+            (folder / ONCE).touch()
 
 
 class _PulsingReader(Reader):
@@ -82,6 +90,22 @@ class Work:
     def segment(self, segment: Segment, pulse: Pulse) -> None:
         if self.cache.has(segment.key):
             return
+        try:
+            self._analyse(segment, pulse)
+        except InputError as error:
+            if not segment.is_part:
+                raise
+            # Its file may be one of thousands in the recording, and the others are still done.
+            file = next(file for file in reversed(segment.video.files) if file.begin <= segment.span.start)
+            start = max(segment.span.start - file.offset, 0.0)
+            result = StageResult(
+                gaps={file.name: [Gap(start, start + segment.seconds, str(error))]}, once=True
+            )
+            with self.cache.writing(segment.key, self.scratch) as folder:
+                (folder / "records").touch()
+                result.save(folder)
+
+    def _analyse(self, segment: Segment, pulse: Pulse) -> None:
         span, reader = segment.span, self.reader(segment.video, pulse)
         with self._stage(SEGMENT, segment.key, reader, span, {}, pulse) as (runner, push, result):
             link = Link(self.plan.graph.source, "frame")
@@ -110,10 +134,15 @@ class Work:
                 read_records(self.cache.entry(job.pass_keys[source - 1]) / "records", group)
                 for source, group in zip(sources[1:], groups[1:], strict=True)
             ]
-            with self._stage(number, key, reader, Span(), self.values(job, stage), pulse) as (_, push, _):
+            with self._stage(number, key, reader, Span(), self.values(job, stage), pulse) as (
+                _,
+                push,
+                result,
+            ):
                 for rows in zip(*tables, strict=True):
                     pulse[STAGE] = number
                     push(rows[0][0], zip(links, [value for row in rows for value in row[1:]], strict=True))
+                result.once = any(map(self._failed, job.segments))
         for segment in job.segments:
             ready(segment)
 
@@ -121,6 +150,7 @@ class Work:
         self, job: Job, links: list[Link], reader: Reader, ready: Callable[[Segment], None]
     ) -> Iterator[tuple[Any, ...]]:
         files = {file.name: file for file in job.video.files}
+        after_failure = False
         for segment in job.segments:
             ready(segment)
             for name, gaps in self.result(segment.key).gaps.items():
@@ -131,7 +161,12 @@ class Work:
             ):
                 file = files[open_ended.name]
                 if time < file.end:
-                    yield Stamp(frame, time, after_break, file), *values
+                    yield Stamp(frame, time, after_break or after_failure, file), *values
+                    after_failure = False
+            after_failure |= self._failed(segment)
+
+    def _failed(self, segment: Segment) -> bool:
+        return (self.cache.entry(segment.key) / ONCE).exists()
 
     def _decode(self, runner: Runner, span: Span) -> Iterator[tuple[Stamp, Frame]]:
         number, running = next(
@@ -176,7 +211,7 @@ class Work:
                 link: pack(link, value) for link, value in finished.items() if link in stage.exports
             }
             result.seconds = {running.step.name: running.seconds for running in runner.nodes}
-            (folder / "result").write_bytes(pickle.dumps(result))
+            result.save(folder)
 
 
 def _count_inside(stretches: list[tuple[float, float, int]], span: Span) -> int:

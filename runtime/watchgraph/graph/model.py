@@ -34,6 +34,8 @@ class Step:
     files: tuple[Path, ...]
     files_digest: str
     memory: Memory
+    tuned: bool
+    """A param of the graph sets one of its settings, so users will change it from run to run."""
     inputs: dict[str, dict[str, Link]]
     """By port, then by the name under which a port for several nodes sees each."""
 

@@ -50,9 +50,19 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
     except Exception as error:
         cause = str(error) if isinstance(error, ValueError | WatchgraphError) else describe(error)
         raise draft.place.error(f"{title}: {cause}") from error
+    tuned = any(setting.named_at for setting in given.values())
     resolved = model(**settings).model_dump(mode="json", fallback=repr)
     return Step(
-        name, draft.place.where, kind, settings, resolved, tuple(files), content, node.remembers(), inputs
+        name,
+        draft.place.where,
+        kind,
+        settings,
+        resolved,
+        tuple(files),
+        content,
+        node.remembers(),
+        tuned,
+        inputs,
     )
 
 
