@@ -7,6 +7,7 @@ import pytest
 from support.videos import packets_of, write_video
 
 import watchgraph
+from watchgraph.execution import work
 from watchgraph.scene import Person, Scene
 
 pytestmark = pytest.mark.slow
@@ -109,3 +110,25 @@ def test_the_jump_after_a_gap_is_no_event(tmp_path, pictures, motion, segment):
     results = motion(segment)
     assert results.videos[0].status == "partial"
     assert walks(results) == np.array(WALKS)
+
+
+def test_a_file_deleted_during_the_run_fails_alone(export, motion, monkeypatch):
+    paths, scan_file = export((0, 12), (12, 14), (14, 28)), work.scan_file
+
+    def scan_and_delete(file):
+        scan = scan_file(file)
+        if file.name == paths[1].name:
+            paths[1].unlink()
+        return scan
+
+    monkeypatch.setattr(work, "scan_file", scan_and_delete)
+    results = motion()
+    assert [video.name for video in results.videos if video.error] == [paths[1].name]
+    assert walks(results) == np.array(WALKS)
+
+
+def test_events_keep_their_clock_times_after_an_apparent_overlap(tmp_path, pictures, export, motion):
+    export((0, 12))
+    path = tmp_path / "in" / "door_20270105_220007.mp4"
+    write_video(path, range(170, 400), rate=RATE, draw=pictures.__getitem__)
+    assert walks(motion()) == np.array([(6, 9), (8, 13)])

@@ -1,12 +1,13 @@
 """A camera's files as one recording."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 from support.videos import RATE, in_pieces, number_of, packets_of, reader_of, write_video
 
 from watchgraph import Reader, Span, UsageError
-from watchgraph.footage import discover
+from watchgraph.footage import discover, join
 from watchgraph.footage.discover import find_footage
 
 TUESDAY, CLOCKS_GO_BACK = datetime(2027, 1, 5, 22), datetime(2027, 10, 31, 2, 30)
@@ -158,3 +159,76 @@ def test_more_files_change_only_the_end_of_the_last(tmp_path):
     before = reader_of(tmp_path).recording.files
     export(tmp_path, (3, 4))
     assert reader_of(tmp_path).recording.files[:2] == before[:2]
+
+
+def test_an_overlap_of_other_pictures_is_analysed_in_full(tmp_path):
+    for part in range(3):
+        write_video(tmp_path / f"20270105_2200{8 * part:02}.h264", range(200 * part, 200 * part + 200))
+    assert numbers(reader_of(tmp_path, fps=20).recording) == list(range(600))
+
+
+def test_a_habitual_overlap_is_compared_a_few_times_and_any_other_always(tmp_path, monkeypatch):
+    export(tmp_path, *((second, second + 3) for second in range(0, 24, 2)), (24, 30))
+    export(tmp_path, (28, 33), scene=2048)
+    compared, compare = [], join._compare
+    monkeypatch.setattr(join, "_compare", lambda *pair: compared.append(pair) or compare(*pair))
+    assert numbers(reader_of(tmp_path).recording) == [*range(600), *range(2048 + 560, 2048 + 660)]
+    assert len(compared) == 4
+
+
+def test_still_pictures_prove_no_habit(tmp_path):
+    for part in range(12):
+        shown = [7] * 10 + [0] * 50 if part == 10 else [0] * 60
+        write_video(tmp_path / f"20270105_2200{2 * part:02}.mp4", shown)
+    assert numbers(reader_of(tmp_path).recording).count(7) == 10
+
+
+@pytest.mark.parametrize(
+    ("names", "cameras"),
+    [
+        (["0001_20270105_220000", "0002_20270105_220003"], ["in"]),
+        (["door_9_20270105_220000", "door_10_20270105_220003"], ["door"]),
+        (["1_01_20270105_220000", "1_02_20270105_220003", "2_01_20270105_220000"], ["1", "2_01"]),
+        (["1_20270105_220000", "2_20270105_220000"], ["1", "2"]),
+        (["1_20270105_220000", "2_20270105_220001"], ["1", "2"]),
+        (["cam_1_20270105_220000", "cam_2_20270105_220003"], ["cam_1", "cam_2"]),
+        (["Camera (1)/20270105_220000", "Camera (2)/20270105_220003"], ["Camera (1)", "Camera (2)"]),
+    ],
+)
+def test_counters_are_told_from_cameras(tmp_path, names, cameras):
+    for name in names:
+        write_video(tmp_path / "in" / f"{name}.mp4", range(3), rate=1)
+    assert [recording.camera for recording in find_footage([tmp_path / "in"]).recordings] == cameras
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "is_time"),
+    [
+        ("000{}", 5, False),
+        ("clip_00012{}", 5, False),
+        ("cam_20270105_000{}", 90, False),
+        ("000{}", 60, True),
+        ("clip_00012{}", 1, True),
+        ("00.0{}", 5, True),
+        ("00{}0", 5, True),
+    ],
+)
+def test_serial_numbers_are_no_times(tmp_path, name, seconds, is_time):
+    folder = tmp_path / "2026-10-05" / "clips"
+    for number in (1, 2, 3):
+        write_video(folder / f"{name.format(number)}.mp4", range(seconds), rate=1)
+    files = [file for recording in find_footage([folder]).recordings for file in recording.files]
+    assert [bool(file.start_time) for file in files] == [is_time] * 3
+
+
+@pytest.mark.parametrize("ruin", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_file_lost_after_its_scan_is_a_gap(tmp_path, ruin):
+    paths = export(tmp_path, (0, 2), (2, 4), (4, 6))
+    reader = reader_of(tmp_path)
+    lost = reader.recording.files[1]
+    reader.scan(lost)
+    ruin(paths[1])
+    frames = list(reader.frames())
+    assert [number_of(frame) for _, frame in frames] == [*range(40), *range(80, 120)]
+    assert [at.time for at, _ in frames if at.after_break] == [4]
+    assert [gap[:2] for gap in reader.log.gaps[lost.name]] == [(0, 2)]

@@ -1,14 +1,21 @@
 """Which camera a file is from, by what its path says besides the time."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
 from pathlib import PurePath
 
-from watchgraph.footage.clock import Clock
+from watchgraph.footage.clock import FILES_MEASURED, Clock
+from watchgraph.footage.selection import seconds_between
 
 _CHANNEL = re.compile(r"(?<![a-z])(?:camera|cam|channel|ch)[-_ ]?\d+", re.IGNORECASE)
 _DATE_OR_HOUR = re.compile(r"(?<!\d)(?:19|20)\d\d([-_.]?)\d\d(?:\1\d\d)?(?:[-_T]?\d\dH?)?(?!\d)")
-_BRACKETS = re.compile(r"\[[A-Z]?[\d@]*\]|\(\d+\)")
+_BRACKETS = re.compile(r"\[[A-Z]?[\d@]*\]")
+_COPY = re.compile(r"\(\d+\)")
+# Before the time. The numbers in `cam_2`, `door2` and an IP address are never counters.
+_COUNTER = re.compile(rf"{_CHANNEL.pattern}|\d+(?:\.\d+)+|((?<![^\W_])\d+|\d{{3,}})", re.IGNORECASE)
 # After the time: counters, sizes and hashes, which differ from file to file.
 _SERIAL = re.compile(
     r"(?<![^\W_])(?<!\.)(?:0\d\d|\d{4,}|(?=[a-f]*\d)[\da-f]{6,})(?![^\W_]|\.\d)", re.IGNORECASE
@@ -32,10 +39,44 @@ def cameras_of(paths: Sequence[PurePath], clocks: Sequence[Clock | None], top: P
     return cameras
 
 
+def without_counters(
+    cameras: Sequence[str], clocks: Sequence[Clock | None], top: PurePath, duration: Callable[[int], float]
+) -> list[str]:
+    """Drop a number before the time if it differs in every file, and the files follow each other.
+
+    `duration` takes a place in `clocks`.
+    """
+    series: dict[tuple[int, str], list[tuple[datetime, str, int]]] = defaultdict(list)
+    for place, clock in enumerate(clocks):
+        if clock:
+            for nth, (number, rest) in enumerate(_numbers(clock.rest)):
+                series[nth, _named(rest, len(top.parts))].append((clock.time, number, place))
+    merged = list(cameras)
+    for (_, camera), files in series.items():
+        if not 1 < len(files) == len({number for _, number, _ in files}):
+            continue
+        files.sort(key=lambda file: file[0].replace(tzinfo=None))
+        steps = sorted((seconds_between(a, b), place) for (a, _, place), (b, _, _) in pairwise(files))
+        # Recorders may overlap their files a little.
+        if all(0 < step >= duration(place) / 2 for step, place in steps[:FILES_MEASURED]):
+            for _, _, place in files:
+                merged[place] = camera
+    return merged
+
+
+def _numbers(rest: str) -> Iterator[tuple[str, str]]:
+    """Each number in the name that may be a counter, and `rest` without it."""
+    name_at = rest.rfind("/") + 1
+    for found in _COUNTER.finditer(rest, name_at, rest.find("\0", name_at)):
+        if found[1]:
+            yield found[1], rest[: found.start()] + rest[found.end() :].lstrip("-_., ")
+
+
 def _named(rest: str, depth: int) -> str:
     *folders, name = PurePath(rest).parts
     before, _, after = name.partition("\0")
-    words = [_tidy(part) for part in (*folders, f"{before}\0{_SERIAL.sub('', after)}")]
+    name = _COPY.sub("\0", f"{before}\0{_SERIAL.sub('', after)}")
+    words = [_tidy(part) for part in (*folders, name)]
     below = list(dict.fromkeys(filter(None, words[depth:])))
     return "/".join(below) or next(filter(None, reversed(words[1:depth])), "")
 

@@ -1,9 +1,12 @@
 """A file's clock time, from its path."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePath
 
 from watchgraph.errors import UsageError
@@ -61,6 +64,8 @@ _CODES = {
     "z": r"Z|[+-]\d\d:?\d\d",
     **dict.fromkeys("mdHIMS", r"\d\d?"),
 }
+FILES_MEASURED = 5
+"""Files of a series whose lengths are read, to tell what a number in their names means."""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -70,6 +75,8 @@ class Clock:
     source: str
     rest: str
     """The path without its suffix, with `\\0` for each character that told the time."""
+    serial_step: int = 0
+    """If the time of day may be a serial number instead: the seconds that one more would add."""
 
 
 def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
@@ -81,6 +88,27 @@ def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
     if pattern and (matches := list(compile_pattern(pattern).finditer(text))):
         return _clock(text, f"{BY_PATTERN} {pattern}", matches[-1])
     return _usual_clock(text, name_at)
+
+
+def without_serials(clocks: Sequence[Clock | None], duration: Callable[[int], float]) -> list[Clock | None]:
+    """Drop the times that count up by one, in files that do not last as long as that step.
+
+    `duration` takes a place in `clocks`, and gives 0 for an unreadable file.
+    """
+    series: dict[tuple[str, int, int], dict[int, datetime]] = defaultdict(dict)
+    for place, clock in enumerate(clocks):
+        if clock and clock.serial_step:
+            lead = clock.rest.rpartition("\0")[0]
+            series[lead, clock.time.toordinal(), clock.serial_step][place] = clock.time
+    serials: set[int] = set()
+    for (_, _, step), times in series.items():
+        by_one = [(b - a).total_seconds() == step for a, b in pairwise(sorted(set(times.values())))]
+        if by_one and 2 * sum(by_one) >= len(by_one):
+            lengths = filter(None, map(duration, list(times)[:FILES_MEASURED]))
+            fits = [abs(length - step) < max(1, step / 4) for length in lengths]
+            if 2 * sum(fits) < len(fits):
+                serials.update(times)
+    return [None if place in serials else clock for place, clock in enumerate(clocks)]
 
 
 @cache
@@ -168,6 +196,7 @@ def _clock(text: str, source: str, *matches: re.Match[str], **known: str) -> Clo
     except ValueError:
         return None
     spans = [match.span() for match in matches]
+    step = 0 if source.startswith(BY_PATTERN) else _serial_step(matches[-1])
     if source.startswith(BY_PATTERN):
         # The rest of a user's pattern may hold the camera's name.
         spans = [matches[0].span(code + 1) for code in range(matches[0].re.groups)]
@@ -178,7 +207,17 @@ def _clock(text: str, source: str, *matches: re.Match[str], **known: str) -> Clo
         spans += [folders.span(group) for group in (1, 2) if folders[group]]
     for first, stop in spans:
         text = text[:first] + re.sub("[^/]", "\0", text[first:stop]) + text[stop:]
-    return Clock(time, source, text)
+    return Clock(time, source, text, 0 if end else step)
+
+
+def _serial_step(found: re.Match[str]) -> int:
+    # Six digits straight after a date are how most recorders write a time, unless the number is small.
+    six = r"00\d{4}" if "Y" in found.groupdict() else r"\d{6}"
+    if not found.groupdict().get("M") or found.groupdict().get("z"):
+        return 0
+    if not _find(rf"(?<!\d)(?:\d{{4}}|{six})$", found[0]):
+        return 0
+    return 1 if found.groupdict().get("S") else 60
 
 
 def _datetime(fields: dict[str, str]) -> datetime:

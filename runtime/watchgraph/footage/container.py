@@ -114,8 +114,11 @@ def _main_stream(container: InputContainer) -> VideoStream:
 
 
 def _why_unreadable(path: Path) -> str:
-    with path.open("rb") as source:
-        head = source.read(16)
+    try:
+        with path.open("rb") as source:
+            head = source.read(16)
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
     if not head:
         return "the file is empty"
     if head[4:8] == b"ftyp":

@@ -9,8 +9,8 @@ from datetime import datetime
 from pathlib import Path
 
 from watchgraph.errors import InputError, UsageError
-from watchgraph.footage.cameras import cameras_of
-from watchgraph.footage.clock import BY_PATTERN, NO_CLOCK, clock_of
+from watchgraph.footage.cameras import cameras_of, without_counters
+from watchgraph.footage.clock import BY_PATTERN, NO_CLOCK, clock_of, without_serials
 from watchgraph.footage.join import join, not_recorded, start_of
 from watchgraph.footage.picture import Size
 from watchgraph.footage.probe import Header, read_header, shown_size
@@ -101,7 +101,7 @@ def _offsets_cross(start: Moment, end: Moment) -> bool:
 def _list_files(
     inputs: Sequence[Path], fps: float | None, pattern: str | None, footage: Footage
 ) -> list[SourceFile]:
-    """With names, cameras and clock times. No file is opened for these."""
+    """With names, cameras and clock times. A few files are opened where a number is in doubt."""
     found = find_all(inputs)
     if not found:
         raise UsageError("Give a video, a folder of videos or a folder of images.")
@@ -111,10 +111,18 @@ def _list_files(
         clock and BY_PATTERN in clock.source for clock in clocks
     ):
         raise UsageError(f"The time pattern '{pattern}' fits no path, such as {found[0].path}.")
-    cameras = cameras_of(stems, clocks, _common_folder({item.top for item in found}))
+    listed = [replace(file, fps=fps) for file in named(found)]
+
+    def duration(place: int) -> float:
+        header = _header(listed[place], Footage())
+        return header.file.duration if header else 0.0
+
+    top = _common_folder({item.top for item in found})
+    clocks = without_serials(clocks, duration)
+    cameras = without_counters(cameras_of(stems, clocks, top), clocks, top, duration)
     files = []
-    for item, file, clock, camera in zip(found, named(found), clocks, cameras, strict=True):
-        file = replace(file, camera=camera, fps=fps)
+    for item, file, clock, camera in zip(found, listed, clocks, cameras, strict=True):
+        file = replace(file, camera=camera)
         if clock:
             file = replace(file, start_time=clock.time, start_time_from=clock.source)
         if item.error:

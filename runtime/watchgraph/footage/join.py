@@ -1,9 +1,11 @@
 """Joining the files of one camera by their clock times."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -19,11 +21,28 @@ ROUNDING = 0.999
 """Names give whole seconds, so files that are less than one apart follow each other."""
 LONGEST_HOLE = 5.0
 """Seconds that may be missing within one recording."""
-_USUAL_OVERLAP = 30.0
+_USUAL_OVERLAP = 60.0
 _HEADER_ERROR = 0.25
 _CHAINS_TRIED = 3
 _SAME_PICTURE = 24
 """Gray levels by which two encodings of one moment differ at most, when shrunk."""
+_FLICKER = 4
+"""Gray levels by which a still picture varies from its encoding alone."""
+_PROOFS = 3
+_PAIRS_COMPARED = frozenset([*range(1, 9), 16, 64, 256, 1024, 4096])
+"""Which of a camera's overlaps of one length are compared, until they prove to be duplicates."""
+
+
+class _Overlap(Enum):
+    DUPLICATE = auto()
+    ALIKE = auto()
+    """The pictures agree, but so little changes that those of another moment would too."""
+    DIFFERENT = auto()
+    UNKNOWN = auto()
+
+
+_Habits = defaultdict[int, Counter[_Overlap]]
+"""What a camera's overlaps have been so far, by their length in seconds."""
 
 
 def start_of(file: SourceFile) -> datetime:
@@ -34,10 +53,11 @@ def start_of(file: SourceFile) -> datetime:
 def join(headers: Sequence[Header]) -> list[list[Header]]:
     """Chains of files that follow each other, with their places set. `headers` are in order of time.
 
-    Files whose times overlap but whose pictures differ, as when clocks go back, run in separate chains.
+    Files that overlap for long but whose pictures differ, as when clocks go back, run in separate chains.
     """
     chains: list[list[Header]] = []
     open_chains: list[tuple[list[Header], int]] = []
+    habits: _Habits = defaultdict(Counter)
     for header in headers:
         holes = [_hole(chain[last].file, header.file) for chain, last in open_chains]
         near = [(hole, pair) for hole, pair in zip(holes, open_chains, strict=True) if hole <= LONGEST_HOLE]
@@ -49,8 +69,8 @@ def join(headers: Sequence[Header]) -> list[list[Header]]:
         ]
         for place in sorted(range(len(near)), key=fits.__getitem__)[:_CHAINS_TRIED]:
             hole, (chain, last) = near[place]
-            if _follows(chain[last], header, hole):
-                open_chains[place] = chain, _append(chain, last, header, hole)
+            if seam := _seam(chain[last], header, hole, habits):
+                open_chains[place] = chain, _append(chain, last, header, *seam)
                 break
         else:
             chains.append([header])
@@ -83,26 +103,39 @@ def _hole(earlier: SourceFile, later: SourceFile) -> float:
     return seconds_between(start_of(earlier), start_of(later)) - earlier.duration
 
 
-def _follows(earlier: Header, later: Header, hole: float) -> bool:
+def _seam(earlier: Header, later: Header, hole: float, habits: _Habits) -> tuple[float, bool] | None:
+    """If `later` follows `earlier`: the hole to leave between them, and whether the picture may jump."""
     if earlier.stored != later.stored or not 0.7 < earlier.rate / later.rate < 1.4:
-        return False
+        return None
     shorter = min(earlier.file.duration, later.file.duration)
     if hole > -min(ROUNDING, shorter / 2):
-        return True
+        return hole, hole > ROUNDING
     is_usual = -hole <= min(_USUAL_OVERLAP, shorter / 2)
-    if _may_repeat(start_of(later.file)):
-        return is_usual and _same_pictures(earlier, later, hole)
-    return is_usual or _same_pictures(earlier, later, hole)
+    may_repeat = _may_repeat(start_of(later.file))
+    if is_usual and not may_repeat:
+        return (hole, False) if _counts_once(earlier, later, hole, habits[round(hole)]) else (0.0, True)
+    if (is_usual or not may_repeat) and _compare(earlier, later, hole) is not _Overlap.DIFFERENT:
+        return hole, False
+    return None
 
 
-def _append(chain: list[Header], last: int, header: Header, hole: float) -> int:
+def _counts_once(earlier: Header, later: Header, hole: float, habit: Counter[_Overlap]) -> bool:
+    """Comparing thousands of pairs would take too long, so a few speak for all that overlap as much."""
+    if habit[_Overlap.DUPLICATE] >= _PROOFS and not habit[_Overlap.DIFFERENT]:
+        return True
+    overlap = _compare(earlier, later, hole) if habit.total() + 1 in _PAIRS_COMPARED else _Overlap.UNKNOWN
+    habit[overlap] += 1
+    return overlap in (_Overlap.DUPLICATE, _Overlap.ALIKE)
+
+
+def _append(chain: list[Header], last: int, header: Header, hole: float, after_break: bool) -> int:
     """Add a file after `chain[last]`, and return the place of the file that now reaches furthest."""
     before, file = chain[last].file, header.file
     is_rounding = -min(ROUNDING, file.duration / 2) < hole < 0 or _HEADER_ERROR < hole < ROUNDING
     reach = before.offset + before.duration
     offset = round(reach + (0 if is_rounding else hole), 6)
     begin = max(offset, round(reach, 6))
-    file = replace(file, offset=offset, begin=begin, after_break=hole > ROUNDING)
+    file = replace(file, offset=offset, begin=begin, after_break=after_break)
     if offset + file.duration <= begin:
         chain.append(header._replace(file=replace(file, end=begin)))
         return last
@@ -119,25 +152,32 @@ def _may_repeat(time: datetime) -> bool:
     )
 
 
-def _same_pictures(earlier: Header, later: Header, hole: float) -> bool:
+def _compare(earlier: Header, later: Header, hole: float) -> _Overlap:
     """Whether all that `later` shows in the overlap, `earlier` shows too, within a second."""
     lag = earlier.file.duration + hole
     shared = min(-hole, later.file.duration)
     with suppress(InputError):
         first = _thumbnails(earlier, Span(lag - 1, lag + shared + 1), 0)
         window: list[tuple[float, np.ndarray]] = []
+        opening, mismatch, change = None, 0.0, 0.0
         # The last moments have no match in `earlier` if the names were rounded against it.
-        for time, picture in _thumbnails(later, Span(0, max(shared - 0.5, shared / 2)), 2):
+        for time, picture in _thumbnails(later, Span(0, max(shared - 0.5, shared / 2)), 5):
             while (not window or window[-1][0] < lag + time + 1) and (more := next(first, None)):
                 window.append(more)
             window = [(at, other) for at, other in window if at >= lag + time - 1]
-            if all(cv2.norm(picture, other, cv2.NORM_INF) > _SAME_PICTURE for _, other in window):
-                return False
-        return bool(window)
-    return False
+            nearest = min((cv2.norm(picture, other, cv2.NORM_INF) for _, other in window), default=255)
+            if nearest > _SAME_PICTURE:
+                return _Overlap.DIFFERENT
+            opening = picture if opening is None else opening
+            mismatch, change = max(mismatch, nearest), max(change, cv2.norm(picture, opening, cv2.NORM_INF))
+        if window:
+            return _Overlap.DUPLICATE if change > 2 * mismatch + _FLICKER else _Overlap.ALIKE
+    return _Overlap.DIFFERENT
 
 
 def _thumbnails(header: Header, span: Span, rate: float) -> Iterator[tuple[float, np.ndarray]]:
     file = replace(header.file, offset=0.0, begin=0.0, end=span.end)
     reader = Reader(Recording(160, 120, header.rate, (file,)))
-    return ((at.time, frame.gray()) for at, frame in reader.frames(span, rate=rate))
+    # Shrinking averages out the errors of encoding, but a small video is hardly shrunk.
+    blur = (3, 3) if 0 < max(header.stored) < 480 else (1, 1)
+    return ((at.time, cv2.blur(frame.gray(), blur)) for at, frame in reader.frames(span, rate=rate))

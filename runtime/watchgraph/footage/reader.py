@@ -160,13 +160,22 @@ class Reader:
                 after_loss = image is None
             return
         rough_below = 0 if deblock else math.prod(self._shape) * _ROUGH_BYTES_A_PIXEL
+        due = 0
         with Decoder(file.path, scan.packets, rough_below) as decoder:
-            due = 0
-            for number, frame in decoder.frames(wanted):
-                place = due if wanted[due] == number else int(np.searchsorted(wanted, number))
-                yield number, frame, place > due and self._lose(file, scan, wanted[due:place], decoder.spoilt)
-                due = place + 1
-            self._lose(file, scan, wanted[due:], decoder.spoilt)
+            try:
+                for number, frame in decoder.frames(wanted):
+                    place = due if wanted[due] == number else int(np.searchsorted(wanted, number))
+                    after_loss = place > due and self._lose(file, scan, wanted[due:place], decoder.spoilt)
+                    yield number, frame, after_loss
+                    due = place + 1
+            except InputError as error:
+                # The file has gone since its scan, as when a recorder deletes its oldest.
+                if file.start_time is None:
+                    raise
+                if due < len(wanted):
+                    self._note(file, [scan.gap_of(range(wanted[due], wanted[-1] + 1), str(error))])
+            else:
+                self._lose(file, scan, wanted[due:], decoder.spoilt)
 
     def _lose(self, file: SourceFile, scan: FileScan, missing: Indices, spoilt: list[range]) -> bool:
         """Log frames that the decoder did not give, and say whether they make a gap."""

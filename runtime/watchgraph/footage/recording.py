@@ -32,7 +32,7 @@ class SourceFile:
     end: float = math.inf
     """The file is read from `begin` to before `end` of the recording's time: overlaps count once."""
     after_break: bool = False
-    """Some seconds are missing between the file before and this one."""
+    """The picture may jump from the file before to this one, as when some seconds are missing."""
 
 
 @dataclass(frozen=True)
