@@ -1,6 +1,7 @@
 """What every benchmark needs: the footage, clocks, and a table."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -30,6 +31,18 @@ def scratch(*parts: str) -> Path:
     """A place outside the project for footage that a benchmark makes once and keeps."""
     folder = user_cache_path("watchgraph-benchmarks", ensure_exists=True)
     return folder.joinpath(*parts)
+
+
+def peer_programs(requirement: str) -> Path:
+    """The folder of programs of an environment with a peer, which brings its own OpenCV. uv makes it."""
+    programs = scratch("peers", re.sub(r"\W", "-", requirement), "bin")
+    if not programs.exists():
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, programs.parent], check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", programs / "python", requirement],
+        check=True,
+    )
+    return programs
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

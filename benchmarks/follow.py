@@ -7,8 +7,6 @@ PYTHON is that of an environment with opencv-contrib-python-headless 4; without 
 """
 
 import argparse
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from itertools import islice
@@ -18,7 +16,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from common import WATCHGRAPH, cost_of, data, print_table, scratch
+from common import WATCHGRAPH, cost_of, data, peer_programs, print_table
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Reader, Recording, Span, iou, read_boxes
@@ -80,16 +78,6 @@ def held_out_people():
             yield Sequence(f"{name[:3]}{person}", footage, frames[rows[0]], boxes[rows])
 
 
-def peer_python():
-    python = scratch("csrt", "bin", "python")
-    if not python.exists():
-        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, python.parents[1]], check=True)
-    subprocess.run(
-        ["uv", "pip", "install", "-q", "-p", python, "opencv-contrib-python-headless<5"], check=True
-    )
-    return python
-
-
 def ours(sequence):
     """Each method's boxes and CPU seconds, on frames that are decoded beforehand."""
     video = find_footage([sequence.footage]).recordings[0]
@@ -110,7 +98,10 @@ def main():
     parser.add_argument("--peers", type=Path)
     parser.add_argument("--held-out", action="store_true")
     arguments = parser.parse_args()
-    python, script = arguments.peers or peer_python(), Path(__file__).with_name("follow_csrt.py")
+    python, script = (
+        arguments.peers or peer_programs("opencv-contrib-python-headless<5") / "python",
+        Path(__file__).with_name("follow_csrt.py"),
+    )
     sequences = list(held_out_people() if arguments.held_out else single_targets())
     cv2.setNumThreads(1)
     compared, seconds, commands = defaultdict(dict), defaultdict(float), defaultdict(float)

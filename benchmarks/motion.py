@@ -1,21 +1,18 @@
 """The `motion` graph against DVR-Scan at its defaults: whole processes, neither writing clips.
 
-    python benchmarks/motion.py [PATH OF dvr-scan]
-
-DVR-Scan brings its own OpenCV, so install `dvr-scan-headless` in an environment of its own.
+python benchmarks/motion.py
 """
 
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
 from busy import busy
-from common import WATCHGRAPH, cost_of, data, print_table, scratch
+from common import WATCHGRAPH, cost_of, data, peer_programs, print_table, scratch
 
 from watchgraph import Results
 from watchgraph.scene import Person, Scene
@@ -81,7 +78,7 @@ def compare(program: str, title: str, video: Path, seconds: float) -> dict[str, 
 
 
 if __name__ == "__main__":
-    dvr_scan = sys.argv[1] if sys.argv[1:] else "dvr-scan"
+    dvr_scan = str(peer_programs("dvr-scan-headless") / "dvr-scan")
     ours(busy(5))
     footage = [
         ("walkers, 768x576", walkers(120, 768, 576), 120),

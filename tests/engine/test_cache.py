@@ -8,6 +8,7 @@ from support.engine import command, flat_video, graph, levels, probe, tables, wr
 
 import watchgraph
 from watchgraph.execution.cache import Cache
+from watchgraph.footage.container import open_video
 
 
 @pytest.fixture
@@ -158,3 +159,21 @@ def test_node_files_share_the_types_of_a_neighbour(footage, out, tmp_path):
         for name, source in [("a", "level"), ("b", "a")]
     }
     assert written(watchgraph.run(graph(**nodes), footage / "a.mkv", out)) == levels(40)
+
+
+@pytest.mark.parametrize("reading", ["scan", "decode"])
+def test_a_file_that_was_away_for_a_moment_is_read_by_the_next_run(tmp_path, out, monkeypatch, reading):
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for name in names:
+        flat_video(tmp_path / "in" / name, levels(30))
+
+    def away(path, *rest, **options):
+        if path.name == names[1]:
+            raise watchgraph.InputError("cannot be read: the share is down")
+        return open_video(path, *rest, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"watchgraph.footage.{reading}.open_video", away)
+        first = watchgraph.run(graph(), tmp_path / "in", out)
+    assert [video.status for video in first.videos] == ["complete", "failed", "complete"]
+    assert written(watchgraph.run(graph(), tmp_path / "in", out), names[1]) == levels(30)

@@ -67,7 +67,10 @@ class Work:
             with FileLock(self.scratch / key):
                 if not self.cache.has(key):
                     with self.cache.writing(key, self.scratch) as folder:
-                        (folder / "scan").write_bytes(pickle.dumps(scan_file(file)))
+                        scan = scan_file(file)
+                        (folder / "scan").write_bytes(pickle.dumps(scan))
+                        if not len(scan.times):
+                            (folder / ONCE).touch()
         return pickle.loads((self.cache.entry(key) / "scan").read_bytes())
 
     def reader(self, video: Recording, pulse: Pulse) -> Reader:
@@ -210,6 +213,7 @@ class Work:
             result.values = {
                 link: pack(link, value) for link, value in finished.items() if link in stage.exports
             }
+            result.once |= reader.log.file_was_away
             result.seconds = {running.step.name: running.seconds for running in runner.nodes}
             result.save(folder)
 

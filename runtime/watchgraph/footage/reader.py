@@ -37,6 +37,8 @@ class ReadLog:
 
     gaps: dict[str, list[Gap]] = field(default_factory=dict)
     """Damage that only decoding shows."""
+    file_was_away: bool = False
+    """A whole file could not be read, which may pass, as when a network share comes back."""
     passed_over: dict[str, list[tuple[float, float, int]]] = field(default_factory=dict)
     """Frames left out because nothing moved: the recording's time at the first and the last, and how many."""
 
@@ -101,6 +103,7 @@ class Reader:
         last, longest_step = math.inf, math.inf if span.sparse else max(PAUSE / 2, 3 * how.stride / rate)
         for file in files:
             scan = self.scan(file)
+            self.log.file_was_away |= not len(scan.times)
             frames = pick.within(scan, file, span)
             if span.sparse:
                 wanted = pick.cheapest(scan, frames, math.ceil(_SPARSE_FRAMES / len(files)))
@@ -172,6 +175,7 @@ class Reader:
                 # The file has gone since its scan, as when a recorder deletes its oldest.
                 if file.start_time is None:
                     raise
+                self.log.file_was_away = True
                 if due < len(wanted):
                     self._note(file, [scan.gap_of(range(wanted[due], wanted[-1] + 1), str(error))])
             else:
