@@ -6,10 +6,12 @@ import time
 from xml.etree import ElementTree
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
-from support.engine import WATCHGRAPH, command, graph, probe, tables
+from support.engine import WATCHGRAPH, command, flat_video, graph, probe, tables
 
+from watchgraph import VideoWriter
 from watchgraph.cli.main import main
 from watchgraph.graph.document import shipped_graphs
 from watchgraph.yamlfile import read_yaml
@@ -142,3 +144,15 @@ def test_after_kill_9_the_same_command_continues(saved, footage, out, tmp_path):
     assert log.read_text().splitlines()[1] == "b.mkv 20"
     command("run", file, footage, "-o", tmp_path / "clean", "--no-cache")
     assert tables(out) == tables(tmp_path / "clean")
+
+
+def test_the_summary_lists_all_time_without_footage(cli, saved, tmp_path, out):
+    flat_video(tmp_path / "in" / "door_20270105_230000.mkv", [0] * 10)
+    with VideoWriter(tmp_path / "in" / "door_20270105_220000.mp4", 32, 24, 10) as writer:
+        for step in [*range(20), *range(100, 120)]:
+            writer.write(np.zeros((24, 32), np.uint8), step / 10)
+    status, printed, _ = cli("run", saved(graph()), tmp_path / "in", "-o", out)
+    assert status == 0
+    assert "Analysed 0:05.0 of 2 videos" in printed
+    assert "Not recorded: door from 2027-01-05T22:00:12 to 2027-01-05T23:00:00" in printed
+    assert "Not recorded: door_20270105_220000.mp4 from 0:02.0 to 0:10.0" in printed

@@ -86,13 +86,9 @@ def _summarise(results: Results, output: Path) -> None:
             _print_events(results)
         for note in status.notes:
             say(note)
-    _first_lines(
-        [
-            f"Not recorded: {gap.camera} from {gap.start_time} to {gap.end_time}"
-            for gap in status.not_recorded
-        ],
-        say,
-    )
+    absent = [f"{gap.camera} from {gap.start_time} to {gap.end_time}".strip() for gap in status.not_recorded]
+    absent += [f"{v.name} from {clock(gap.start_s)} to {clock(gap.end_s)}" for v in read for gap in v.pauses]
+    _first_lines([f"Not recorded: {stretch}" for stretch in absent], say)
     problems = []
     for video in results.videos:
         if video.status == "failed":
@@ -115,11 +111,8 @@ def _print_events(results: Results) -> None:
         say("No events." if results.complete else "No events in the footage that could be read.")
         return
     best = set(sorted(range(len(events)), key=lambda row: -events[row].score)[:_MOST_LINES])
-    say(
-        counted(len(events), "event")
-        + f", of which the {len(best)} that score highest" * (len(best) < len(events))
-        + ":"
-    )
+    part = f", of which the {len(best)} that score highest" if len(best) < len(events) else ""
+    say(f"{counted(len(events), 'event')}{part}:")
     rows = [
         (
             e.video,

@@ -137,15 +137,12 @@ class Work:
                 read_records(self.cache.entry(job.pass_keys[source - 1]) / "records", group)
                 for source, group in zip(sources[1:], groups[1:], strict=True)
             ]
-            with self._stage(number, key, reader, Span(), self.values(job, stage), pulse) as (
-                _,
-                push,
-                result,
-            ):
+            values = self.values(job, stage)
+            with self._stage(number, key, reader, Span(), values, pulse) as (_, push, result):
                 for rows in zip(*tables, strict=True):
                     pulse[STAGE] = number
                     push(rows[0][0], zip(links, [value for row in rows for value in row[1:]], strict=True))
-                result.once = any(map(self._failed, job.segments))
+                result.once = any(map(self._serves_once, job.stage_keys))
         for segment in job.segments:
             ready(segment)
 
@@ -159,17 +156,16 @@ class Work:
             for name, gaps in self.result(segment.key).gaps.items():
                 known = reader.log.gaps.setdefault(name, [])
                 known += [gap for gap in gaps if gap not in known]
-            for (frame, time, after_break, open_ended), *values in read_records(
-                self.cache.entry(segment.key) / "records", links
-            ):
+            records = read_records(self.cache.entry(segment.key) / "records", links)
+            for (frame, time, after_break, open_ended), *values in records:
                 file = files[open_ended.name]
                 if time < file.end:
                     yield Stamp(frame, time, after_break or after_failure, file), *values
                     after_failure = False
-            after_failure |= self._failed(segment)
+            after_failure |= self._serves_once(segment.key)
 
-    def _failed(self, segment: Segment) -> bool:
-        return (self.cache.entry(segment.key) / ONCE).exists()
+    def _serves_once(self, key: str) -> bool:
+        return (self.cache.entry(key) / ONCE).exists()
 
     def _decode(self, runner: Runner, span: Span) -> Iterator[tuple[Stamp, Frame]]:
         number, running = next(
