@@ -28,7 +28,7 @@ class FileVideos:
     def _open(self, picture: Picture, at: Stamp) -> None:
         node, file = self._node, at.file
         path = node.output_path(f"{node.node_name}.mp4", file)
-        self._writer = VideoWriter(path, picture.shape[1], picture.shape[0], node.video.rate)
+        self._writer = VideoWriter(path, picture.shape[1], picture.shape[0], node.video.rate, quick=True)
         self._file = file
         times = node.reader.scan(file).times + file.offset
         times = times[(file.begin <= times) & (times < file.end)]

@@ -76,11 +76,12 @@ class WriteClips(Node):
         file = event.first.file
         writer, start, end = None, span.start, span.start
         with ExitStack() as stack:
-            for at, frame in self.reader.frames(span, rate=self.rate, size=self.size):
+            for at, frame in self.reader.frames(span, rate=self.rate, size=self.size, exact=False):
                 picture = frame.color().copy()
                 height, width = picture.shape[:2]
                 if writer is None:
-                    writer = VideoWriter(self.output_path(name, file), width, height, self.video.rate)
+                    path = self.output_path(name, file)
+                    writer = VideoWriter(path, width, height, self.video.rate, quick=True)
                     stack.enter_context(writer)
                     start = at.time
                 during = event.first.time <= at.time <= event.last.time

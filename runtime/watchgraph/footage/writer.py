@@ -21,9 +21,12 @@ class VideoWriter:
 
     An odd width or height gains a copy of its last column or row, since browsers need even sizes.
     A `lossless` file keeps the size and every value, and is for watchgraph to read, not for browsers.
+    A `quick` one is for people to watch: a fixed quantiser spares rate control, up to half of the work.
     """
 
-    def __init__(self, path: Path, width: int, height: int, rate: float, lossless: bool = False) -> None:
+    def __init__(
+        self, path: Path, width: int, height: int, rate: float, lossless: bool = False, *, quick: bool = False
+    ) -> None:
         self._path, self._lossless = path, lossless
         self._pad = (0, 0) if lossless else (width % 2, height % 2)
         self._step = max(1, round(1 / rate / _TICK))
@@ -31,9 +34,11 @@ class VideoWriter:
         self._last = -1
         self._done = False
         self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
-        quality = {"preset": "ultrafast", "qp": "0"} if lossless else {"preset": "ultrafast", "crf": "25"}
+        quality = {"qp": "0"} if lossless else {"qp": "24"} if quick else {"crf": "25"}
         self._stream = stream = self._container.add_stream(
-            "libx264rgb" if lossless else "libx264", Fraction(rate).limit_denominator(1001), quality
+            "libx264rgb" if lossless else "libx264",
+            Fraction(rate).limit_denominator(1001),
+            {"preset": "ultrafast", **quality},
         )
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = width + self._pad[0], height + self._pad[1]
