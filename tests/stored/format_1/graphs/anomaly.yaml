@@ -1,0 +1,24 @@
+description: Find abnormal behaviour - fights, panic, running and unusual routes.
+params: {model: null, clips: true, sensitivity: 1.0, watch: null, ignore: null, zones: null}
+nodes:
+  video:     {use: source.video, size: 320, rate: 10, exact: false, skip_still: true}
+  gray:      {use: image.gray, from: video}
+  seen:      {use: parts/behaviour, from: gray, watch: "${watch}", ignore: "${ignore}", zones: "${zones}"}
+  normal:    {use: model.usual, from: {survey: seen.survey, routes: seen.sample}, model: "${model}"}
+  speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.tracks, usual: normal.usual}}
+  agitation: {use: score.agitation, from: {agitation: seen.agitation, usual: normal.usual}}
+  crowd:     {use: score.crowd, from: {movers: seen.movers, usual: normal.usual}}
+  direction: {use: score.direction, from: {movers: seen.movers, usual: normal.usual}}
+  route:     {use: score.route, from: {tracks: seen.tracks, routes: seen.routes, dictionary: normal.routes}}
+  fused:
+    use: score.any
+    from: {terms: [speed, agitation, crowd, direction, route], tracks: seen.tracks}
+    prefer: [crowd, agitation]
+  events:    {use: events.threshold, from: fused, sensitivity: "${sensitivity}"}
+  specks:    {use: detect.blobs, from: seen.foreground, min_area: 0.00002}
+  moving:    {use: events.motion, from: specks}
+  table:     {use: sink.tracks, from: seen.tracks}
+  review:
+    use: parts/review
+    from: {events: events, scores: fused, tracks: seen.tracks, movement: moving}
+    clips: "${clips}"

@@ -1,0 +1,42 @@
+description: Track everyone in view.
+params:
+  method: kalman      # or a tracker that follows pixels: stc, particles, mean_shift, correlation
+  detections: null    # a MOTChallenge det.txt, to use in place of the foreground
+  foreground: null    # a background method
+  relink: true        # mend the kalman tracker's work with hindsight
+  overlay: false      # also write the video with boxes, ids and trails
+  watch: null
+  ignore: null
+  zones: null
+nodes:
+  video: {use: source.video, size: 384}
+  color: {use: image.color, from: video}
+
+  foreground:
+    use: parts/foreground
+    from: color
+    method: ${foreground}
+    adaptive.look_ahead: 60
+    watch: ${watch}
+    ignore: ${ignore}
+    zones: ${zones}
+  silhouettes: {use: detect.silhouettes, from: {mask: foreground, image: color}, when: "not ${detections}"}
+  sizes:       {use: detect.sizes, from: silhouettes}
+  people:      {use: detect.people, from: {silhouettes: silhouettes, size: sizes}}
+  blobs:       {use: detect.blobs, from: foreground}
+
+  given:     {use: detect.file, from: video, path: "${detections}", when: "${detections}"}
+  zoned:     {use: detect.zones, from: given, watch: "${watch}", ignore: "${ignore}", file: "${zones}"}
+  strong:    {use: detect.suppress, from: zoned}
+  described: {use: detect.appearance, from: {detections: strong, image: color}}
+
+  kalman:   {use: track.kalman, from: described or people, confirm: 0, when: "${method} == kalman"}
+  relinked: {use: track.relink, from: kalman, when: "${relink}"}
+  followed: {use: "follow.${method}", from: {frame: video, detections: strong or blobs}, when: "${method} != kalman"}
+
+  # The foreground shows only those who came in, so what never moves in it is a trick of the light.
+  moving:  {use: track.census, from: relinked or kalman or followed, min_travel: 0.5, when: "not ${detections}"}
+  census:  {use: track.census, from: relinked or kalman or followed, when: "${detections}"}
+  tracks:  {use: track.classes, from: {tracks: relinked or kalman or followed, census: moving or census}}
+  table:   {use: sink.tracks, from: tracks}
+  overlay: {use: sink.overlay, from: {tracks: tracks}, when: "${overlay}"}
