@@ -3,10 +3,12 @@
 import csv
 import sys
 import time
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import av
 import cv2
@@ -15,52 +17,86 @@ from common import BASELINE, WATCHGRAPH, cost_of, data, print_table, scratch
 
 from watchgraph.footage.discover import find_footage
 
-RATE, GROUP, GROUPS = 25, 50, 120
-BUSY = {30: 0, 31: 1, 32: 2, 90: 3, 91: 4, 92: 5}
-"""The groups of pictures in which something moves: 12 s of 240 s."""
-STILL_VARIANTS = 4
-# The deviation of the sensor's noise in gray levels, and x264's settings.
-CAMERAS = {
-    "no noise, B-frames": (0, {"crf": "23"}),
-    "no noise, no B-frames": (0, {"crf": "23", "bf": "0"}),
-    "noise 2, B-frames": (2, {"crf": "23"}),
-    "noise 2, no B-frames": (2, {"crf": "26", "bf": "0"}),
-    "noise 3, no B-frames, 4 Mbit/s": (3, {"b": "4M", "maxrate": "4M", "bufsize": "4M", "bf": "0"}),
-}
+RATE, SECONDS = 25, 240
+WALKER, FIGURE, MOVING = 60 * RATE, 180 * RATE, 6 * RATE
+"""In frames: when each sets out, and for how long."""
 FULL_READ = ("--set", "video.skip_still=false", "--set", "video.exact=true")
 
 
-def still_video(name: str) -> Path:
-    """A walker, and later a distant figure of 18x44 pixels. Encoded groups are reused, to be quick."""
-    path = scratch(f"still {name}.mp4".replace("/", " a "))
-    if path.exists():
-        return path
-    noise, settings = CAMERAS[name]
+class Camera(NamedTuple):
+    noise: float
+    """The deviation of the sensor's noise in gray levels."""
+    settings: dict[str, str]
+    group: int = 2 * RATE
+    clock: bool = False
+    codec: str = "libx264"
+
+
+NO_B = {"crf": "26", "bf": "0"}
+HEVC = "bframes=0:scenecut=0:open-gop=0:pools=none:frame-threads=1:log-level=error"
+CAMERAS = {
+    "no noise, B-frames": Camera(0, {"crf": "23"}),
+    "no noise, no B-frames": Camera(0, {"crf": "23", "bf": "0"}),
+    "noise 2, B-frames": Camera(2, {"crf": "23"}),
+    "noise 2, no B-frames": Camera(2, NO_B),
+    "noise 3, no B-frames, 4 Mbit/s": Camera(3, {"b": "4M", "maxrate": "4M", "bufsize": "4M", "bf": "0"}),
+    "noise 2, B-frames, clock": Camera(2, {"crf": "23"}, clock=True),
+    "noise 2, no B-frames, clock": Camera(2, NO_B, clock=True),
+    "noise 2, no B-frames, 1 s groups": Camera(2, NO_B, group=RATE),
+    "noise 2, no B-frames, 10 s groups": Camera(2, NO_B, group=10 * RATE),
+    "noise 2, ultrafast": Camera(2, {"crf": "26", "preset": "ultrafast"}),
+    "noise 2, no B-frames, HEVC": Camera(
+        2, {"crf": "26", "preset": "superfast", "x265-params": HEVC}, codec="libx265"
+    ),
+}
+
+
+def pictures(camera: Camera, numbers: list[int], cycle: int) -> Iterator[np.ndarray]:
+    """A walker, and later a distant figure of 18x44 pixels. The clock repeats after `cycle` frames."""
     with av.open(str(data("multi_target", "PETS09-S2L1", "pets.avi"))) as source:
         yard = next(source.decode(video=0)).to_ndarray(width=1920, height=1080, format="yuv420p")
     random = np.random.default_rng(0)
-    grain = random.normal(0, noise, (1500, 2400)).round().astype(np.int16)
+    grain = random.normal(0, camera.noise, (1500, 2400)).round().astype(np.int16)
+    for number in numbers:
+        picture = yard.copy()
+        if 0 <= number - WALKER < MOVING:
+            picture[600:820, 200 + 8 * (number - WALKER) :][:, :80] //= 3
+        if 0 <= number - FIGURE < MOVING:
+            picture[300:344, 850 + number - FIGURE :][:, :18] //= 3
+        y, x = random.integers(400, size=2)
+        picture[:1080] = cv2.add(picture[:1080], grain[y : y + 1080, x : x + 1920], dtype=cv2.CV_8U)
+        if camera.clock:
+            text = f"2027-01-05 22:00:{6 + (number - 7) % cycle // RATE:02}"
+            for gray, thickness in ((16, 9), (235, 3)):
+                cv2.putText(picture, text, (60, 90), cv2.FONT_HERSHEY_SIMPLEX, 1.6, gray, thickness)
+        yield picture
+
+
+def still_video(name: str) -> Path:
+    """To be quick, a few still groups of pictures are encoded and used in turn. The first is left out."""
+    path = scratch(f"still {name}.mp4".replace("/", " a "))
+    if path.exists():
+        return path
+    camera = CAMERAS[name]
+    group = camera.group
+    cycle = max(8 * RATE, 3 * group)
+    busy = [first for start in (WALKER, FIGURE) for first in range(start, start + MOVING, group)]
+    firsts = [*range(-group, cycle, group), *busy]
     partial = path.with_suffix(".part")
     with av.open(str(partial), "w", "mp4") as video:
-        options = {"preset": "veryfast", "g": str(GROUP), "sc_threshold": "0", **settings}
-        stream = video.add_stream("libx264", RATE, options, width=1920, height=1080, thread_count=1)
+        options = {"preset": "veryfast", "g": str(group), "sc_threshold": "0", **camera.settings}
+        stream = video.add_stream(camera.codec, RATE, options, width=1920, height=1080, thread_count=1)
+        numbers = [first + step for first in firsts for step in range(group)]
         packets = []
-        for number in range((STILL_VARIANTS + 1 + len(BUSY)) * GROUP):
-            picture, step = yard.copy(), number - (STILL_VARIANTS + 1) * GROUP
-            if 0 <= step < 3 * GROUP:
-                picture[600:820, 200 + 8 * step :][:, :80] //= 3
-            elif step >= 0:
-                picture[300:344, 700 + step :][:, :18] //= 3
-            y, x = random.integers(400, size=2)
-            picture[:1080] = cv2.add(picture[:1080], grain[y : y + 1080, x : x + 1920], dtype=cv2.CV_8U)
+        for count, picture in enumerate(pictures(camera, numbers, cycle)):
             frame = av.VideoFrame.from_ndarray(picture, "yuv420p")
-            frame.pts, frame.time_base = number, Fraction(1, RATE)
+            frame.pts, frame.time_base = count, Fraction(1, RATE)
             packets += stream.encode(frame)
         packets += stream.encode()
-        for place in range(GROUPS):
-            group = 1 + (STILL_VARIANTS + BUSY[place] if place in BUSY else place % STILL_VARIANTS)
-            for packet in packets[group * GROUP :][:GROUP]:
-                copy, shift = av.Packet(bytes(packet)), (place - group) * GROUP
+        for first in range(0, SECONDS * RATE, group):
+            encoded = firsts.index(first if first in busy else first % cycle) * group
+            for packet in packets[encoded:][:group]:
+                copy, shift = av.Packet(bytes(packet)), first - encoded
                 copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
                 copy.pts, copy.dts, copy.duration = packet.pts + shift, packet.dts + shift, 1
                 video.mux(copy)
@@ -101,7 +137,7 @@ def planning(count: int) -> dict[str, object]:
     video = still_video(next(iter(CAMERAS)))
     with TemporaryDirectory(dir=video.parent) as folder:
         for number in range(count):
-            start = datetime(2027, 1, 4) + timedelta(seconds=number // 3 * GROUPS * GROUP / RATE)
+            start = datetime(2027, 1, 4) + timedelta(seconds=number // 3 * SECONDS)
             Path(folder, f"cam{number % 3}_{start:%Y%m%d_%H%M%S}.mp4").hardlink_to(video)
         row: dict[str, object] = {"files": count}
         for title, limits in (("all, s", ()), ("eight hours, s", ("2027-01-04 05:00", "2027-01-04 13:00"))):
