@@ -1,6 +1,7 @@
 from .api import run as run
 from .boxes import iou as iou
 from .boxes import read_boxes as read_boxes
+from .boxes import shared_area as shared_area
 from .data import OTHER as OTHER
 from .data import PEDESTRIAN as PEDESTRIAN
 from .data import VEHICLE as VEHICLE

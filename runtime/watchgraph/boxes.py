@@ -21,13 +21,19 @@ _ALIASES = {
 _FARTHEST = 1e6
 
 
-def iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Intersection over union of each of N boxes with each of M: N x M."""
+def shared_area(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The area that each of N boxes has in common with each of M: N x M."""
     a = np.asarray(first, np.float64).reshape(-1, 1, 4)
     b = np.asarray(second, np.float64).reshape(1, -1, 4)
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    return shared / np.maximum(a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared, 1e-12)
+    return np.maximum(sides, 0).prod(axis=2)
+
+
+def iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Intersection over union of each of N boxes with each of M: N x M."""
+    a, b = np.asarray(first, np.float64).reshape(-1, 4), np.asarray(second, np.float64).reshape(-1, 4)
+    shared = shared_area(a, b)
+    return shared / np.maximum(a[:, 2:3] * a[:, 3:] + b[:, 2] * b[:, 3] - shared, 1e-12)
 
 
 def read_boxes(path: Path) -> Table:

@@ -98,7 +98,7 @@ def test_only_the_children_of_a_used_atom_help():
 def test_each_layer_explains_more():
     dictionary = usual_dictionary()
     roots = len(dictionary.atoms) // (2**LAYERS - 1)
-    vectors = encode(points_of(*usual_paths(20, seed=1)), dictionary.control_points)
+    vectors = encode(points_of(*usual_paths(20, seed=1)), dictionary.atoms.shape[1] // 2)
     left = [np.linalg.norm(remainders(dictionary.atoms[: roots * n], roots, vectors)) for n in (1, 3, 7, 15)]
     assert all(np.diff(left) < 0)
     assert left[-1] < 0.7 * left[0]

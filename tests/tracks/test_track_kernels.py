@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from watchgraph import Recording, iou
+from watchgraph import Recording, iou, shared_area
 from watchgraph.testing import run_node
-from watchgraph_nodes.detect._regions import find_regions, runs_of
+from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect.blobs import Blobs
 from watchgraph_nodes.track import _kalman
 from watchgraph_nodes.track._matching import assign
@@ -22,18 +22,18 @@ def test_regions_are_those_of_opencv():
         assert sorted(extents.tolist()) == sorted(cv2.connectedComponentsWithStats(mask)[2][1:].tolist())
 
 
-def test_runs_are_the_pixels_of_each_blob_though_boxes_overlap():
+def test_runs_are_the_pixels_of_each_region_though_boxes_overlap():
     labels = np.zeros((60, 80), np.uint8)
     cv2.circle(labels, (40, 30), 25, 1, 3)
     cv2.circle(labels, (40, 30), 8, 2, -1)
     mask = np.where(labels, np.uint8(255), np.uint8(0))
+    painted = np.zeros_like(labels)
+    for y, first, end, region in find_regions(mask).runs:
+        painted[y, first:end] = region + 1
+    assert (painted == labels).all()
     mask[0, 0] = 255
     blobs = run_node(Blobs(min_area=0.01), video=Recording(200, 150), mask=[mask]).answers[0]
     assert blobs.boxes[1].tolist() == [80, 55, 42.5, 42.5]
-    painted = np.zeros_like(labels)
-    for y, first, end, row in runs_of(mask, blobs, 200, 150):
-        painted[y, first:end] = row + 1
-    assert (painted == labels).all()
 
 
 def test_assignment_is_as_cheap_as_scipys():
@@ -65,3 +65,4 @@ def test_the_kalman_filter_is_the_textbooks():
 
 def test_overlap():
     assert iou([[0, 0, 2, 2]], [[1, 0, 2, 2], [5, 5, 1, 1], [0, 0, 0, 0]]).tolist() == [[1 / 3, 0, 0]]
+    assert shared_area([[0, 0, 4, 4]], [[1, 2, 9, 9], [5, 5, 1, 1]]).tolist() == [[6, 0]]

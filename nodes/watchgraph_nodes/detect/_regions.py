@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Detections, Mask, kernel
+from watchgraph import Mask, kernel
 
 
 class Regions(NamedTuple):
@@ -27,16 +27,6 @@ def find_regions(mask: Mask) -> Regions:
         if run_count >= 0:
             return Regions(runs[:run_count], extents[:region_count])
         room *= 8
-
-
-def runs_of(mask: Mask, blobs: Detections, source_width: int, source_height: int) -> NDArray[np.int32]:
-    """The pixels of each of `blobs`, which `detect.blobs` found in `mask`.
-
-    A row per run: y, first x, the x after the last, and the row in `blobs`.
-    """
-    runs, extents = find_regions(mask)
-    across, down = mask.shape[1] / source_width, mask.shape[0] / source_height
-    return runs[: _keep_runs(runs, extents, blobs.boxes, across, down)]
 
 
 @kernel
@@ -97,32 +87,3 @@ def _label(
         extents[region, 3] = y + 1
         extents[region, 4] += end - first
     return count, regions
-
-
-@kernel
-def _keep_runs(
-    runs: NDArray[np.int32],
-    extents: NDArray[np.int32],
-    boxes: NDArray[np.float32],
-    across: float,
-    down: float,
-) -> int:
-    """Two regions never have the same box, since they would have to cross."""
-    for extent in extents:
-        extent[4] = -1
-        for row in range(len(boxes)):
-            if (
-                abs(boxes[row, 0] * across - extent[0]) < 0.5
-                and abs(boxes[row, 1] * down - extent[1]) < 0.5
-                and abs((boxes[row, 0] + boxes[row, 2]) * across - extent[2]) < 0.5
-                and abs((boxes[row, 1] + boxes[row, 3]) * down - extent[3]) < 0.5
-            ):
-                extent[4] = row
-    kept = 0
-    for run in range(len(runs)):
-        row = extents[runs[run, 3], 4]
-        if row >= 0:
-            runs[kept, 0], runs[kept, 1], runs[kept, 2] = runs[run, 0], runs[run, 1], runs[run, 2]
-            runs[kept, 3] = row
-            kept += 1
-    return kept

@@ -1,7 +1,7 @@
 import numpy as np
 from pydantic import Field
 
-from watchgraph import STATELESS, Detections, Node, Stamp, iou
+from watchgraph import STATELESS, Detections, Node, Stamp, shared_area
 from watchgraph_nodes.detect._limits import check_object_count
 
 _DOUBT = 0.7
@@ -19,9 +19,8 @@ class Suppress(Node):
 
     def process(self, detections: Detections, at: Stamp) -> Detections:
         check_object_count(len(detections), at, "Have the detector report fewer.")
-        overlap, areas = iou(detections.boxes, detections.boxes), detections.boxes[:, 2:].prod(axis=1)
-        shared = overlap / (1 + overlap) * np.add.outer(areas, areas)
-        inside = shared / np.minimum.outer(areas, areas).clip(1e-6)
+        areas = detections.boxes[:, 2:].prod(axis=1)
+        inside = shared_area(detections.boxes, detections.boxes) / np.minimum.outer(areas, areas).clip(1e-6)
         covered = (inside * np.less.outer(detections.scores, detections.scores)).max(axis=1, initial=0)
         scores = (detections.scores * (1 - _DOUBT * covered)).astype(np.float32)
         rescored = Detections(detections.boxes, scores, detections.classes, features=detections.features)

@@ -16,8 +16,8 @@ POINTS = 14 * 14
 LEARNING_RATE = 0.25
 SURROUND = 2.0
 """The surroundings reach this many times the box's sides."""
-SAME = 0.97
-"""The Bhattacharyya coefficient that it needs to be seen again."""
+SAME_COLORS = 0.97
+"""The Bhattacharyya coefficient that a lost target needs to be seen again."""
 CLEAR_OUTLINE = 4.0
 """The log likelihood ratio of target to surroundings below which colours cannot tell its size."""
 HELD, REGAINED = 0.5, 0.7
@@ -84,7 +84,7 @@ class _ParticleFollower(Follower):
         likeness = float(np.vdot(found - around, ratio) / (np.vdot(target - around, ratio) + 1e-6))
         # Far from where it was lost, much differs from the old surroundings without being the target.
         shared = np.sqrt(found * target).sum(axis=1).mean()
-        seen = likeness > REGAINED and shared > SAME if self.lost_for else likeness > HELD
+        seen = likeness > REGAINED and shared > SAME_COLORS if self.lost_for else likeness > HELD
         if not seen or not inside(centre, picture):
             self.lost_for += seconds
             return 0.0

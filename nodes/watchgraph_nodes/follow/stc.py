@@ -27,6 +27,9 @@ LAXER = 0.15
 """The likeness waived while the context is confident, as it is through a partial occlusion."""
 PLAINLY_LIKE = 0.75
 
+_CONTRAST = np.zeros((CHANNELS, DIRECTIONS), np.float32)
+_CONTRAST[:DIRECTIONS] = np.eye(DIRECTIONS) - 1 / DIRECTIONS
+
 
 class SpatioTemporalContext(FollowNode):
     """Follow targets by their spatio-temporal context: the gray pattern in and around each.
@@ -151,10 +154,6 @@ class _ContextFollower(Follower):
         away = from_middle(2 * rim + 1) ** 2 * cell.prod() / (self.motion.spread + 0.3 * self.side) ** 2
         likeness = likeness * (0.7 + 0.3 * np.exp(-(away + away[:, None]) / 2))
         return self._moved(self.centre, (summit(likeness)[0] - rim) * cell)
-
-
-_CONTRAST = np.zeros((CHANNELS, DIRECTIONS), np.float32)
-_CONTRAST[:DIRECTIONS] = np.eye(DIRECTIONS) - 1 / DIRECTIONS
 
 
 @cache

@@ -48,10 +48,6 @@ class RouteDictionary:
         """Whether there were enough routes to say what is usual."""
         return len(self.atoms) > 0
 
-    @property
-    def control_points(self) -> int:
-        return self.atoms.shape[1] // 2
-
     def distance(self, points: NDArray[np.floating]) -> Floats:
         """The RMS distance of N routes from their reconstructions: large for an odd place or direction."""
         return np.linalg.norm(_residuals(self.atoms, points), axis=1)

@@ -37,6 +37,7 @@ class KalmanTracker(Node):
         self._state = np.zeros((0, 4, 5))
         self._born = np.zeros(0)
         self._seen = np.zeros(0)
+        # Every track has a serial from its first detection. Its id is 0 until it is confirmed.
         self._serials = np.zeros(0, np.int64)
         self._ids = np.zeros(0, np.int64)
         self._next_serial, self._next_id = 0, 1
@@ -78,15 +79,15 @@ class KalmanTracker(Node):
 
     def _begin(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
         sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
-        steps, known = np.arange(len(values)), len(self._ids)
+        count, known = len(values), len(self._ids)
         state = _kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
         self._state = np.concatenate([self._state, state])
-        self._born = np.concatenate([self._born, steps * 0 + self._time])
+        self._born = np.concatenate([self._born, np.full(count, self._time)])
         self._seen = np.concatenate([self._seen, self._born[known:]])
-        self._serials = np.concatenate([self._serials, steps + self._next_serial])
-        self._ids = np.concatenate([self._ids, steps * 0])
-        self._next_serial += len(values)
-        return steps + known
+        self._serials = np.concatenate([self._serials, self._next_serial + np.arange(count)])
+        self._ids = np.concatenate([self._ids, np.zeros(count, np.int64)])
+        self._next_serial += count
+        return known + np.arange(count)
 
     def _confirm(self) -> None:
         for row in np.flatnonzero((self._ids == 0) & (self._seen - self._born >= self.confirm)):
