@@ -45,6 +45,15 @@ def test_a_graph_follows_and_is_scored(graph, sequence, tmp_path):
     assert set(evaluation.plots) == {"centre_error.svg", "success.svg"}
 
 
+def test_a_box_outside_any_video_is_refused_before_the_first_is_analysed(sequence, tmp_path):
+    cv2.imwrite(str(tmp_path / "0001.jpg"), np.zeros((40, 40), np.uint8))
+    with pytest.raises(UsageError, match="outside the 40x40 frame"):
+        watchgraph.run(
+            "follow", [sequence / "img", tmp_path], tmp_path / "out", set={"box": "58,98,44,44"}, workers=1
+        )
+    assert not (tmp_path / "out").exists()
+
+
 def test_truth_that_does_not_fit_the_run_is_pointed_out(sequence, tmp_path):
     results, truth = follow("follow", sequence, tmp_path / "out"), tmp_path / "truth.txt"
     truth.write_text("59 99 44 44\n" + "0 0 0 0\n" * 18 + "59 99 44 44\n")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Detections, Frame, Node, Stamp, Tracks, UsageError, iou
+from watchgraph import Detections, Frame, Node, Recording, Stamp, Tracks, UsageError, iou, shared_area
 from watchgraph_nodes.follow._follower import Coaster, Follower
 from watchgraph_nodes.follow._patch import Picture
 from watchgraph_nodes.track._matching import assign
@@ -54,8 +55,13 @@ class FollowNode(Node):
         if self.box:
             parse_box(self.box)
 
+    def check_footage(self, videos: Sequence[Recording]) -> None:
+        if self.box is not None:
+            for video in videos:
+                _in_frame(parse_box(self.box), video)
+
     def start(self) -> None:
-        self._first_box = None if self.box is None else self._box_in_frame(parse_box(self.box))
+        self._first_box = None if self.box is None else _in_frame(parse_box(self.box), self.video)
         self._picture_size: int | None = None
         if self._first_box is not None:
             shrink = max(1, int(math.sqrt(self._first_box[2:].prod()) / DETAIL))
@@ -85,16 +91,6 @@ class FollowNode(Node):
         found.scores[0] = min(sure, 1.0)
         return found
 
-    def _box_in_frame(self, box: NDArray[np.float64]) -> NDArray[np.float64]:
-        width, height = self.video.width, self.video.height
-        near, far = np.maximum(box[:2], 0), np.minimum(box[:2] + box[2:], (width, height))
-        if (far - near < 1).any():
-            raise UsageError(
-                f"The box {','.join(f'{value:g}' for value in box)} is outside the {width}x{height} frame "
-                f"of {self.video.name}. Give x,y,w,h: left, top, width and height, in pixels from 0."
-            )
-        return np.concatenate([near, far - near])
-
     def _follow_all(
         self, picture: Picture, seconds: float, detections: Detections, to_source: NDArray[np.float64]
     ) -> Tracks:
@@ -110,7 +106,7 @@ class FollowNode(Node):
         # Confirmed tracks choose first, or a passing fragment's track would take their place.
         cost = np.where(fit > LEAST_OVERLAP, np.where(confirmed, 1.0, 1.5)[:, None] - fit, np.inf)
         partners = assign(cost, 2.0)
-        shared = overlap / (1 + overlap) * (_areas(boxes)[:, None] + _areas(seen))
+        shared = shared_area(boxes, seen)
         within = shared > 0.5 * _areas(boxes)[:, None]
         merged = within[confirmed].sum(axis=0) > 1
         # Only a detection with room for two, and no other track in the same place, vouches for a second one.
@@ -161,6 +157,17 @@ def parse_box(typed: str | list[float]) -> NDArray[np.float64]:
     if (box[2:] < 1).any():
         raise UsageError(f"The box '{typed}' is empty: it must be at least 1 pixel wide and high. {remedy}")
     return box
+
+
+def _in_frame(box: NDArray[np.float64], video: Recording) -> NDArray[np.float64]:
+    width, height = video.width, video.height
+    near, far = np.maximum(box[:2], 0), np.minimum(box[:2] + box[2:], (width, height))
+    if (far - near < 1).any():
+        raise UsageError(
+            f"The box {','.join(f'{value:g}' for value in box)} is outside the {width}x{height} frame "
+            f"of {video.name}. Give x,y,w,h: left, top, width and height, in pixels from 0."
+        )
+    return np.concatenate([near, far - near])
 
 
 def _areas(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
