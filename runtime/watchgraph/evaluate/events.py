@@ -2,26 +2,22 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation
+from watchgraph.evaluate import Evaluation, Row
 from watchgraph.evaluate.plot import line_plot
+from watchgraph.results import Results
 from watchgraph.status import VideoStatus
 from watchgraph.tables import read_table
-
-if TYPE_CHECKING:
-    from watchgraph.results import Results
 
 NEAR, EARLY = 15, 60
 """An event catches a label if they come within NEAR frames and it starts at most EARLY frames before it."""
 NORMAL = "normal"
-
-Row = dict[str, str | int | float]
 
 
 class Interval(NamedTuple):
@@ -57,7 +53,7 @@ class _Video:
         return inside
 
 
-def evaluate(results: "Results", truth: Path) -> Evaluation:
+def evaluate(results: Results, truth: Path) -> Evaluation:
     """`truth` is a table of `video,first_frame,last_frame,label`, or a folder that holds `labels.csv`."""
     labels, notes = _read_labels(truth / "labels.csv" if truth.is_dir() else truth, results.videos)
     videos = _gather(results, labels)
@@ -140,7 +136,7 @@ def _spellings(path: str) -> set[str]:
     return {str(spelling) for end in ends for spelling in (end, end.with_suffix(""))}
 
 
-def _gather(results: "Results", labels: dict[str, list[Interval]]) -> list[_Video]:
+def _gather(results: Results, labels: dict[str, list[Interval]]) -> list[_Video]:
     events: dict[str, list[Interval]] = {video.name: [] for video in results.videos}
     for event in results.events:
         events[event.video].append(Interval(event.first_frame, event.last_frame, event.kind))
@@ -164,7 +160,7 @@ def _gather(results: "Results", labels: dict[str, list[Interval]]) -> list[_Vide
     return videos
 
 
-def _scores(results: "Results", video: VideoStatus) -> dict[str, NDArray[Any]]:
+def _scores(results: Results, video: VideoStatus) -> dict[str, NDArray[Any]]:
     if video.status == "failed" or not video.frames:
         return {name: np.zeros(0) for name in ("frame", "time_s", "score")}
     if not (path := results.folder_of(video) / "scores.csv").exists():

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.boxes import iou
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation, truth_places
+from watchgraph.evaluate import Evaluation, left_out, truth_file
 from watchgraph.evaluate.plot import line_plot
+from watchgraph.results import Results
 from watchgraph.tables import read_table
-
-if TYPE_CHECKING:
-    from watchgraph.results import Results
 
 Reals = NDArray[np.float64]
 THRESHOLDS = np.linspace(0, 1, 21)
@@ -71,7 +68,7 @@ def read_truth(path: Path) -> Reals:
     return boxes
 
 
-def followed(results: "Results", video: str, frames: int) -> Reals:
+def followed(results: Results, video: str, frames: int) -> Reals:
     """The run's box in each of the first `frames` frames, or NaN."""
     tracks = results.tracks(video)
     if len(np.unique(tracks["id"])) > 1:
@@ -81,13 +78,13 @@ def followed(results: "Results", video: str, frames: int) -> Reals:
     return boxes
 
 
-def evaluate(results: "Results", truth: Path) -> Evaluation:
+def evaluate(results: Results, truth: Path) -> Evaluation:
     """`truth` is a `groundtruth_rect.txt`, its folder, or a folder of sequences named as the videos are."""
     compared, notes = {}, []
     for video in results.videos:
-        path = _truth_file(truth, video.name, alone=len(results.videos) == 1)
+        path = truth_file(truth, video.name, ["groundtruth_rect.txt"], alone=len(results.videos) == 1)
         if path is None or video.status == "failed":
-            notes.append(f"{video.name} is left out: {'it failed' if path else 'it has no truth'}.")
+            notes.append(left_out(video, has_truth=bool(path)))
             continue
         true = read_truth(path)
         found = followed(results, video.name, len(true))
@@ -115,11 +112,3 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
         "success.svg": line_plot(success, "Success", "overlap (IoU) threshold", "share of frames above it"),
     }
     return Evaluation({"Following": [{"video": name, **row} for name, row in figures.items()]}, notes, plots)
-
-
-def _truth_file(truth: Path, name: str, alone: bool) -> Path | None:
-    places = truth_places(truth, name)
-    files = [file for place in places for file in (place / "groundtruth_rect.txt", Path(f"{place}.txt"))]
-    if alone:
-        files += [truth, truth / "groundtruth_rect.txt"]
-    return next((file for file in files if file.is_file()), None)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation, truth_places
+from watchgraph.evaluate import Evaluation, Row, left_out, truth_places
 from watchgraph.footage.images import image_names
 
 if TYPE_CHECKING:
@@ -101,9 +101,7 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
     for video in results.videos:
         labels = MaskTruth(truth, video.name, Path(video.path), alone=len(results.videos) == 1)
         if not labels.labelled or video.status == "failed":
-            notes.append(
-                f"{video.name} is left out: {'it failed' if labels.labelled else 'it has no truth'}."
-            )
+            notes.append(left_out(video, has_truth=bool(labels.labelled)))
             continue
         top = results.folder_of(video) / "masks"
         if not top.is_dir():
@@ -126,8 +124,8 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
     return Evaluation({title: _rows(sequences) for title, sequences in scored.items()}, notes)
 
 
-def _rows(sequences: dict[str, MaskCounts]) -> list[dict[str, str | int | float]]:
-    rows: list[dict[str, str | int | float]] = [
+def _rows(sequences: dict[str, MaskCounts]) -> list[Row]:
+    rows: list[Row] = [
         {"video": name, "frames": counts.frames, **counts.figures} for name, counts in sequences.items()
     ]
     frames = sum(counts.frames for counts in sequences.values())

@@ -2,32 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.boxes import iou, read_boxes
 from watchgraph.errors import UsageError
-from watchgraph.evaluate import Evaluation, truth_places
+from watchgraph.evaluate import Evaluation, Row, left_out, truth_file
+from watchgraph.results import Results
 from watchgraph.tables import Table
-
-if TYPE_CHECKING:
-    from watchgraph.results import Results
 
 # People on vehicles, static people, look-alikes and reflections, in the truth of MOT16 and later.
 _DISTRACTORS = (2, 7, 8, 12)
 
 
-def evaluate(results: "Results", truth: Path) -> Evaluation:
+def evaluate(results: Results, truth: Path) -> Evaluation:
     """`truth` is a `gt.txt`, a sequence's folder, or a folder of sequences named as the videos are."""
-    if not truth.exists():
-        raise UsageError(f"{truth}: there is no such file or folder.")
     pairs, notes = {}, []
     for video in results.videos:
-        path = _truth_of(video.name, truth, alone=len(results.videos) == 1)
+        path = truth_file(truth, video.name, ["gt/gt.txt", "gt.txt"], alone=len(results.videos) == 1)
         if path is None or video.status == "failed":
-            notes.append(f"{video.name} is left out: {'it has no truth' if path is None else 'it failed'}.")
+            notes.append(left_out(video, has_truth=bool(path)))
             continue
         found = results.folder_of(video) / "tracks.txt"
         if not found.exists():
@@ -48,13 +44,7 @@ def evaluate(results: "Results", truth: Path) -> Evaluation:
     return Evaluation({"Tracking": measure(pairs)}, notes)
 
 
-def _truth_of(name: str, truth: Path, alone: bool) -> Path | None:
-    places = truth_places(truth, name) + [truth] * alone
-    files = [file for p in places for file in (p / "gt" / "gt.txt", p / "gt.txt", Path(f"{p}.txt"))]
-    return next((file for file in [truth] * alone + files if file.is_file()), None)
-
-
-def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[dict[str, str | int | float]]:
+def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[Row]:
     """A row of figures for each pair of truth and tracks, and one for all together if there are several."""
     try:
         from trackeval.metrics import CLEAR, HOTA, Identity
@@ -73,7 +63,7 @@ def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[dict[str, str | in
     return rows
 
 
-def _row(name: str, hota: Any, clear: Any, identity: Any) -> dict[str, str | int | float]:
+def _row(name: str, hota: Any, clear: Any, identity: Any) -> Row:
     shares = {"HOTA": hota["HOTA"], "MOTA": clear["MOTA"], "IDF1": identity["IDF1"]}
     shares |= {"DetA": hota["DetA"], "AssA": hota["AssA"]}
     counts = {"missed": clear["CLR_FN"], "false": clear["CLR_FP"], "id switches": clear["IDSW"]}
