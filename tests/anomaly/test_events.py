@@ -42,9 +42,15 @@ def test_sensitivity_moves_the_threshold(sensitivity, threshold, count):
     assert (events.threshold, len(events)) == (pytest.approx(threshold), count)
 
 
-def test_a_score_that_is_no_number_is_not_calm():
+@pytest.mark.parametrize("value", ["nan", "inf"])
+def test_a_score_that_is_no_number_is_not_calm(value):
     with pytest.raises(InputError, match="frame 1 is not a number"):
-        events_of([0.0, float("nan")])
+        events_of([0.0, float(value)])
+
+
+def test_a_term_that_is_no_number_has_no_share():
+    (event,) = events_of([Score(0.9, terms={"speed": 0.9, "mine": float("nan")})] * 10)
+    assert event.shares == {"speed": 1, "mine": 0}
 
 
 def test_kind_reason_and_place_belong_together():

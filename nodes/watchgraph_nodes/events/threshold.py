@@ -60,7 +60,7 @@ class Threshold(Node):
             self._close()
         if score is None or score.value < self.low:
             return
-        if math.isnan(score.value):
+        if not math.isfinite(score.value):
             raise InputError(f"The score of frame {at.frame} is not a number. Mend the node that gave it.")
         incident = self.incident = self.incident or _Incident(at, at)
         if not incident.kinds and at.time - incident.last.time > 1.5 * step:
@@ -73,7 +73,7 @@ class Threshold(Node):
                 kind.peak, kind.score = at, score
             incident.tracks.update(score.tracks)
             for name, value in score.terms.items():
-                incident.terms[name] += value * step
+                incident.terms[name] += value * step if math.isfinite(value) else 0
 
     def finish(self) -> Events:
         self._close()
