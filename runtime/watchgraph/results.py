@@ -16,6 +16,7 @@ from watchgraph.status import RUN_FORMAT, RunStatus, VideoStatus
 from watchgraph.tables import read_table
 
 Columns = dict[str, NDArray[Any]]
+_MAY_BE_BLANK = ("camera", "start_time", "reason", "clip", "tracks", *"xywh")
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ class Results:
 
     @cached_property
     def events(self) -> list[EventRow]:
-        path = self._written(self.folder / "events.csv")
+        # A file of that name which the run did not write is the user's own.
+        path = self._written(self.folder / "events.csv", "events.csv" in self.status.files)
         plain = {field.name: field.type for field in fields(EventRow) if field.type in (str, int, float)}
         columns: dict[str, Any] = plain | {"tracks": str} | dict.fromkeys("xywh", float)
-        table = read_table(path, columns, optional=list(columns)[7:], others=float)
+        table = read_table(path, columns, optional=_MAY_BE_BLANK, others=float)
         rows = (
             dict(zip(table.columns, row, strict=True))
             for row in zip(*map(np.ndarray.tolist, table.columns.values()), strict=True)
@@ -80,7 +82,7 @@ class Results:
                 **{name: row[name] for name in plain},
                 box=None if np.isnan(row["x"]) else tuple(row[side] for side in "xywh"),
                 tracks=tuple(map(int, row["tracks"].split())),
-                shares={name[6:]: share for name, share in row.items() if name.startswith("share_")},
+                shares={key.removeprefix("share_"): row[key] for key in row if key.startswith("share_")},
             )
             for row in rows
         ]
@@ -120,12 +122,12 @@ class Results:
     def _by_name(self) -> dict[str, VideoStatus]:
         return {video.name: video for video in self.videos}
 
-    def _written(self, path: Path) -> Path:
+    def _written(self, path: Path, is_listed: bool = True) -> Path:
         if _version(self.folder / "run.json") != self._version:
             raise UsageError(
                 f"a later run has replaced these results. Give each its own folder, not {self.folder}."
             )
-        if not path.is_file():
+        if not is_listed or not path.is_file():
             raise UsageError(f"the run wrote no {path}: its graph has no such sink, or the video failed")
         return path
 

@@ -1,6 +1,3 @@
-import json
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 
@@ -30,7 +27,7 @@ def judge(tmp_path):
                 ]
                 (tmp_path / str(number)).mkdir(exist_ok=True)
                 write_table(tmp_path / str(number) / "scores.csv", ["frame", "time_s", "score", "calm"], rows)
-        (tmp_path / "run.json").write_text(json.dumps(asdict(RunStatus(videos=videos))))
+        (tmp_path / "run.json").write_text(RunStatus(videos=videos, files=["events.csv"]).to_json())
         rows = [[name, a / 10, b / 10, a, b, kind, 0.9, *[None] * 9] for name, a, b, kind in events]
         write_table(tmp_path / "events.csv", EVENT_COLUMNS.split(","), rows)
         (tmp_path / "labels.csv").write_text("video,first_frame,last_frame,label\n" + labels, "utf-8")

@@ -28,6 +28,15 @@ def test_the_report_links_to_what_the_run_wrote(footage, tmp_path, clips):
     assert (row["clip"] in links) == clips == any(out.rglob("*.mp4"))
 
 
+def test_a_table_of_the_users_is_not_taken_for_the_runs(footage, tmp_path):
+    theirs = "video,start_s,end_s,first_frame,last_frame,kind,score\nparty.mp4,1,2,3,4,dance,1\n"
+    (tmp_path / "events.csv").write_text(theirs)
+    results = watchgraph.run("masks", footage, tmp_path, end=1, workers=1, cache=False)
+    assert results.complete and (tmp_path / "events.csv").read_text() == theirs
+    with pytest.raises(watchgraph.UsageError, match="the run wrote no"):
+        _ = results.events
+
+
 def test_the_overlay_leaves_the_video_split(footage, tmp_path):
     nodes = {
         "video": {"use": "source.video", "rate": 5, "segment": 4},
