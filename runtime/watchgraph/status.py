@@ -1,7 +1,8 @@
 """How a run went: the content of `run.json`, which whole-run nodes see as `self.run`."""
 
+import io
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from watchgraph.footage.recording import Gap
@@ -74,10 +75,10 @@ class RunStatus:
     """What went wrong with the run as a whole, such as too little footage to learn from."""
 
     def to_json(self) -> str:
-        content = asdict(self)
-        for video in content["videos"]:
-            video |= {key: [gap._asdict() for gap in video[key]] for key in _STRETCHES}
-        return json.dumps(content, indent=1) + "\n"
+        # `asdict` and `dumps` would each hold every video's values at once, several times the text's size.
+        text = io.StringIO()
+        json.dump(self, text, indent=1, default=_as_mapping)
+        return text.getvalue() + "\n"
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "RunStatus":
@@ -88,3 +89,8 @@ class RunStatus:
             for video in content["videos"]
         ]
         return status
+
+
+def _as_mapping(entry: Any) -> dict[str, Any]:
+    content = {part.name: getattr(entry, part.name) for part in fields(entry)}
+    return content | {key: [gap._asdict() for gap in content[key]] for key in _STRETCHES if key in content}

@@ -205,6 +205,19 @@ def test_footage_that_was_not_read_is_not_called_quiet(page, tmp_path):
     assert "No events" not in page.inner_text("body")
 
 
+def test_only_the_highest_events_are_listed_and_all_are_counted(page, tmp_path, monkeypatch):
+    monkeypatch.setattr("watchgraph_nodes.sink.report.MOST_EVENTS", 3)
+    videos = [record(tmp_path, name, seconds=1) for name in ("a.mp4", "b.mp4")]
+    found = [
+        (video, {"events": Events(tuple(event(video, 0, 0.5, score) for score in some))})
+        for video, some in zip(videos, [(0.6, 0.9, 0.5, 0.7), (0.55, 0.8)], strict=True)
+    ]
+    drive_run(WriteReport(), tmp_path, found)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert scores(page) == ["0.90", "0.80", "0.70"]
+    expect(page.locator("h1")).to_contain_text("6 events")
+
+
 def test_a_week_of_three_cameras_is_a_small_page(page, tmp_path):
     path = write_week(tmp_path)
     assert path.stat().st_size < 3e6

@@ -35,7 +35,7 @@ def lane_span(event: Event) -> tuple[float, float]:
     return start, round(start + event.last.time - event.first.time, 3)
 
 
-@dataclass
+@dataclass(slots=True)
 class Lane:
     number: int
     name: str
@@ -68,7 +68,11 @@ class Lane:
         peaks = (values[np.isfinite(values)].max(initial=0) for values in timeline.series.values())
         top = float(max([*peaks, 1.0 if self.threshold < 1 else 1.25 * self.threshold]))
         return {
-            **{name: getattr(self, name) for name in ("name", "camera", "clock", "threshold", "movement")},
+            "name": self.name,
+            "camera": self.camera,
+            "clock": self.clock,
+            "threshold": self.threshold,
+            "movement": self.movement,
             "files": sorted(files),
             "routes": sorted(self.routes),
             "unread": unread,
@@ -106,14 +110,14 @@ class Lanes:
             self._add_scores(lane, video, scores)
         return lane
 
-    def for_page(self, statuses: list[VideoStatus]) -> list[dict[str, Any]]:
+    def with_failed(self, statuses: list[VideoStatus]) -> list[Lane]:
+        """All lanes, once the files that never reached the report are marked on their cameras' clocks."""
         seen = {file.name for lane in self._lanes.values() for file in lane.files}
         for status in statuses:
             if status.name not in seen and status.start_time:
                 start = wall_seconds(datetime.fromisoformat(status.start_time))
                 self._lane(status.name, status.camera, True).failed.append((start, start + status.duration_s))
-        by_name = {status.name: status for status in statuses}
-        return [lane.for_page(by_name) for lane in self._lanes.values()]
+        return list(self._lanes.values())
 
     def _lane(self, name: str, camera: str, clock: bool) -> Lane:
         key = clock, camera if clock else name

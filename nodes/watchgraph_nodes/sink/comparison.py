@@ -16,6 +16,7 @@ class WriteComparison(Node):
     timed: str = Field("foreground", description="The node that `each` repeats for the methods.")
 
     def start(self) -> None:
+        self.path = self.output_path("comparison.csv")
         self.tallies: list[Tally] = []
 
     def process(self, tally: Tally) -> None:
@@ -37,9 +38,7 @@ class WriteComparison(Node):
             self.run.notes.append(
                 "No truth image matches a frame. Give numbered images, in NAME/groundtruth/."
             )
-        write_table(
-            self.output_path("comparison.csv"), ("method", *FIGURES, "frames_matched", "ms_per_frame"), rows
-        )
+        write_table(self.path, ("method", *FIGURES, "frames_matched", "ms_per_frame"), rows)
 
     def _seconds(self, method: str) -> float:
         prefix = f"{self.timed}.{method}."

@@ -1,12 +1,14 @@
 """The run's tables of events and of movement."""
 
 from watchgraph import WHOLE_RUN, Event, Events, Node, write_table
+from watchgraph_nodes.sink._growing_table import GrowingTable
 from watchgraph_nodes.sink._movement import MovementTally
 from watchgraph_nodes.sink._times import clock_at
 from watchgraph_nodes.sink.clips import Clips
 
 _WHEN = ["video", "start_s", "end_s", "first_frame", "last_frame"]
 _CLOCK = ["camera", "start_time"]
+_MOVEMENT = [*_WHEN, *_CLOCK, *"xywh"]
 
 
 class WriteEvents(Node):
@@ -18,8 +20,9 @@ class WriteEvents(Node):
     memory = WHOLE_RUN
 
     def start(self) -> None:
+        self._path = self.output_path("events.csv")
         self._events: list[tuple[list[object], dict[str, float], str]] = []
-        self._movement: list[list[object]] = []
+        self._movement: GrowingTable | None = None
         self._tally = MovementTally()
 
     def process(self, events: Events, clips: Clips | None = None, movement: Events | None = None) -> None:
@@ -27,8 +30,12 @@ class WriteEvents(Node):
             row = [*self._when(event), event.kind, round(float(event.score), 4), *_clock(event), event.reason]
             row += [*_place(event), " ".join(map(str, event.tracks))]
             self._events.append((row, event.shares, clips.items[index].path if clips else ""))
-        self._movement += [[*self._when(event), *_clock(event), *_place(event)] for event in movement or ()]
-        self._tally.add(movement)
+        if movement is not None:
+            self._movement = self._movement or GrowingTable(self.output_path("movement.csv"), _MOVEMENT)
+            for event in movement:
+                cells = *self._when(event), *_clock(event), *_place(event)
+                self._movement.add(dict(zip(_MOVEMENT, cells, strict=True)))
+            self._tally.add(movement)
 
     def finish(self) -> None:
         terms = sorted({term for _, shares, _ in self._events for term in shares})
@@ -37,9 +44,9 @@ class WriteEvents(Node):
             [*row, *(round(float(shares.get(term, 0)), 3) for term in terms), clip]
             for row, shares, clip in self._events
         )
-        write_table(self.output_path("events.csv"), [*header, *(f"share_{t}" for t in terms), "clip"], rows)
-        if self._tally.watched:
-            write_table(self.output_path("movement.csv"), [*_WHEN, *_CLOCK, *"xywh"], self._movement)
+        write_table(self._path, [*header, *(f"share_{t}" for t in terms), "clip"], rows)
+        if self._movement:
+            self._movement.close()
             self.run.notes.append(self._tally.sentence())
 
     def _when(self, event: Event) -> list[object]:

@@ -1,9 +1,11 @@
 """The page that a reviewer opens."""
 
+from bisect import insort
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -50,7 +52,9 @@ class WriteReport(Node):
     memory = WHOLE_RUN
 
     def start(self) -> None:
+        self._path = self.output_path("report.html")
         self._cards: list[_Card] = []
+        self._event_count = 0
         self._lanes = Lanes()
         self._tally = MovementTally()
         self._shapes = Counter({4 / 3: 0})
@@ -69,17 +73,20 @@ class WriteReport(Node):
         self._shapes[self.video.width / self.video.height] += 1 + len(events)
         for index, event in enumerate(events):
             clip = clips.items[index] if clips and clips.items[index].path else None
-            self._cards.append(_Card(event, lane, clip, thumbnails.paths[index] if thumbnails else ""))
+            card = _Card(event, lane, clip, thumbnails.paths[index] if thumbnails else "")
+            insort(self._cards, card, key=lambda card: -card.event.score)
+            del self._cards[MOST_EVENTS:]
+        self._event_count += len(events)
 
     def finish(self) -> None:
         run = self.run
-        cards = sorted(self._cards, key=lambda card: -card.event.score)[:MOST_EVENTS]
-        lanes = self._lanes.for_page(run.videos)
+        lanes = self._lanes.with_failed(run.videos)
+        statuses = {video.name: video for video in run.videos}
         read = [video for video in run.videos if video.status != "failed"]
         holes = list(_holes(run))
         movement = self._tally.sentence() if self._tally.watched else ""
-        page = _templates().get_template("report.html")
-        html = page.render(
+        template = _templates().get_template("report.html")
+        page = template.generate(
             run=run,
             read=read,
             seconds_read=sum(video.read_s for video in read),
@@ -88,16 +95,22 @@ class WriteReport(Node):
             seconds_not_recorded=sum(seconds for *_, seconds in holes),
             movement=movement,
             notes=[note for note in run.notes if note != movement],
-            cards=cards,
+            cards=self._cards,
             aspect=min(max(self._shapes.most_common(1)[0][0], 1.0), 2.0),
-            event_count=len(self._cards),
-            cameras=sorted({lane["camera"] for lane in lanes}),
+            event_count=self._event_count,
+            cameras=sorted({lane.camera for lane in lanes}),
             camera_count=len({video.camera for video in run.videos} - {""}),
-            clocks={lane["clock"] for lane in lanes},
+            clocks={lane.clock for lane in lanes},
             graph=self.graph_svg(),
-            data={"events": [card.for_page() for card in cards], "lanes": lanes},
+            event_data=(card.for_page() for card in self._cards),
+            lane_data=(lane.for_page(statuses) for lane in lanes),
         )
-        self.output_path("report.html").write_text(html, "utf-8", "backslashreplace")
+        # Written piece by piece to keep the memory flat, so it takes its name only once it is whole.
+        with TemporaryDirectory(dir=self._path.parent) as folder:
+            draft = Path(folder, self._path.name)
+            with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+                file.writelines(page)
+            draft.replace(self._path)
 
 
 def _holes(run: RunStatus) -> Iterator[tuple[str, str, float]]:
