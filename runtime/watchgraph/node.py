@@ -75,7 +75,9 @@ class Context:
     reader: "Reader | None" = None
     run: RunStatus = field(default_factory=RunStatus)
     draw_graph: Callable[[], str] = str
-    lasting: set[Path] = field(default_factory=set)
+    span: Span = field(default_factory=Span)
+    paths: dict[Path, bool] = field(default_factory=dict)
+    """Those that whole-run nodes asked for, and whether each is lasting."""
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
@@ -98,7 +100,8 @@ class Node(_Settings):
       `Stamp` is told which frame it is. Annotated `-> Iterator[X]`, the node answers late: it yields one
       answer per call, in order, whenever it can, and the rest from `flush`.
     - `finish` returns a value for the whole video.
-    - `start` takes such values. The node then runs in a later pass, over records read back from disk.
+    - `start` takes such values. The node then runs in a later pass, over records read back from disk. If
+      its memory is bounded, that pass is done in pieces, side by side.
 
     An input typed `X | None` may be left unwired or have no value, one typed `dict[str, X]` takes any
     number of nodes by name, and a return type derived from `Outputs` has several ports. A node is not
@@ -132,7 +135,7 @@ class Node(_Settings):
         """Set up once per worker. Videos share what is kept here, so only read it afterwards."""
 
     def start(self, *args: Any, **kwargs: Any) -> None:
-        """Set up for a video or a segment of one."""
+        """Set up for a video or a piece of one."""
 
     def process(self, *args: Any, **kwargs: Any) -> Any:
         """Answer for one frame."""
@@ -143,6 +146,16 @@ class Node(_Settings):
 
     def finish(self) -> Any:
         """Close files, and return the value for the whole video if there is one."""
+
+    def merge_pieces(self, values: list[Any]) -> Any:
+        """Make the value for the whole video from those that `finish` returned for its pieces, in order.
+
+        Without this, a node that returns a value runs over the whole video, whatever its memory.
+        """
+
+    def owns(self, time: float) -> bool:
+        """Whether a time lies in the piece at hand, and not in its warm-up or another piece."""
+        return self._context.span.start <= time < self._context.span.end
 
     @property
     def video(self) -> Recording:
@@ -180,8 +193,8 @@ class Node(_Settings):
         """
         path = self._context.folder / (file.folder if file else "") / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        if lasting:
-            self._context.lasting.add(path)
+        if self.memory.scope == "run":
+            self._context.paths[path] = lasting or self._context.paths.get(path, False)
         return path
 
     def attach(self, context: Context, name: str = "node", wanted: frozenset[str] | None = None) -> None:

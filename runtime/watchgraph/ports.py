@@ -65,6 +65,8 @@ class Ports:
     """The parameter of `process` that takes the `Stamp`."""
     late: bool
     has_process: bool
+    merges: bool = False
+    """The results of a video's pieces can be made one."""
 
     @property
     def inputs(self) -> dict[str, Port]:
@@ -96,7 +98,10 @@ def ports_of(kind: type[Node]) -> Ports:
         stamp=stamp,
         late=late,
         has_process=kind.process is not Node.process,
+        merges=kind.merge_pieces is not Node.merge_pieces,
     )
+    if ports.merges and any(port.bundled for port in ports.results.values()):
+        raise TypeError("a node with `merge_pieces` returns one value from `finish`, not `Outputs`")
     if whole_run and (ports.start or ports.outputs or stamp):
         raise TypeError("a whole-run node takes per-video values in `process` alone, and has no outputs")
     if shared := (ports.start.keys() & ports.process.keys()) | (ports.answers.keys() & ports.results.keys()):

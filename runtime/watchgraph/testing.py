@@ -2,7 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ from watchgraph.execution.records import pack
 from watchgraph.execution.runner import Runner
 from watchgraph.footage.picture import ArrayFrame
 from watchgraph.footage.reader import Reader
-from watchgraph.footage.recording import Recording, SourceFile, Span, Stamp
+from watchgraph.footage.recording import Recording, SourceFile, Stamp
 from watchgraph.graph.model import Link, Step
 from watchgraph.node import STATELESS, Context, Node, settings_model
 from watchgraph.ports import Port, ports_of
@@ -72,18 +73,18 @@ def run_node(
         {"node": STATELESS},
         {},
     )
-    answers: dict[str, list[Any]] = {name: [] for name in ports.answers}
+    answers: dict[str, deque[Any]] = {name: deque() for name in ports.answers}
     with TemporaryDirectory() as folder:
         reader = Reader(video) if video.files[0].path != SourceFile().path else None
         try:
             fresh = copy.copy(node)
             fresh.load()
             context = Context(video, Path(folder), reader)
-            runner = Runner(stage, context, Span(), values, new_pulse(), make=lambda _: fresh)
+            runner = Runner(stage, context, values, new_pulse(), make=lambda _: fresh)
             for name, taken in answers.items():
-                runner.listen(Link("node", name), taken.append)
+                runner.listen(Link("node", name), taken)
             for row, at in enumerate(stamps):
-                runner.push(at, [(link, stream[row]) for link, stream in streams.items()])
+                runner.push([at], {link: [stream[row]] for link, stream in streams.items()})
             results = {link.port: [value] for link, value in runner.close().items()}
         except WatchgraphError as error:
             raise error.__cause__ or error from None
@@ -189,14 +190,14 @@ def _from(row: int, stream: Any) -> Any:
     )
 
 
-def _joined(ports: Mapping[str, Port], values: Mapping[str, list[Any]]) -> list[Any]:
+def _joined(ports: Mapping[str, Port], values: Mapping[str, Iterable[Any]]) -> list[Any]:
     """The node's own answers, from those of its ports."""
     if any(port.bundled for port in ports.values()):
         return [
             SimpleNamespace(**dict(zip(values, row, strict=True)))
             for row in zip(*values.values(), strict=True)
         ]
-    return next(iter(values.values()), [])
+    return list(next(iter(values.values()), ()))
 
 
 def _difference(a: Any, b: Any, slack: float = 0.0) -> float:

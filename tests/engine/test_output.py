@@ -28,6 +28,15 @@ def test_a_file_of_the_users_is_not_overwritten(footage, out, name):
     assert (out / name).read_text() == "mine"
 
 
+def test_a_file_of_the_users_is_noticed_before_any_work_and_earlier_results_stay(footage, out, tmp_path):
+    watchgraph.run(graph(), footage, out)
+    (out / "peaks.txt").write_text("mine")
+    with pytest.raises(OutputError, match=r"peaks\.txt"):
+        watchgraph.run(graph(log=tmp_path / "log", peak=PEAK, out=probe("Peaks", "peak")), footage, out)
+    assert not (tmp_path / "log").exists()
+    assert written(Results(out), "a.mkv") == levels(40)
+
+
 def test_a_result_that_the_user_edited_is_theirs(footage, out):
     table = watchgraph.run(graph(), footage / "a.mkv", out).folder_of() / "out.txt"
     table.write_text("with my remarks")

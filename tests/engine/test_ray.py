@@ -189,6 +189,33 @@ class TestCluster:
         assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
         assert re.search(f"'trouble' .* {says}.* at frame 25", results.videos[1].error)
 
+    @pytest.mark.parametrize(("how", "says"), [("die", "crashed"), ("hang", "hung")])
+    def test_trouble_in_one_file_costs_a_recording_only_that_segment(self, tmp_path, out, how, says):
+        names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+        for name in names:
+            flat_video(tmp_path / "in" / name, levels(30))
+        trouble = probe("Trouble", "level", how=how, name=names[1], frame=15)
+        results = watchgraph.run(graph(trouble=trouble), tmp_path / "in", out, timeout=8)
+        assert [video.status for video in results.videos] == ["complete", "partial", "complete"]
+        [(start, end, cause)] = results.videos[1].gaps
+        assert (start, end) == (1, 2)
+        assert re.search(f"'trouble' .* {says}.* at frame 15", cause)
+
+    @pytest.mark.parametrize("once", [True, False])
+    def test_a_crash_in_a_piece_of_a_later_pass(self, footage, out, tmp_path, once):
+        nodes = {
+            "peak": probe("Highest", "level"),
+            "below": probe("Below", {"value": "level", "peak": "peak"}),
+            "trouble": probe("Trouble", "below", how="die", once=str(tmp_path / "once") * once),
+        }
+        results = watchgraph.run(graph(0.4, **nodes), footage, out)
+        assert [video.status for video in results.videos] == [
+            "complete",
+            "complete" if once else "failed",
+            "complete",
+        ]
+        assert written(results, "c.mkv") == [max(levels(40, 2)) - level for level in levels(40, 2)]
+
     def test_a_lost_machine_changes_nothing(self, cluster, footage, out, tmp_path):
         stuck, doomed = tmp_path / "stuck", cluster.add_node(**NODE | {"resources": {"TPU": 0, "lens": 1}})
         nodes = {

@@ -1,4 +1,5 @@
 import json
+import pickle
 import tracemalloc
 from collections import Counter
 
@@ -13,6 +14,8 @@ from support.generated import build, recipes
 import watchgraph
 from watchgraph import STATELESS, Gray, Mask, Node, Results, Stamp, UsageError, warm_up
 from watchgraph.execution.plan import make_plan
+from watchgraph.execution.records import pack
+from watchgraph.graph.model import Link
 
 
 @settings(max_examples=40)
@@ -25,21 +28,32 @@ def test_any_graph_split_anyhow_gives_the_plain_answer(tmp_path_factory, recipe,
     assert {sink: written(results, node=sink) for sink in expected} == expected
 
 
-def test_late_answers_line_up_across_chunks_of_records(tmp_path, out):
+@pytest.mark.parametrize("segment", [40, 9])
+def test_late_answers_line_up_across_chunks_of_records(tmp_path, out, segment):
     values = levels(700)
-    description, expected = build(
-        [("Odd", 0, 0), ("Coming", 1, 0), ("Below", 2, 0), ("Pair", 0, 3)], values, 40
-    )
+    recipe = [
+        ("Odd", 0, 0),
+        ("Coming", 1, 0),
+        ("Total", 2, 0),
+        ("Below", 3, 0),
+        ("Pair", 2, 4),
+        ("Coming", 5, 0),
+    ]
+    description, expected = build(recipe, values, segment)
     results = watchgraph.run(description, flat_video(tmp_path / "a.mkv", values), out)
     assert {sink: written(results, node=sink) for sink in expected} == expected
 
 
-def test_consecutive_files_are_one_video_to_the_nodes(tmp_path, out):
+PASSES_IN_PIECES = [("Total", 0, 0), ("Below", 1, 0), ("Recent", 2, 0), ("Coming", 3, 0), ("Rest", 4, 4)]
+
+
+@pytest.mark.parametrize("recipe", [[("Recent", 0, 0), ("Coming", 1, 0), ("Total", 2, 0)], PASSES_IN_PIECES])
+def test_consecutive_files_are_one_video_to_the_nodes(tmp_path, out, recipe):
     values = levels(90)
     names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
     for part, name in enumerate(names):
         flat_video(tmp_path / "in" / name, values[30 * part : 30 * part + 30])
-    description, expected = build([("Recent", 0, 0), ("Coming", 1, 0), ("Total", 2, 0)], values, 2)
+    description, expected = build(recipe, values, 1)
     results = watchgraph.run(description, tmp_path / "in", out)
     assert {
         sink: [v for name in names for v in written(results, name, sink)] for sink in expected
@@ -69,9 +83,11 @@ def test_stages_follow_from_the_declarations():
     assert [[step.name for step in stage.steps] for stage in (*plan.stages, plan.final)] == [
         ["video", "gray", "level", "recent"],
         ["total", "peak"],
-        ["below", "out"],
+        ["below"],
+        ["out"],
         ["peaks"],
     ]
+    assert [stage.in_pieces for stage in plan.stages] == [True, False, True, False]
     assert not plan.unsplit_by
 
 
@@ -136,6 +152,32 @@ def test_a_wrong_answer_is_blamed_on_the_node_that_gave_it(footage, out, answer,
     error = watchgraph.run(graph(**nodes), footage / "a.mkv", out).videos[0].error
     assert "'wrong'" in error
     assert says in error
+
+
+@pytest.mark.parametrize("reader", ["Below", "Peaks"])
+def test_a_failing_merge_fails_its_video(footage, out, reader):
+    source = {"value": "level", "peak": "heap"} if reader == "Below" else "heap"
+    nodes = {"heap": probe("Unmergeable", "level"), "reader": probe(reader, source)}
+    description = graph(**nodes) if reader == "Below" else graph(**nodes, out=probe("Write", "level"))
+    results = watchgraph.run(description, footage / "a.mkv", out)
+    assert results.videos[0].status == "failed"
+    assert "'heap'" in results.videos[0].error
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.zeros((0, 4), np.float32),
+        np.array(7),
+        np.arange(12).reshape(3, 4).T[::2],
+        np.ones(2, ">f2"),
+        np.array(["a"]),
+    ],
+)
+def test_arrays_come_back_from_the_records_as_they_went(array):
+    again = pickle.loads(pack(Link("a", "b"), array))
+    np.testing.assert_array_equal(again, array, strict=True)
+    assert again.flags.writeable
 
 
 def test_state_that_videos_would_share_is_refused():

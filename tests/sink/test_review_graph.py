@@ -4,10 +4,11 @@ import re
 from urllib.parse import unquote
 
 import pytest
+from support.engine import tables
 from support.review import pictures_of, rows_of
 
 import watchgraph
-from watchgraph.scene import Person, Scene, travel
+from watchgraph.scene import RUN, Person, Scene, travel
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +36,16 @@ def test_a_table_of_the_users_is_not_taken_for_the_runs(footage, tmp_path):
     assert results.complete and (tmp_path / "events.csv").read_text() == theirs
     with pytest.raises(watchgraph.UsageError, match="the run wrote no"):
         _ = results.events
+
+
+def test_clips_and_thumbnails_made_in_pieces_are_those_made_in_one_go(tmp_path):
+    people = [Person(travel(start, (-0.1, 0.6), (1.1, 0.6), speed=RUN)) for start in (1, 9, 17)]
+    video = Scene(people, seconds=24).save(tmp_path / "yard.mp4", 160, 120, 10)
+    for segment in (0, 1.5):
+        settings = {"method": "difference", "video.skip_still": False, "video.segment": segment}
+        watchgraph.run("motion", video, tmp_path / str(segment), set=settings, workers=1, cache=False)
+    assert [bool(row["clip"]) for row in rows_of(tmp_path / "0" / "events.csv")] == [True] * 3
+    assert tables(tmp_path / "1.5") == tables(tmp_path / "0")
 
 
 def test_the_overlay_leaves_the_video_split(footage, tmp_path):

@@ -74,4 +74,8 @@ def test_a_model_means_what_it_meant():
     assert known.usual.at(0.5, 0.75).speed == pytest.approx(0.1, rel=0.15)
     along = np.linspace(0.3, 0.5, 32)
     usual, lawn = (np.column_stack([along, np.full(32, 0.75 * y)]) for y in (0.74, 0.54))
-    assert (known.routes.distance(np.array([usual, lawn, usual[::-1]])) > 0.06).tolist() == [False, True, True]
+    assert (known.routes.distance(np.array([usual, lawn, usual[::-1]])) > 0.06).tolist() == [
+        False,
+        True,
+        True,
+    ]

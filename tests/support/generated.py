@@ -5,7 +5,7 @@ from itertools import accumulate
 from hypothesis import strategies as st
 from support.engine import graph, probe
 
-KINDS = ("Plus", "Odd", "Recent", "Coming", "Total", "Pair", "Split", "Below", "Brightest")
+KINDS = ("Plus", "Odd", "Recent", "Coming", "Total", "Pair", "Split", "Below", "Rest", "Brightest")
 recipes = st.lists(
     st.tuples(st.sampled_from(KINDS), st.integers(0, 99), st.integers(0, 99)), min_size=1, max_size=7
 )
@@ -29,6 +29,7 @@ def _reference(kind, a, b, levels):
         "Pair": lambda: _each(a, lambda row, value: 2 * value + (b[row] or 0)),
         "Split": lambda: _each(a, lambda _, value: value % 16),
         "Below": lambda: _each(a, lambda _, value: max(0, *(v or 0 for v in b)) - value),
+        "Rest": lambda: _each(a, lambda _, value: _sum(b) - value),
         "Brightest": lambda: list(accumulate(levels, max)),
     }[kind]()
 
@@ -41,10 +42,10 @@ def build(recipe, levels, segment):
         name, source = f"n{number}", a
         if kind == "Pair":
             source = {"first": a, "second": b}
-        elif kind == "Below":
-            nodes[f"peak{number}"] = probe("Highest", b)
+        elif kind in ("Below", "Rest"):
+            nodes[f"peak{number}"] = probe("Highest" if kind == "Below" else "Heap", b)
             source = {"value": a, "peak": f"peak{number}"}
-        nodes[name] = probe(kind, "gray" if kind == "Brightest" else source)
+        nodes[name] = probe("Below" if kind == "Rest" else kind, "gray" if kind == "Brightest" else source)
         streams[name + ".low" * (kind == "Split")] = _reference(kind, streams[a], streams[b], levels)
     sinks = {f"out{number or ''}": name for number, name in enumerate(streams)}
     nodes |= {sink: probe("Write", name) for sink, name in sinks.items()}

@@ -155,6 +155,29 @@ class Highest(Node):
         return Peak(self.highest)
 
 
+class Heap(Node):
+    """The sum over the video, made in pieces. The warm-up is there to be left out."""
+
+    memory = warm_up(0.25)
+
+    def start(self):
+        self.total = 0
+
+    def process(self, value: int, at: Stamp) -> None:
+        self.total += value * self.owns(at.time)
+
+    def finish(self) -> Peak:
+        return Peak(self.total)
+
+    def merge_pieces(self, values):
+        return Peak(sum(peak.value for peak in values))
+
+
+class Unmergeable(Heap):
+    def merge_pieces(self, values):
+        return 1 // 0
+
+
 class Below(Node):
     memory = STATELESS
 
@@ -199,13 +222,13 @@ class Peaks(Node):
     lasting: bool = False
 
     def start(self):
-        self.lines = []
+        self.lines, self.path = [], self.output_path("peaks.txt", lasting=self.lasting)
 
     def process(self, peak: Peak) -> None:
         self.lines.append(f"{self.video.name} {peak.value}\n")
 
     def finish(self):
-        self.output_path("peaks.txt", lasting=self.lasting).write_text("".join(self.lines))
+        self.path.write_text("".join(self.lines))
 
 
 class Trouble(Node):

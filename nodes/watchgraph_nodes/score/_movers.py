@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from watchgraph import Box, Node, Recording, Score, Stamp
+from watchgraph import Box, Node, Recording, Score, Stamp, warm_up
 from watchgraph_nodes.model._usual import Place, Usual
 from watchgraph_nodes.motion._window import Window
 from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, X, Y
@@ -23,6 +23,8 @@ def box_of(mover: Mover, video: Recording) -> Box:
 
 class OddestMover(Node):
     """Scores the oddest mover of each frame. The median over a second drops what does not last."""
+
+    memory = warm_up(REACH + 0.01, ahead=REACH + 0.01)
 
     def rate(self, mover: Mover, place: Place) -> float:
         """The mover's measure over its alarm level."""

@@ -1,4 +1,4 @@
-from watchgraph import Node, Score
+from watchgraph import STATELESS, Node, Score
 from watchgraph_nodes.model._usual import FIGHT, Usual
 from watchgraph_nodes.motion.agitation import Agitation
 
@@ -10,6 +10,8 @@ class ScoreAgitation(Node):
 
     What is merely more agitated than a model has seen, but far below a fight, is `unusual_motion`.
     """
+
+    memory = STATELESS
 
     def start(self, usual: Usual) -> None:
         self.usual = usual

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Node, Score, Stamp, Tracks
+from watchgraph import Node, Score, Stamp, Tracks, warm_up
 from watchgraph_nodes.route._dictionary import RouteDictionary
 from watchgraph_nodes.route._spline import Route, Routes, lead_somewhere
 from watchgraph_nodes.score._scale import on_scale
@@ -29,6 +29,8 @@ class UnusualRoute(Node):
     must both be far from the dictionary and both lead somewhere, so that neither the kink of a swapped
     identity nor a box that jitters in place counts. With an empty dictionary every score is 0.
     """
+
+    memory = warm_up(DELAY, ahead=DELAY + 1)
 
     min_distance: float = Field(
         0.06, gt=0, description="The least distance that raises an event, as a fraction of the longer side."

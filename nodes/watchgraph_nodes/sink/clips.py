@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from watchgraph import Detections, Event, Events, Node, Span, Stamp, Tracks, VideoWriter
+from watchgraph import Detections, Event, Events, Memory, Node, Span, Stamp, Tracks, VideoWriter, warm_up
 from watchgraph_nodes.sink._draw import ALERT, Painter, draw_label, draw_place
 from watchgraph_nodes.sink._times import file_stems, moment_text
 
@@ -46,10 +46,14 @@ class WriteClips(Node):
     rate: float = Field(15.0, ge=0, description="Show about this many frames a second at most. 0 is all.")
     trail: float = Field(2.0, ge=0, description="Seconds of each track's past that are drawn.")
 
+    def remembers(self) -> Memory:
+        # A clip belongs to the piece in which it begins.
+        return warm_up(self.trail + 1, ahead=self.before + self.longest + self.after + 1)
+
     def start(self, events: Events) -> None:
         jobs = zip(map(self._span, events), range(len(events)), events, file_stems(events), strict=True)
-        self._waiting = deque(sorted(jobs))
-        self._clips: dict[int, Clip] = {}
+        self._waiting = deque(sorted(job for job in jobs if self.owns(job[0].start)))
+        self._clips = [Clip("", 0.0, 0.0)] * len(events)
         self._painter = Painter(self.video.width, self.trail)
 
     def process(self, tracks: Tracks | None, detections: Detections | None, at: Stamp) -> None:
@@ -59,7 +63,10 @@ class WriteClips(Node):
 
     def finish(self) -> Clips:
         self._write_until(math.inf)
-        return Clips(tuple(clip for _, clip in sorted(self._clips.items())))
+        return Clips(tuple(self._clips))
+
+    def merge_pieces(self, values: list[Clips]) -> Clips:
+        return Clips(tuple(map(max, *(clips.items for clips in values))))
 
     def _span(self, event: Event) -> Span:
         first = max(event.first.time, min(event.peak.time - self.longest / 2, event.last.time - self.longest))

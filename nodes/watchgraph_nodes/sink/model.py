@@ -22,6 +22,7 @@ class WriteModel(Node):
     memory = WHOLE_RUN
 
     def start(self) -> None:
+        self.path = self.output_path("model.npz", lasting=True)
         self.views: list[_View] = []
 
     def process(self, survey: Survey, routes: RouteSample | None) -> None:
@@ -46,7 +47,7 @@ class WriteModel(Node):
                 f"at least {LEAST_BUSY_SECONDS:.0f} s. An hour or more of an ordinary day is better."
             )
         models = [CameraModel(view.camera, view.survey, learn(view.routes)) for view in self.views]
-        write_model(self.output_path("model.npz", lasting=True), models)
+        write_model(self.path, models)
         self.run.notes += [_note(view, model) for view, model in zip(self.views, models, strict=True)]
 
 

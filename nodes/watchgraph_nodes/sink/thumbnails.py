@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Events, InputError, Node, Reader, Stamp
+from watchgraph import STATELESS, Events, InputError, Node, Reader, Stamp
 from watchgraph_nodes.sink._draw import Picture, draw_label, draw_place, save_jpeg
 from watchgraph_nodes.sink._times import file_stems
 
@@ -32,6 +32,7 @@ class WriteThumbnails(Node):
     """Write the peak of each event to `FOLDER/thumbnails/`, with its place marked."""
 
     sink = True
+    memory = STATELESS
 
     size: int = Field(640, ge=16, description="The longer side in pixels at most.")
     every: bool = Field(
@@ -45,25 +46,29 @@ class WriteThumbnails(Node):
 
     def finish(self) -> Thumbnails:
         events = self._events.items
-        spared = set() if self.every else self._too_costly()
+        own = [index for index, event in enumerate(events) if self.owns(event.peak.time)]
+        spared = set() if self.every or not own else self._too_costly().intersection(own)
         scene = picture_at(self.reader, 0.0, self.size) if spared else None
-        paths = []
-        for index, (event, stem) in enumerate(zip(events, file_stems(events), strict=True)):
+        paths, stems = [""] * len(events), list(file_stems(events))
+        for index in own:
+            event = events[index]
             if scene is not None and index in spared:
                 picture: Picture | None = scene // 2
             else:
                 picture = picture_at(self.reader, event.peak.time, self.size)
             if picture is None:
-                paths.append("")
                 continue
             if index in spared:
                 draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
             if event.box:
                 draw_place(picture, event.box, picture.shape[1] / self.video.width, spotlight=True)
-            name = f"thumbnails/{stem}.jpg"
+            name = f"thumbnails/{stems[index]}.jpg"
             save_jpeg(self.output_path(name, event.first.file), picture)
-            paths.append(f"{event.first.file.folder}/{name}")
+            paths[index] = f"{event.first.file.folder}/{name}"
         return Thumbnails(tuple(paths))
+
+    def merge_pieces(self, values: list[Thumbnails]) -> Thumbnails:
+        return Thumbnails(tuple(map(max, *(thumbnails.paths for thumbnails in values))))
 
     def _too_costly(self) -> set[int]:
         video, spared = self.video, set()

@@ -6,7 +6,7 @@ from typing import Any
 
 from watchgraph.errors import InputError, UsageError
 from watchgraph.execution.jobs import Job
-from watchgraph.execution.outcome import Outcome
+from watchgraph.execution.outcome import Outcome, failed_outcome
 from watchgraph.execution.output import RUN_FILE, OutputFolder
 from watchgraph.execution.pulse import new_pulse
 from watchgraph.execution.runner import Inputs, failure, loaded_node
@@ -32,12 +32,17 @@ class Gatherer:
             node.attach(self.context, step.name)
             self._call(step, node.start)
             self.nodes.append((step, node))
+        for path in self.context.paths:
+            output.check_free(path.relative_to(self.context.folder).as_posix())
 
     def add(self, job: Job, outcome: Outcome) -> None:
         work = self.work
+        try:
+            values = {} if outcome.failed else work.values(job, work.plan.final)
+        except InputError as error:
+            outcome = failed_outcome(job.video, str(error))
         if not outcome.failed:
             self.context.video, self.context.reader = job.video, work.reader(job.video, new_pulse())
-            values = work.values(job, work.plan.final)
             for step, node in list(self.nodes):
                 if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
                     self._try(step, node, node.process, **given)
@@ -56,7 +61,8 @@ class Gatherer:
             self._try(step, node, node.finish)
         self.context.folder.mkdir(exist_ok=True)
         status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
-        self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
+        lasting = {path for path, lasts in self.context.paths.items() if lasts}
+        self.output.publish(self.context.folder, move=True, lasting=lasting)
         status.node_seconds = {name: round(seconds, 4) for name, seconds in status.node_seconds.items()}
         status.wall_seconds = round(self.elapsed(), 3)
         (self.context.folder / RUN_FILE).write_text(status.to_json())

@@ -1,22 +1,36 @@
-"""Cutting recordings into segments. Borders depend on the footage and the graph, never on the workers."""
+"""Cutting a recording into pieces. Borders depend on the footage and the graph, never on the workers."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from watchgraph.execution.plan import SEGMENT, Plan
 from watchgraph.fingerprint import digest, engine_digest
 from watchgraph.footage.recording import Recording, SourceFile, Span
 
 DEFAULT_SEGMENT_SECONDS = 120.0
+# A later pass decodes little or nothing, so its pieces are longer. Each is sent the list of all the files.
+_SEGMENTS_A_PIECE, _MOST_PIECES = 2, 64
+_EVERYTHING = Span()
 
 
-@dataclass(frozen=True)
-class Segment:
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """One stage over one stretch of a recording: what a cache entry holds."""
+
     key: str
+    stage: int
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Segment(Piece):
     video: Recording
     """Only the files that it reads, so that its key outlasts the arrival of new ones."""
-    span: Span
+    own: SourceFile
+    """The last file that it answers for."""
     seconds: float
     is_part: bool
     """Of a recording of several files."""
@@ -28,11 +42,15 @@ class Job:
 
     video: Recording
     segments: tuple[Segment, ...]
-    pass_keys: tuple[str, ...]
+    passes: tuple[tuple[Piece, ...], ...]
+
+    @property
+    def stages(self) -> tuple[tuple[Piece, ...], ...]:
+        return self.segments, *self.passes
 
     @property
     def stage_keys(self) -> list[str]:
-        return [*(segment.key for segment in self.segments), *self.pass_keys]
+        return [piece.key for pieces in self.stages for piece in pieces]
 
     @property
     def keys(self) -> list[str]:
@@ -54,17 +72,36 @@ def make_job(plan: Plan, video: Recording) -> Job:
     whole = bool(plan.unsplit_by) or not length
     if whole:
         seconds = sum(end - start for start, end in map(selected, video.files))
-        pieces = [(video, Span(video.files[0].begin), seconds)]
+        cuts = [(Span(video.files[0].begin), video, video.files[-1], seconds)]
     else:
-        pieces = [piece for number in range(len(video.files)) for piece in _cut(plan, video, number, length)]
+        cuts = [cut for number in range(len(video.files)) for cut in _cut(plan, video, number, length)]
     is_part = len(video.files) > 1 and not whole
-    segments = tuple(Segment(digest(plan.keys[SEGMENT], *piece), *piece, is_part) for piece in pieces)
+    segments = tuple(Segment(digest(plan.keys[SEGMENT], *cut), SEGMENT, *cut, is_part) for cut in cuts)
     footage = digest([segment.key for segment in segments])
-    return Job(video, segments, tuple(digest(key, footage) for key in plan.keys[SEGMENT + 1 :]))
+    spans = [_EVERYTHING] if whole else _later_spans(segments, _SEGMENTS_A_PIECE * length)
+    passes = (
+        tuple(
+            Piece(digest(plan.keys[number], footage, span), number, span)
+            for span in (spans if plan.stages[number].in_pieces else [_EVERYTHING])
+        )
+        for number in range(SEGMENT + 1, len(plan.stages))
+    )
+    return Job(video, segments, tuple(passes))
 
 
-def _cut(plan: Plan, video: Recording, number: int, length: float) -> list[tuple[Recording, Span, float]]:
-    files, own, reach = video.files, video.files[number], plan.reach
+def _later_spans(segments: Sequence[Segment], length: float) -> list[Span]:
+    """Runs of whole segments that are about equally long."""
+    *elapsed, total = accumulate((segment.seconds for segment in segments), initial=0.0)
+    count = min(round(total / length), _MOST_PIECES)
+    firsts = {bisect_left(elapsed, total * cut / count - 1e-6) for cut in range(1, count)}
+    inner = [segments[first].span.start for first in sorted(firsts - {len(segments)})]
+    return [Span(*pair) for pair in pairwise([0.0, *inner, math.inf])]
+
+
+def _cut(
+    plan: Plan, video: Recording, number: int, length: float
+) -> list[tuple[Span, Recording, SourceFile, float]]:
+    files, own, reach = video.files, video.files[number], plan.stages[SEGMENT].widest
     start, end = selected(own)
     count = max(1, round((end - start) / length))
     # A header may understate the length, so a file's last segment reads on to wherever the file ends.
@@ -74,7 +111,7 @@ def _cut(plan: Plan, video: Recording, number: int, length: float) -> list[tuple
     if not looks_past and own.end >= own.offset + own.duration - 1e-6:
         # A file gets an end when the next one arrives. If that cuts nothing, it must not change the key.
         own = replace(own, end=math.inf)
-    pieces = []
+    cuts = []
     for span in (Span(*pair) for pair in pairwise(borders)):
         first = last = number
         while first > 0 and files[first].begin > span.start - reach.seconds - reach.sparse:
@@ -82,5 +119,5 @@ def _cut(plan: Plan, video: Recording, number: int, length: float) -> list[tuple
         while looks_past and last + 1 < len(files) and files[last + 1].begin < span.end + reach.ahead:
             last += 1
         seen = (*files[first:number], own, *files[number + 1 : last + 1])
-        pieces.append((replace(video, files=seen), span, (end - start) / count))
-    return pieces
+        cuts.append((span, replace(video, files=seen), own, (end - start) / count))
+    return cuts

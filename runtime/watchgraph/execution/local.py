@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -42,7 +43,8 @@ def run_here(work: Work, jobs: Sequence[Job], progress: Progress) -> Generator[O
                 work.segment(segment, pulse)
                 pulse[SECONDS] = 0
                 progress.finish(segment)
-            work.video(job, pulse, ready=lambda _: None)
+            for piece in chain(*job.passes):
+                work.later(job, piece, pulse)
             yield finished_outcome(work, job)
         except InputError as error:
             pulse[SECONDS] = 0

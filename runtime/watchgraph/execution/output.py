@@ -42,7 +42,7 @@ class OutputFolder:
         with lock:
             changed = self._read_list()
             if not keep_results:
-                self._check_free(changed[0] if changed else RUN_FILE)
+                self.check_free(changed[0] if changed else RUN_FILE)
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir()
             try:
@@ -59,7 +59,7 @@ class OutputFolder:
         with self._list.open("a") as listed:
             for file in files:
                 name = file.relative_to(folder).as_posix()
-                self._check_free(name)
+                self.check_free(name)
                 whole = file if move else Path(shutil.copyfile(file, self.scratch / "copy"))
                 checksum = _checksum(whole)
                 if self._published.setdefault(name, checksum) != checksum:
@@ -91,7 +91,7 @@ class OutputFolder:
                 changed.append(name)
         return changed
 
-    def _check_free(self, name: str) -> None:
+    def check_free(self, name: str) -> None:
         file = self.path / name
         if os.path.lexists(file) and (name not in self._own or self._is_input(file)):
             whose = (

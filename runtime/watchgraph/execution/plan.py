@@ -1,4 +1,8 @@
-"""Sorting a graph's nodes into stages: per segment, then passes per video, then per run."""
+"""Sorting a graph's nodes into stages: per segment, then passes per video, then per run.
+
+A node's level says how late it runs. At even levels a video is done in pieces, side by side, and at odd ones
+in one go. Level 0 is the only one with the source's pixels, and its pieces are the segments.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +28,17 @@ class Stage:
     reach: dict[str, Memory]
     """Per node, how far outside its segment it must run, for its own sake and for that of those it feeds."""
     resources: dict[str, float]
+    in_pieces: bool = False
+
+    @property
+    def widest(self) -> Memory:
+        """How far outside a piece its frames must reach."""
+        every = self.reach.values()
+        return warm_up(
+            max(m.seconds for m in every),
+            sparse=max(m.sparse for m in every),
+            ahead=max(m.ahead for m in every),
+        )
 
 
 @dataclass(frozen=True)
@@ -35,10 +50,6 @@ class Plan:
     """The whole-run nodes."""
     unsplit_by: tuple[str, ...]
     """The nodes that need a whole video's pixels, and so keep it in one segment."""
-
-    @property
-    def reach(self) -> Memory:
-        return self.stages[SEGMENT].reach[self.graph.source]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -57,13 +68,17 @@ class Plan:
                 for step in stage.steps
             ]
             earlier = [keys[number] for number in sorted(set(stage.imports.values()))]
-            keys.append(digest(engine_digest(), steps, sorted(stage.exports), earlier))
+            keys.append(digest(engine_digest(), steps, sorted(stage.exports), stage.in_pieces, earlier))
         return keys
 
     def stage_names(self) -> dict[str, str]:
         """Per node, where it runs."""
         first = "per video, with pixels" if self.unsplit_by else "per segment"
-        titles = [first, *(f"per video, pass {number}" for number in range(1, len(self.stages))), "per run"]
+        passes = (
+            f"per video, pass {number}" + ", in pieces" * stage.in_pieces
+            for number, stage in enumerate(self.stages[1:], start=1)
+        )
+        titles = [first, *passes, "per run"]
         stages = (*self.stages, self.final)
         return {step.name: title for title, stage in zip(titles, stages, strict=True) for step in stage.steps}
 
@@ -73,8 +88,8 @@ def make_plan(graph: Graph) -> Plan:
     unsplit_by = _keep_pixels_together(graph, levels)
     numbers = {level: number for number, level in enumerate(sorted(set(levels.values())))}
     stage_of = {name: numbers[levels[name]] if name in levels else len(numbers) for name in graph.steps}
-    *stages, final = (_stage(graph, stage_of, number) for number in range(len(numbers) + 1))
-    return Plan(graph, tuple(stages), final, unsplit_by)
+    stages = (_stage(graph, stage_of, number, level % 2 == 0) for level, number in numbers.items())
+    return Plan(graph, tuple(stages), _stage(graph, stage_of, len(numbers), False), unsplit_by)
 
 
 def _earliest_levels(graph: Graph) -> dict[str, int]:
@@ -82,14 +97,25 @@ def _earliest_levels(graph: Graph) -> dict[str, int]:
     for name, step in graph.steps.items():
         if step.memory.scope == "run":
             continue
-        splits = step.memory.scope == "segment" and not step.ports.results
-        waits = [levels[link.node] + graph.port(link).per_video for link in step.links]
+        # A value for the whole video is there by the next even level.
+        waits = [
+            levels[link.node] // 2 * 2 + 2 if graph.port(link).per_video else levels[link.node]
+            for link in step.links
+        ]
         if step.tuned:
             # In a pass of its own, a change to it finds the work of the late nodes before it in the cache.
             records = (link for link in step.links if not graph.port(link).pixels)
             waits += [levels[link.node] + 1 for link in records if levels[link.node] > 1]
-        levels[name] = max([SEGMENT if splits else 1, *waits])
+        level = max(waits, default=SEGMENT)
+        levels[name] = level if _can_split(step, level) else level | 1
     return levels
+
+
+def _can_split(step: Step, level: int) -> bool:
+    if step.memory.scope != "segment" or (step.ports.results and not step.ports.merges):
+        return False
+    # Pictures drawn in a late pass cannot wait on disk for the node that takes them.
+    return level == SEGMENT or not any(port.pixels for port in step.ports.answers.values())
 
 
 def _keep_pixels_together(graph: Graph, levels: dict[str, int]) -> tuple[str, ...]:
@@ -122,7 +148,7 @@ def _keep_pixels_together(graph: Graph, levels: dict[str, int]) -> tuple[str, ..
         move(step.name)
 
 
-def _stage(graph: Graph, stage_of: dict[str, int], number: int) -> Stage:
+def _stage(graph: Graph, stage_of: dict[str, int], number: int, in_pieces: bool) -> Stage:
     steps = tuple(step for step in graph.steps.values() if stage_of[step.name] == number)
     readers = [(link, step.name) for step in graph.steps.values() for link in step.links]
     reach: dict[str, Memory] = {}
@@ -137,14 +163,6 @@ def _stage(graph: Graph, stage_of: dict[str, int], number: int) -> Stage:
         )
         for resource, amount in step.type.load().resources.items():
             resources[resource] = resources.get(resource, 0.0) + amount
-    if graph.source in reach:
-        # Nodes that take only a stamp are driven by the source without being wired to it.
-        every = reach.values()
-        reach[graph.source] = warm_up(
-            max(m.seconds for m in every),
-            sparse=max(m.sparse for m in every),
-            ahead=max(m.ahead for m in every),
-        )
     return Stage(
         steps,
         wanted={s.name: frozenset(link.port for link, _ in readers if link.node == s.name) for s in steps},
@@ -156,4 +174,5 @@ def _stage(graph: Graph, stage_of: dict[str, int], number: int) -> Stage:
         ),
         reach=reach,
         resources=resources,
+        in_pieces=in_pieces,
     )

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 
-from watchgraph.execution.jobs import Segment
+from watchgraph.execution.jobs import Piece, Segment
 
 
 class Progress:
@@ -16,18 +16,15 @@ class Progress:
         self.under_way: Callable[[], float] = float
         self._finished = 0.0
         self._began = time.perf_counter()
-        self._open: set[str] = set()
+        self._open: dict[str, float] = {}
 
     def expect(self, segments: Iterable[Segment]) -> None:
         for segment in segments:
-            self._open.add(segment.key)
+            self._open[segment.key] = segment.seconds
             self.total += segment.seconds
 
-    def finish(self, *segments: Segment) -> None:
-        for segment in segments:
-            if segment.key in self._open:
-                self._open.remove(segment.key)
-                self._finished += segment.seconds
+    def finish(self, *pieces: Piece) -> None:
+        self._finished += sum(self._open.pop(piece.key, 0.0) for piece in pieces)
 
     def elapsed(self) -> float:
         return time.perf_counter() - self._began

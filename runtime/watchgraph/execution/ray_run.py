@@ -1,11 +1,11 @@
-"""The executor that hands segments and videos to Ray, a bounded number at a time."""
+"""The executor that hands pieces of work to Ray, a bounded number at a time."""
 
 import math
 import time
 import uuid
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,30 +16,25 @@ from watchgraph.errors import InputError, WatchgraphError, describe
 from watchgraph.execution import ray_tasks
 from watchgraph.execution.jobs import Job, Segment
 from watchgraph.execution.outcome import Outcome, failed_outcome
-from watchgraph.execution.plan import SEGMENT, Stage
 from watchgraph.execution.progress import Progress
 from watchgraph.execution.pulse import Reading, read_pulse
 from watchgraph.execution.runner import blame
+from watchgraph.execution.schedule import Schedule, Task
 from watchgraph.execution.work import Work
 
 ATTEMPTS = 3
 _WATCH_SECONDS = 0.5
-# Passes that run beside the segments take a worker process of their own, which a short video does not repay.
-_SEGMENTS_TO_OVERLAP = 4
 
 # Without max_calls=0, Ray ends a worker after each task with a GPU, and the weights would load again.
 _do = ray.remote(max_retries=0, max_calls=0)(ray_tasks.do)
 
 
-@dataclass(eq=False)
-class _Task:
-    job: int
-    piece: Segment | Job
-    needs: dict[str, float]
-    attempts: int = 0
-    pulse_file: Path = Path()
+@dataclass
+class _Flight:
+    task: Task
+    pulse_file: Path
     last_reading: Reading | None = None
-    last_change: float = field(default_factory=time.monotonic)
+    last_change: float = 0.0
 
 
 def run_on_ray(
@@ -51,39 +46,23 @@ def run_on_ray(
         for number in range(len(jobs)):
             while number not in run.outcomes:
                 run.step()
-            yield run.outcomes[number]
+            yield run.outcomes.pop(number)
     finally:
         for reference in run.flying:
             ray.cancel(reference, force=True)
-
-
-def needs_of(stages: Sequence[Stage]) -> dict[str, float]:
-    """What a task needs to run these stages one after another."""
-    needs = {"CPU": 1.0}
-    for stage in stages:
-        needs |= {name: max(amount, needs.get(name, 0.0)) for name, amount in stage.resources.items()}
-    # Ray takes fractions only below one.
-    return {name: math.ceil(amount) if amount > 1 else amount for name, amount in needs.items()}
 
 
 class _Run:
     def __init__(
         self, work: Work, jobs: Sequence[Job], progress: Progress, workers: int | None, timeout: float
     ) -> None:
-        self.work, self.jobs, self.progress, self.workers, self.timeout = (
-            work,
-            jobs,
-            progress,
-            workers,
-            timeout,
-        )
+        self.work, self.jobs, self.progress = work, jobs, progress
+        self.workers, self.timeout = workers, timeout
         self.shared_work = ray.put(work)
+        self.schedule = Schedule(work, jobs)
         self.outcomes: dict[int, Outcome] = {}
-        self.flying: dict[Any, _Task] = {}
-        self.urgent: deque[_Task] = deque()
-        self.waiting = self._tasks()
-        self.segments_left: dict[int, int] = {}
-        """Of the jobs whose passes start once their segments are done."""
+        self.flying: dict[Any, _Flight] = {}
+        self.crashes: Counter[Task] = Counter()
         self.window = 1
         self.watched = -math.inf
         self.awaited: set[str] = set()
@@ -98,75 +77,63 @@ class _Run:
                     self._collect(reference)
             self._submit()
 
-    def _tasks(self) -> Iterator[_Task]:
-        stages = self.work.plan.stages
-        for number, job in enumerate(self.jobs):
-            missing = [segment for segment in job.segments if not self.work.cache.has(segment.key)]
-            if len(job.segments) == 1 or not missing:
-                yield _Task(number, job, needs_of(stages if missing else stages[SEGMENT + 1 :]))
-                continue
-            overlap = len(missing) >= _SEGMENTS_TO_OVERLAP and not any(
-                s.resources for s in stages[SEGMENT + 1 :]
-            )
-            if not overlap:
-                self.segments_left[number] = len(missing)
-            for position, segment in enumerate(missing):
-                yield _Task(number, segment, needs_of([stages[SEGMENT]]))
-                if overlap and position == _SEGMENTS_TO_OVERLAP - 1:
-                    # It mostly waits, and holding a core it could starve the segments that it waits for.
-                    yield _Task(number, job, {"CPU": 0.0})
-
     def _submit(self) -> None:
-        busy = sum(task.needs["CPU"] > 0 for task in self.flying.values())
-        while busy < self.window and len(self.flying) < 2 * self.window + 1:
-            task = self.urgent.popleft() if self.urgent else next(self.waiting, None)
-            if task is None:
-                return
-            if task.job in self.outcomes:
-                continue
-            task.attempts += 1
-            task.pulse_file, task.last_reading = self.work.scratch / f"pulse-{uuid.uuid4().hex}", None
+        busy = sum(flight.task.needs["CPU"] > 0 for flight in self.flying.values())
+        while busy < self.window and (
+            task := self.schedule.take(may_begin=len(self.flying) <= 2 * self.window)
+        ):
+            flight = _Flight(task, self.work.scratch / f"pulse-{uuid.uuid4().hex}")
             others = {name: amount for name, amount in task.needs.items() if name not in ("CPU", "GPU")}
             placed = _do.options(
                 num_cpus=task.needs["CPU"], num_gpus=task.needs.get("GPU", 0), resources=others
             )
-            self.flying[placed.remote(self.shared_work, task.piece, task.pulse_file)] = task
+            self.flying[placed.remote(self.shared_work, task.order, flight.pulse_file)] = flight
             busy += task.needs["CPU"] > 0
 
     def _collect(self, reference: Any) -> None:
-        task = self.flying.pop(reference)
+        flight = self.flying.pop(reference)
+        task = flight.task
         try:
             answer = ray.get(reference)
         except RayTaskError as error:
             answer = InputError(describe(error.cause))
         except RayError:
             # A lost worker or machine is no fault of the video's, unless it happens every time.
-            if task.attempts < ATTEMPTS:
-                self.urgent.append(task)
+            self.crashes[task] += 1
+            if self.crashes[task] < ATTEMPTS:
+                self.schedule.retry(task)
                 return
-            answer = InputError(self._blame(task, f"crashed its process {ATTEMPTS} times"))
-        task.pulse_file.unlink(missing_ok=True)
+            answer = InputError(self._blame(flight, f"crashed its process {ATTEMPTS} times"))
+        flight.pulse_file.unlink(missing_ok=True)
         if isinstance(answer, InputError):
-            self._fail(task.job, str(answer))
+            self._fail(task, str(answer))
         elif isinstance(answer, WatchgraphError):
             raise answer
-        elif isinstance(task.piece, Job):
-            self.outcomes[task.job] = answer
-            self.progress.finish(*task.piece.segments)
         else:
-            self.progress.finish(task.piece)
-            if task.job in self.segments_left:
-                self.segments_left[task.job] -= 1
-                if not self.segments_left[task.job]:
-                    needs = needs_of(self.work.plan.stages[SEGMENT + 1 :])
-                    self.urgent.append(_Task(task.job, self.jobs[task.job], needs))
+            self._finish(task)
+            if answer:
+                self.outcomes[task.job] = answer
 
-    def _fail(self, job: int, cause: str) -> None:
-        self.outcomes.setdefault(job, failed_outcome(self.jobs[job].video, cause))
-        self.progress.finish(*self.jobs[job].segments)
-        for reference in [reference for reference, task in self.flying.items() if task.job == job]:
-            del self.flying[reference]
-            ray.cancel(reference, force=True)
+    def _finish(self, task: Task) -> None:
+        self.schedule.finish(task)
+        self.progress.finish(*task.pieces)
+
+    def _fail(self, task: Task, cause: str) -> None:
+        if isinstance(task.order, Segment) and task.order.is_part:
+            self.work.leave_gap(task.order, cause)
+            self._finish(task)
+            return
+        self.schedule.drop(task.job)
+        self.outcomes[task.job] = failed_outcome(self.jobs[task.job].video, cause)
+        self.progress.finish(*self.jobs[task.job].segments)
+        for reference in [
+            reference for reference, flight in self.flying.items() if flight.task.job == task.job
+        ]:
+            self._cancel(reference)
+
+    def _cancel(self, reference: Any) -> None:
+        del self.flying[reference]
+        ray.cancel(reference, force=True)
 
     def _watch(self) -> None:
         """Follow the cluster's size, the progress of each task, and whether one has hung."""
@@ -176,14 +143,17 @@ class _Run:
         # Twice the cores keeps a task ready for each, and shows an autoscaler that there is more to do.
         self.window = self.workers if self.workers and self.workers < cores else max(2, 2 * cores)
         seconds = 0.0
-        for task in list(self.flying.values()):
-            reading = read_pulse(task.pulse_file)
+        for reference, flight in list(self.flying.items()):
+            reading = read_pulse(flight.pulse_file)
             if reading is None:
-                self._say_if_unmet(task.needs, machines)
-            elif reading != task.last_reading:
-                task.last_reading, task.last_change = reading, now
-            elif now - task.last_change > self.timeout:
-                self._fail(task.job, self._blame(task, f"hung for {self.timeout:g} s") + " (see --timeout)")
+                self._say_if_unmet(flight.task.needs, machines)
+            elif reading != flight.last_reading:
+                flight.last_reading, flight.last_change = reading, now
+            elif now - flight.last_change > self.timeout and reference in self.flying:
+                self._cancel(reference)
+                self._fail(
+                    flight.task, self._blame(flight, f"hung for {self.timeout:g} s") + " (see --timeout)"
+                )
             seconds += reading.seconds if reading else 0
         self.progress.under_way = lambda: seconds
 
@@ -196,8 +166,8 @@ class _Run:
             self.awaited.add(wanted)
             self.progress.say(f"Waiting for a machine with {wanted} to join the cluster.")
 
-    def _blame(self, task: _Task, what: str) -> str:
-        reading = read_pulse(task.pulse_file)
+    def _blame(self, flight: _Flight, what: str) -> str:
+        reading = read_pulse(flight.pulse_file)
         if reading is None:
             return f"the worker {what} before it began"
         return blame(

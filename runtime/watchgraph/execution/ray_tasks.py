@@ -6,10 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from watchgraph.errors import WatchgraphError, write_error
-from watchgraph.execution.jobs import Job, Segment
+from watchgraph.execution.jobs import Piece, Segment
 from watchgraph.execution.local import one_core
 from watchgraph.execution.outcome import Outcome, finished_outcome
 from watchgraph.execution.pulse import TICKS, shared_pulse
+from watchgraph.execution.schedule import Batch
 from watchgraph.execution.work import Work
 
 _FOR_GOOD = ExitStack()
@@ -21,24 +22,28 @@ def _keep_to_one_core() -> None:
     _FOR_GOOD.enter_context(one_core())
 
 
-def do(work: Work, piece: Segment | Job, pulse_file: Path) -> Outcome | WatchgraphError | None:
+def do(work: Work, order: Segment | Batch, pulse_file: Path) -> Outcome | WatchgraphError | None:
     """Errors come back as values: raised, Ray would wrap them in its own tracebacks."""
     _keep_to_one_core()
     try:
         with shared_pulse(pulse_file) as pulse:
-            if isinstance(piece, Segment):
-                work.segment(piece, pulse)
+            if isinstance(order, Segment):
+                work.segment(order, pulse)
                 return None
 
-            def ready(segment: Segment) -> None:
-                while not work.cache.has(segment.key):
+            def ready(piece: Piece) -> None:
+                while not work.cache.has(piece.key):
                     pulse[TICKS] += 1
-                    time.sleep(0.05)
+                    time.sleep(0.03)
 
-            if len(piece.segments) == 1:
-                work.segment(piece.segments[0], pulse)
-            work.video(piece, pulse, ready)
-            return finished_outcome(work, piece)
+            for piece in order.pieces:
+                if isinstance(piece, Segment):
+                    work.segment(piece, pulse)
+                else:
+                    work.later(order.job, piece, pulse, ready)
+            for piece in order.follows:
+                ready(piece)
+            return finished_outcome(work, order.job) if order.is_last else None
     except WatchgraphError as error:
         return error
     except OSError as error:

@@ -19,7 +19,7 @@ from watchgraph.execution.pulse import FRAME, STEP, Pulse
 from watchgraph.fingerprint import digest
 from watchgraph.footage.recording import SourceFile, Span, Stamp
 from watchgraph.graph.model import Link, Step
-from watchgraph.node import Context, Node
+from watchgraph.node import Context, Memory, Node
 from watchgraph.ports import Port
 
 _MAX_LOADED = 256
@@ -36,6 +36,10 @@ def loaded_node(step: Step) -> Node:
             del _loaded[next(iter(_loaded))]
         _loaded[key] = node
     return copy.copy(_loaded[key])
+
+
+def window_of(span: Span, reach: Memory) -> Span:
+    return Span(span.start - reach.seconds - reach.sparse, span.end + reach.ahead)
 
 
 def blame(step: Step, frame: int, what: str) -> str:
@@ -92,7 +96,7 @@ class Running:
         self.stamps: deque[Stamp] = deque()
         self.inputs = Inputs(step, self.ports.process)
         self.queues: list[deque[Any]] = [deque() for _ in self.inputs.links]
-        self.takers: dict[str, list[Callable[[Any], None]]] = {port: [] for port in self.ports.answers}
+        self.takers: dict[str, list[deque[Any]]] = {port: [] for port in self.ports.answers}
         self.seconds = 0.0
         self.file: SourceFile | None = None
         """Of the frame that the node was last given."""
@@ -104,9 +108,10 @@ class Running:
     def advance(self, pulse: Pulse) -> None:
         """Run on every frame whose inputs have all arrived."""
         stamps, queues, ports, (start, end, _) = self.stamps, self.queues, self.ports, self.window
+        arguments, process, began = self.inputs.arguments, self.node.process, thread_time()
         while stamps and all(queues):
             at = stamps.popleft()
-            given = self.inputs.arguments([queue.popleft() for queue in queues])
+            given = arguments([*map(deque.popleft, queues)])
             if given is None or not start <= at.time < end:
                 self._missed_break |= at.after_break
                 if self._owed:
@@ -118,13 +123,12 @@ class Running:
                 given[ports.stamp] = at._replace(after_break=True) if self._missed_break else at
             self._missed_break = False
             pulse[FRAME], self.file = at.frame, at.file
-            began = thread_time()
             if ports.late:
                 self._owed.append(True)
-                self._pay(self.node.process(**given) or ())
+                self._pay(process(**given) or ())
             else:
-                self._send(self.node.process(**given))
-            self.seconds += thread_time() - began
+                self._send(process(**given))
+        self.seconds += thread_time() - began
 
     def close(self) -> dict[Link, Any]:
         """Collect late answers and the values for the whole video."""
@@ -166,8 +170,8 @@ class Running:
                 # A node that drew on its input would blind the others that read it.
                 value = value.view()
                 value.flags.writeable = False
-            for take in self.takers[name]:
-                take(value)
+            for queue in self.takers[name]:
+                queue.append(value)
 
 
 class Runner:
@@ -177,21 +181,18 @@ class Runner:
         self,
         stage: Stage,
         context: Context,
-        span: Span,
         values: Mapping[Link, Any],
         pulse: Pulse,
         make: Callable[[Step], Node] = loaded_node,
     ) -> None:
         self.pulse = pulse
         self.nodes: list[Running] = []
-        self._takers: dict[Link, list[Callable[[Any], None]]] = {link: [] for link in stage.imports}
+        self._takers: dict[Link, list[deque[Any]]] = {link: [] for link in stage.imports}
         pulse[FRAME] = -1
         for number, step in enumerate(stage.steps):
             pulse[STEP] = number
-            reach = stage.reach[step.name]
-            window = Span(span.start - reach.seconds - reach.sparse, span.end + reach.ahead)
             try:
-                running = Running(step, make(step), window)
+                running = Running(step, make(step), window_of(context.span, stage.reach[step.name]))
                 began = thread_time()
                 running.node.attach(context, step.name, stage.wanted[step.name])
                 given = Inputs.of_video(step, step.ports.start, values)
@@ -203,27 +204,27 @@ class Runner:
                 raise failure(step, -1, error) from error
             self._takers |= {Link(step.name, port): takers for port, takers in running.takers.items()}
             for link, queue in zip(running.inputs.links, running.queues, strict=True):
-                self._takers[link].append(queue.append)
+                self._takers[link].append(queue)
             self.nodes.append(running)
         self._driven = [(number, node) for number, node in enumerate(self.nodes) if node.ports.has_process]
 
-    def listen(self, link: Link, take: Callable[[Any], None]) -> None:
-        self._takers[link].append(take)
+    def listen(self, link: Link, queue: deque[Any]) -> None:
+        self._takers[link].append(queue)
 
-    def push(self, at: Stamp, arrivals: Iterable[tuple[Link, Any]]) -> None:
-        for link, value in arrivals:
-            for take in self._takers[link]:
-                take(value)
+    def push(self, stamps: Sequence[Stamp], arrivals: Mapping[Link, Sequence[Any]]) -> None:
+        """Some frames, with their values on the links that come from outside the stage."""
+        for link, values in arrivals.items():
+            for queue in self._takers[link]:
+                queue += values
         pulse = self.pulse
         for number, running in self._driven:
             pulse[STEP] = number
-            running.stamps.append(at)
+            running.stamps += stamps
             try:
                 running.advance(pulse)
             except (Exception, SystemExit) as error:
-                raise failure(
-                    running.step, int(pulse[FRAME]), error, (running.file or at.file).name
-                ) from error
+                file = running.file or stamps[0].file
+                raise failure(running.step, int(pulse[FRAME]), error, file.name) from error
 
     def close(self) -> dict[Link, Any]:
         values: dict[Link, Any] = {}

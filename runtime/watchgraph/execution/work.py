@@ -1,10 +1,11 @@
-"""The work on a segment and on a video. Executors only decide where it is called."""
+"""The work on one piece of a recording. Executors only decide where it is called."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from time import thread_time
 from typing import Any, cast
@@ -14,16 +15,25 @@ from filelock import FileLock
 from watchgraph.data import Frame
 from watchgraph.errors import InputError
 from watchgraph.execution.cache import ONCE, Cache
-from watchgraph.execution.jobs import Job, Segment, scan_key
+from watchgraph.execution.jobs import Job, Piece, Segment, scan_key
 from watchgraph.execution.plan import SEGMENT, Plan, Stage
 from watchgraph.execution.pulse import FRAME, SECONDS, STAGE, STEP, TICKS, Pulse
-from watchgraph.execution.records import RecordWriter, pack, read_records
-from watchgraph.execution.runner import Runner, failure
+from watchgraph.execution.records import STAMPS, RecordWriter, pack, read_stream
+from watchgraph.execution.runner import Runner, failure, window_of
 from watchgraph.footage.reader import Reader
 from watchgraph.footage.recording import Gap, Recording, SourceFile, Span, Stamp
 from watchgraph.footage.scan import FileScan, scan_file
 from watchgraph.graph.model import Link
 from watchgraph.node import Context, Source
+
+_FRAMES_AT_ONCE = 32
+"""A node that takes several frames in a row keeps its code and data in the processor's cache."""
+Ready = Callable[[Piece], None]
+"""Returns once the piece is in the cache."""
+
+
+def _at_once(piece: Piece) -> None:
+    pass
 
 
 @dataclass
@@ -81,11 +91,10 @@ class Work:
     def result(self, key: str) -> StageResult:
         return pickle.loads((self.cache.entry(key) / "result").read_bytes())
 
-    def values(self, job: Job, stage: Stage) -> dict[Link, Any]:
+    def values(self, job: Job, stage: Stage, ready: Ready = _at_once) -> dict[Link, Any]:
         """The values for the whole video that `stage` takes from earlier ones."""
-        keys = (job.segments[0].key, *job.pass_keys)
         return {
-            link: pickle.loads(self.result(keys[number]).values[link])
+            link: self._value(link, job.stages[number], ready)
             for link, number in stage.imports.items()
             if self.plan.graph.port(link).per_video
         }
@@ -98,22 +107,47 @@ class Work:
         except InputError as error:
             if not segment.is_part:
                 raise
-            # Its file may be one of thousands in the recording, and the others are still done.
-            file = next(file for file in reversed(segment.video.files) if file.begin <= segment.span.start)
-            start = max(segment.span.start - file.offset, 0.0)
-            result = StageResult(
-                gaps={file.name: [Gap(start, start + segment.seconds, str(error))]}, once=True
-            )
-            with self.cache.writing(segment.key, self.scratch) as folder:
-                (folder / "records").touch()
-                result.save(folder)
+            self.leave_gap(segment, str(error))
+
+    def leave_gap(self, segment: Segment, cause: str) -> None:
+        """Its file may be one of thousands in the recording, and the others are still done."""
+        start = max(segment.span.start - segment.own.offset, 0.0)
+        result = StageResult(gaps={segment.own.name: [Gap(start, start + segment.seconds, cause)]}, once=True)
+        with self.cache.writing(segment.key, self.scratch) as folder:
+            (folder / "records").touch()
+            result.save(folder)
+
+    def later(self, job: Job, piece: Piece, pulse: Pulse, ready: Ready = _at_once) -> None:
+        """Run a piece of a pass over a video's records."""
+        if self.cache.has(piece.key):
+            return
+        stage, reader, port = (
+            self.plan.stages[piece.stage],
+            self.reader(job.video, pulse),
+            self.plan.graph.port,
+        )
+        window = window_of(piece.span, stage.widest)
+        stamps = self._stamps(job, window, reader, ready)
+        streams = {
+            link: self._stream(link, _reached(job, number, window, ready))
+            for link, number in stage.imports.items()
+            if not port(link).per_video
+        }
+        draws = any(answer.pixels for step in stage.steps for answer in step.ports.answers.values())
+        with self._stage(piece, reader, self.values(job, stage, ready), pulse) as (runner, records, result):
+            while batch := list(islice(stamps, 1 if draws else _FRAMES_AT_ONCE)):
+                runner.push(batch, {link: [next(stream) for _ in batch] for link, stream in streams.items()})
+                records.add(batch)
+            result.once = any(map(self._serves_once, job.stage_keys))
 
     def _analyse(self, segment: Segment, pulse: Pulse) -> None:
         span, reader = segment.span, self.reader(segment.video, pulse)
-        with self._stage(SEGMENT, segment.key, reader, span, {}, pulse) as (runner, push, result):
+        with self._stage(segment, reader, {}, pulse) as (runner, records, result):
             link = Link(self.plan.graph.source, "frame")
             for at, frame in self._decode(runner, span):
-                push(at, ((link, frame),))
+                runner.push([at], {link: [frame]})
+                records.queues[STAMPS].append((*at[:3], at.file.name))
+                records.add([at])
                 if span.start <= at.time < span.end:
                     result.analysed[at.file.name] = result.analysed.get(at.file.name, 0) + 1
                     pulse[SECONDS] = at.time - span.start
@@ -121,47 +155,37 @@ class Work:
             for name, stretches in reader.log.passed_over.items():
                 result.passed_over[name] = _count_inside(stretches, span)
 
-    def video(self, job: Job, pulse: Pulse, ready: Callable[[Segment], None]) -> None:
-        """Run the passes over a video's records. `ready` returns once a segment is in the cache."""
-        for number, key in enumerate(job.pass_keys, start=SEGMENT + 1):
-            if self.cache.has(key):
-                continue
-            stage, reader = self.plan.stages[number], self.reader(job.video, pulse)
-            if self.plan.unsplit_by:
-                ready(job.segments[0])
-            streams = [link for link in stage.imports if not self.plan.graph.port(link).per_video]
-            sources = sorted({SEGMENT, *(stage.imports[link] for link in streams)})
-            groups = [[link for link in streams if stage.imports[link] == source] for source in sources]
-            links = list(chain(*groups))
-            tables = [self._segment_records(job, groups[0], reader, ready)] + [
-                read_records(self.cache.entry(job.pass_keys[source - 1]) / "records", group)
-                for source, group in zip(sources[1:], groups[1:], strict=True)
-            ]
-            values = self.values(job, stage)
-            with self._stage(number, key, reader, Span(), values, pulse) as (_, push, result):
-                for rows in zip(*tables, strict=True):
-                    pulse[STAGE] = number
-                    push(rows[0][0], zip(links, [value for row in rows for value in row[1:]], strict=True))
-                result.once = any(map(self._serves_once, job.stage_keys))
-        for segment in job.segments:
-            ready(segment)
+    def _value(self, link: Link, pieces: Sequence[Piece], ready: Ready) -> Any:
+        values = []
+        for piece in pieces:
+            ready(piece)
+            if packed := self.result(piece.key).values.get(link):
+                values.append(pickle.loads(packed))
+        values = [value for value in values if value is not None]
+        if len(values) < 2:
+            return values[0] if values else None
+        step = self.plan.graph.steps[link.node]
+        try:
+            return step.create().merge_pieces(values)
+        except Exception as error:
+            raise failure(step, -1, error) from error
 
-    def _segment_records(
-        self, job: Job, links: list[Link], reader: Reader, ready: Callable[[Segment], None]
-    ) -> Iterator[tuple[Any, ...]]:
+    def _stream(self, link: Link, stretches: Iterable[tuple[Piece, Span]]) -> Iterator[Any]:
+        return chain.from_iterable(
+            read_stream(self.cache.entry(piece.key) / "records", link, span) for piece, span in stretches
+        )
+
+    def _stamps(self, job: Job, window: Span, reader: Reader, ready: Ready) -> Iterator[Stamp]:
+        """Also tells `reader` of the gaps that the segments found."""
         files = {file.name: file for file in job.video.files}
         after_failure = False
-        for segment in job.segments:
-            ready(segment)
+        for segment, inside in _reached(job, SEGMENT, window, ready):
             for name, gaps in self.result(segment.key).gaps.items():
                 known = reader.log.gaps.setdefault(name, [])
                 known += [gap for gap in gaps if gap not in known]
-            records = read_records(self.cache.entry(segment.key) / "records", links)
-            for (frame, time, after_break, open_ended), *values in records:
-                file = files[open_ended.name]
-                if time < file.end:
-                    yield Stamp(frame, time, after_break or after_failure, file), *values
-                    after_failure = False
+            for frame, time, after_break, name in self._stream(STAMPS, [(segment, inside)]):
+                yield Stamp(frame, time, after_break or after_failure, files[name])
+                after_failure = False
             after_failure |= self._serves_once(segment.key)
 
     def _serves_once(self, key: str) -> bool:
@@ -171,16 +195,16 @@ class Work:
         number, running = next(
             (n, r) for n, r in enumerate(runner.nodes) if r.step.name == self.plan.graph.source
         )
-        reach, source = self.plan.reach, cast(Source, running.node)
+        reach, source = self.plan.stages[SEGMENT].widest, cast(Source, running.node)
         dense = Span(span.start - reach.seconds, span.end + reach.ahead)
         spans = (
             [Span(dense.start - reach.sparse, dense.start, sparse=True), dense] if reach.sparse else [dense]
         )
         runner.pulse[STEP], began = number, thread_time()
         try:
-            for item in chain.from_iterable(map(source.frames, spans)):
+            for at, frame in chain.from_iterable(map(source.frames, spans)):
                 running.seconds += thread_time() - began
-                yield item
+                yield at._replace(sparse=True) if at.time < dense.start else at, frame
                 runner.pulse[STEP], began = number, thread_time()
         except Exception as error:
             raise failure(running.step, int(runner.pulse[FRAME]), error) from error
@@ -188,22 +212,21 @@ class Work:
 
     @contextmanager
     def _stage(
-        self, number: int, key: str, reader: Reader, span: Span, values: dict[Link, Any], pulse: Pulse
-    ) -> Iterator[tuple[Runner, Callable[[Stamp, Iterable[tuple[Link, Any]]], None], StageResult]]:
-        stage, result = self.plan.stages[number], StageResult()
-        pulse[STAGE] = number
-        with self.cache.writing(key, self.scratch) as folder, (folder / "records").open("wb") as file:
-            runner = Runner(stage, Context(reader.recording, folder / "files", reader), span, values, pulse)
+        self, piece: Piece, reader: Reader, values: dict[Link, Any], pulse: Pulse
+    ) -> Iterator[tuple[Runner, RecordWriter, StageResult]]:
+        stage, result = self.plan.stages[piece.stage], StageResult()
+        pulse[STAGE] = piece.stage
+        with self.cache.writing(piece.key, self.scratch) as folder, (folder / "records").open("wb") as file:
+            runner = Runner(
+                stage, Context(reader.recording, folder / "files", reader, span=piece.span), values, pulse
+            )
             streams = [link for link in sorted(stage.exports) if not self.plan.graph.port(link).per_video]
-            records = RecordWriter(file, streams, span)
+            records = RecordWriter(
+                file, [*streams, STAMPS] if piece.stage == SEGMENT else streams, piece.span
+            )
             for link in streams:
-                runner.listen(link, records.queues[link].append)
-
-            def push(at: Stamp, arrivals: Iterable[tuple[Link, Any]]) -> None:
-                runner.push(at, arrivals)
-                records.add(at)
-
-            yield runner, push, result
+                runner.listen(link, records.queues[link])
+            yield runner, records, result
             finished = runner.close()
             records.write()
             result.values = {
@@ -212,6 +235,19 @@ class Work:
             result.once |= reader.log.file_was_away
             result.seconds = {running.step.name: running.seconds for running in runner.nodes}
             result.save(folder)
+
+
+def _reached(job: Job, stage: int, window: Span, ready: Ready) -> Iterator[tuple[Piece, Span]]:
+    """The pieces of a stage that hold frames of `window`, and the one before, each with the times to read."""
+    pieces, ends = job.stages[stage], {file.name: file.end for file in job.video.files}
+    first = bisect_left(pieces, window.start, key=lambda piece: piece.span.start)
+    for piece in pieces[max(first - 1, 0) :]:
+        if piece.span.start >= window.end:
+            return
+        ready(piece)
+        # A segment outlasts the arrival of a file that overlaps its own.
+        end = ends[piece.own.name] if isinstance(piece, Segment) else window.end
+        yield piece, Span(window.start, min(end, window.end))
 
 
 def _count_inside(stretches: list[tuple[float, float, int]], span: Span) -> int:

@@ -65,6 +65,8 @@ class Stamp(NamedTuple):
     after_break: bool = False
     """The picture may have jumped since the last frame, so a difference from it is no motion."""
     file: SourceFile = SourceFile()
+    sparse: bool = False
+    """It is one of the few frames of a sparse warm-up."""
 
 
 class Span(NamedTuple):
