@@ -35,8 +35,12 @@ def private_settings() -> Iterator[None]:
         stack.enter_context(patch.dict(os.environ, environment))
         _reread_environment()
         # This server is what asks for cloud metadata, and no setting turns it off.
-        stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+        stack.enter_context(patch("ray._private.node.Node.start_api_server", _nothing))
         yield
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    pass
 
 
 def _reread_environment() -> None:
@@ -57,6 +61,8 @@ def private_ray(workers: int) -> Iterator[None]:
     short = "/tmp" if os.path.isdir("/tmp") else None
     with (
         private_settings(),
+        # One machine needs no autoscaler, and no log is shown. These two cost over a second to start and stop.
+        patch.multiple("ray._private.node.Node", start_monitor=_nothing, start_log_monitor=_nothing),
         TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
         _connected(
             "cannot start Ray, which --workers 1 does without",
