@@ -221,6 +221,42 @@ def test_serial_numbers_are_no_times(tmp_path, name, seconds, is_time):
     assert [bool(file.start_time) for file in files] == [is_time] * 3
 
 
+@pytest.mark.parametrize(
+    ("names", "is_time"),
+    [
+        (["05/0001"], False),
+        (["05/0001", "06/0001"], False),
+        (["05/0001", "05/0002", "06/0001"], False),
+        (["05/2359", "06/0001"], True),
+        (["05/0000"], True),
+        (["05/2200"], True),
+    ],
+)
+def test_a_days_only_file_goes_by_the_other_days(tmp_path, names, is_time):
+    for name in names:
+        write_video(tmp_path / f"2027-01-{name}.mp4", range(3), rate=1)
+    files = [file for recording in find_footage([tmp_path]).recordings for file in recording.files]
+    assert [bool(file.start_time) for file in files] == [is_time] * len(names)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "apart", "cameras"),
+    [
+        ("0001 0002 0003 0001 0002", 3, 1),
+        ("002 003 001 002 001", 600, 1),
+        ("1 2 3 4 5 6 7 8 10 11 1 2", 3, 1),
+        ("1 2 3 1 2 3", 3, 3),
+        ("001 003 002 001 003", 3, 3),
+        ("001 002 003 001 002 003", 1, 3),
+    ],
+)
+def test_a_counter_may_start_again(tmp_path, numbers, apart, cameras):
+    for place, number in enumerate(numbers.split()):
+        start = TUESDAY + timedelta(seconds=apart * place)
+        write_video(tmp_path / f"door_{number}_{start:%Y%m%d_%H%M%S}.mp4", range(3), rate=1)
+    assert len({recording.camera for recording in find_footage([tmp_path]).recordings}) == cameras
+
+
 @pytest.mark.parametrize("ruin", [Path.unlink, lambda path: path.write_bytes(b"")])
 def test_a_file_lost_after_its_scan_is_a_gap(tmp_path, ruin):
     paths = export(tmp_path, (0, 2), (2, 4), (4, 6))

@@ -42,7 +42,7 @@ def cameras_of(paths: Sequence[PurePath], clocks: Sequence[Clock | None], top: P
 def without_counters(
     cameras: Sequence[str], clocks: Sequence[Clock | None], top: PurePath, duration: Callable[[int], float]
 ) -> list[str]:
-    """Drop a number before the time if it differs in every file, and the files follow each other.
+    """Drop a number before the time if it counts the files, and the files follow each other.
 
     `duration` takes a place in `clocks`.
     """
@@ -53,15 +53,29 @@ def without_counters(
                 series[nth, _named(rest, len(top.parts))].append((clock.time, number, place))
     merged = list(cameras)
     for (_, camera), files in series.items():
-        if not 1 < len(files) == len({number for _, number, _ in files}):
-            continue
         files.sort(key=lambda file: file[0].replace(tzinfo=None))
+        if not _counts([number for _, number, _ in files]):
+            continue
         steps = sorted((seconds_between(a, b), place) for (a, _, place), (b, _, _) in pairwise(files))
         # Recorders may overlap their files a little.
         if all(0 < step >= duration(place) / 2 for step, place in steps[:FILES_MEASURED]):
             for _, _, place in files:
                 merged[place] = camera
     return merged
+
+
+def _counts(numbers: Sequence[str]) -> bool:
+    """Whether these, in order of time, all differ, or go up one by one and now and then start again."""
+    distinct = len(set(numbers))
+    if distinct == len(numbers):
+        return distinct > 1
+    # Someone who walks past cameras 1, 2 and 3 every day makes such a series too.
+    if distinct < (3 if min(map(len, numbers)) >= 3 else 10):
+        return False
+    values = [int(number) for number in numbers]
+    lowest = min(values)
+    strays = sum(later not in (earlier + 1, lowest) for earlier, later in pairwise(values))
+    return strays <= len(values) // 10
 
 
 def _numbers(rest: str) -> Iterator[tuple[str, str]]:

@@ -93,6 +93,8 @@ def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
 def without_serials(clocks: Sequence[Clock | None], duration: Callable[[int], float]) -> list[Clock | None]:
     """Drop the times that count up by one, in files that do not last as long as that step.
 
+    A day's only file has nothing to count with. If it is `0001` to `0059`, it keeps its time only where
+    the series has other days that do.
     `duration` takes a place in `clocks`, and gives 0 for an unreadable file.
     """
     series: dict[tuple[str, int, int], dict[int, datetime]] = defaultdict(dict)
@@ -101,13 +103,22 @@ def without_serials(clocks: Sequence[Clock | None], duration: Callable[[int], fl
             lead = clock.rest.rpartition("\0")[0]
             series[lead, clock.time.toordinal(), clock.serial_step][place] = clock.time
     serials: set[int] = set()
-    for (_, _, step), times in series.items():
+    doubtful: dict[int, str] = {}
+    timed: set[str] = set()
+    for (lead, _, step), times in series.items():
         by_one = [(b - a).total_seconds() == step for a, b in pairwise(sorted(set(times.values())))]
         if by_one and 2 * sum(by_one) >= len(by_one):
             lengths = filter(None, map(duration, list(times)[:FILES_MEASURED]))
             fits = [abs(length - step) < max(1, step / 4) for length in lengths]
             if 2 * sum(fits) < len(fits):
                 serials.update(times)
+                continue
+        place, time = next(iter(times.items()))
+        if len(times) == 1 and step == 60 and time.hour == 0 and time.minute:
+            doubtful[place] = lead
+        else:
+            timed.add(lead)
+    serials.update(place for place, lead in doubtful.items() if lead not in timed)
     return [None if place in serials else clock for place, clock in enumerate(clocks)]
 
 
