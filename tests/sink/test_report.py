@@ -148,6 +148,34 @@ def test_m_steps_through_movement_in_the_original(page, report):
     expect(page.locator("#title")).to_have_text("2027-01-05 22:00:04 · door")
 
 
+def test_m_keeps_to_the_chosen_clock_times(page, report):
+    page.goto(report)
+    page.fill("[name=clockFrom]", "2027-01-05T22:00:12")
+    page.keyboard.press("Escape")
+    for _ in range(2):
+        page.keyboard.press("m")
+        expect(page.locator("#source")).to_have_text("c.mp4 at 0:01")
+
+
+def test_the_keys_work_after_a_click_on_a_control(page, report):
+    page.goto(report)
+    page.locator("[name=score]").click(position={"x": 2, "y": 16})
+    page.keyboard.press("j")
+    expect(page.locator("#source")).to_have_text("<b>x.mp4 at 0:03")
+    page.click("#next")
+    page.keyboard.press("Space")
+    expect(page.locator("#source")).to_have_text("c.mp4 at 0:01")
+    assert page.evaluate("player.paused")
+
+
+def test_without_clips_space_plays_the_original(page, tmp_path):
+    video = record(tmp_path, "a.mp4")
+    drive_run(WriteReport(), tmp_path, [(video, {"events": Events((event(video, 3, 4),))})])
+    page.goto((tmp_path / "report.html").as_uri())
+    page.keyboard.press("Space")
+    assert plays(page, "/a.mp4") >= 1
+
+
 def test_filters(page, report):
     page.goto(report)
     assert scores(page) == ["0.90", "0.80", "0.70", "0.60"]

@@ -7,21 +7,28 @@ const byTime = (a, b) =>
   a.lane.name.localeCompare(b.lane.name);
 let ordered = events;
 
-function applyFilters() {
-  const words = filters.words.value.toLowerCase().split(/\s+/).filter(Boolean);
+// Whether a stretch of a lane passes the camera and time filters, which events and movement share.
+function placeFilter() {
+  const camera = filters.camera.value;
   const oneOfEach = new Map(lanes.map((lane) => [lane.clock, lane]));
   const times = new Map([...oneOfEach].map(([clock, lane]) => [clock, chosenTimes(lane)]));
-  // Asked for a clock time, an event with no clock is no answer.
+  // Asked for a clock time, footage with no clock is no answer.
   if (times.get(true)?.some(Number.isFinite)) times.set(false, [Infinity, -Infinity]);
+  return ({ lane, start, end }) => {
+    const [from, to] = times.get(lane.clock);
+    return (!camera || lane.camera === camera) && end >= from && start <= to;
+  };
+}
+
+function applyFilters() {
+  const words = filters.words.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const inPlace = placeFilter();
   const matches = (event) => {
-    const [from, to] = times.get(event.lane.clock);
     event.words ??= `${event.card.textContent} ${event.file}`.toLowerCase();
     return (
       (!filters.kind.value || event.kind === filters.kind.value) &&
-      (!filters.camera.value || event.lane.camera === filters.camera.value) &&
       Number(event.score.toFixed(2)) >= filters.score.valueAsNumber &&
-      event.end >= from &&
-      event.start <= to &&
+      inPlace(event) &&
       words.every((word) => event.words.includes(word))
     );
   };
@@ -65,13 +72,8 @@ function step(by) {
 // Calm is not empty: movement is stepped through in order of time, within the camera and time filters.
 function stepMovement(by) {
   const moves = lanes
-    .filter((lane) => !filters.camera.value || lane.camera === filters.camera.value)
-    .flatMap((lane) => {
-      const [from, to] = chosenTimes(lane);
-      return lane.movement
-        .filter(([start, end]) => end >= from && start <= to)
-        .map(([start]) => ({ lane, start }));
-    })
+    .flatMap((lane) => lane.movement.map(([start, end]) => ({ lane, start, end })))
+    .filter(placeFilter())
     .sort((a, b) => by * byTime(a, b));
   const move = moves.find((move) => !state.move || by * byTime(move, state.move) > 0) ?? moves[0];
   if (!move) return;
@@ -88,7 +90,10 @@ const SHORTCUTS = {
   ArrowRight: () => step(1),
   ArrowLeft: () => step(-1),
   "/": () => filters.words.focus(),
-  " ": () => playing && (player.paused ? resume() : player.pause()),
+  " ": () => {
+    if (playing) player.paused ? resume() : player.pause();
+    else if (state.event) playOriginalEvent();
+  },
   Enter: () => document.activeElement.click(),
 };
 
@@ -104,6 +109,9 @@ addEventListener("keydown", (press) => {
   press.preventDefault();
   SHORTCUTS[name](press);
 });
+
+// A button or slider that kept the focus after a click would take Space and the other keys for itself.
+addEventListener("click", ({ detail, target }) => detail && target.closest("button, [type=range]")?.blur());
 
 for (const event of events) {
   event.card.onclick = (click) => {

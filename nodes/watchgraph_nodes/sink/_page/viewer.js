@@ -65,6 +65,11 @@ function playOriginal(lane, time) {
   }
 }
 
+function playOriginalEvent() {
+  const { lane, start } = state.event;
+  playOriginal(lane, Math.max(start - 2, fileAt(lane, start)?.start ?? start));
+}
+
 function showMoment(lane, time) {
   const file = fileAt(lane, time);
   playOriginal(lane, time);
@@ -99,7 +104,4 @@ player.addEventListener("timeupdate", () => {
   state.time = playing.zero + player.currentTime;
   playing.lane.view?.draw();
 });
-$("original").addEventListener("click", () => {
-  const { lane, start } = state.event;
-  playOriginal(lane, Math.max(start - 2, fileAt(lane, start)?.start ?? start));
-});
+$("original").addEventListener("click", playOriginalEvent);
