@@ -2,21 +2,22 @@
 
     python benchmarks/review.py [MINUTES]
 
-The run is `anomaly` on a loop of PETS, with one event of ten seconds put in every six minutes in place of
-those that it finds. The default is twelve minutes; 60 gives ten events in an hour.
+The run is `anomaly` on a loop of PETS and on still footage, with one event of ten seconds put in every six
+minutes in place of those that it finds. The default is twelve minutes; 60 gives ten events in an hour.
 The engine loads this file for its node too, so what lies beside it is imported only where it is used.
 """
 
-import json
 import shutil
 import sys
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from watchgraph import Event, Events, Node, Score, Stamp
+from watchgraph import Event, Events, Node, Results, Score, Stamp
 
 HERE = Path(__file__).resolve().parent
+STILL_CAMERAS = "noise 2, no B-frames", "noise 2, B-frames", "no noise, B-frames"
 
 
 class RegularEvents(Node):
@@ -38,39 +39,33 @@ class RegularEvents(Node):
         )
 
 
-def share_of_the_run(folder: Path, minutes: float) -> list[dict[str, object]]:
-    from busy import busy
+def still_export(camera: str, folder: Path, minutes: float) -> Path:
+    """Links to one still video, named as the consecutive files of a recorder."""
+    from footage import SECONDS, still_video
+
+    folder.mkdir()
+    for start in range(0, round(60 * minutes), SECONDS):
+        clock = datetime(2027, 1, 5) + timedelta(seconds=start)
+        (folder / f"{clock:%Y%m%d_%H%M%S}.mp4").hardlink_to(still_video(camera))
+    return folder
+
+
+def share_of_the_run(title: str, footage: Path, clips: bool = True) -> dict[str, object]:
     from common import WATCHGRAPH, cost_of
 
-    video = busy(60 * minutes)
-    rows: list[dict[str, object]] = []
-    for clips in ("true", "false"):
-        settings = ["--set", f"events.use={__file__}:RegularEvents", "--set", f"clips={clips}"]
+    settings = f"--set=events.use={__file__}:RegularEvents", f"--set=clips={clips}"
+    with TemporaryDirectory() as out:
         cost = cost_of(
-            WATCHGRAPH,
-            "run",
-            "anomaly",
-            video,
-            "-o",
-            folder / "out",
-            "--workers",
-            "1",
-            "--no-cache",
-            *settings,
+            WATCHGRAPH, "run", "anomaly", footage, "-o", out, "--workers=1", "--no-cache", *settings
         )
-        seconds = json.loads((folder / "out" / "run.json").read_text())["node_seconds"]
-        review = {
-            node.removeprefix("review."): s for node, s in seconds.items() if node.startswith("review.")
-        }
-        rows.append(
-            {
-                "clips": clips,
-                "run, CPU s": cost.cpu,
-                "share": f"{sum(review.values()) / cost.cpu:.1%}",
-                **review,
-            }
-        )
-    return rows
+        seconds = Results(out).status.node_seconds
+    review = {node.removeprefix("review."): s for node, s in seconds.items() if node.startswith("review.")}
+    return {
+        "footage": title,
+        "run, CPU s": cost.cpu,
+        "share": f"{sum(review.values()) / cost.cpu:.1%}",
+        **review,
+    }
 
 
 def time_to_open(folder: Path) -> list[dict[str, object]]:
@@ -95,10 +90,21 @@ def time_to_open(folder: Path) -> list[dict[str, object]]:
     return [{"a week's report, MB": report.stat().st_size / 1e6, "opens in, s": seconds, "its CPU, s": cpu}]
 
 
-if __name__ == "__main__":
-    from common import print_table
+def main(minutes: float) -> None:
+    from busy import busy
+    from common import print_table, scratch
 
-    with TemporaryDirectory() as scratch:
-        print_table(share_of_the_run(Path(scratch), float(sys.argv[1]) if sys.argv[1:] else 12))
+    with TemporaryDirectory(dir=scratch()) as name:
+        folder, video = Path(name), busy(60 * minutes)
+        rows = [share_of_the_run("busy 768x576", video), share_of_the_run("the same, no clips", video, False)]
+        for camera in STILL_CAMERAS:
+            rows.append(
+                share_of_the_run(f"still 1080p, {camera}", still_export(camera, folder / camera, minutes))
+            )
+        print_table(rows)
         if shutil.which("chromium"):
-            print_table(time_to_open(Path(scratch)))
+            print_table(time_to_open(folder))
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 12)
