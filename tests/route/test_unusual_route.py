@@ -101,7 +101,7 @@ def test_the_residual_tells_a_zigzag_from_a_walk(learned):
 
 
 def test_the_route_nodes_keep_the_contract():
-    tracks = [*one_by_one([path((0, UPPER), (400, UPPER)), path((400, LAWN), (0, LAWN))]), Tracks.of()]
+    tracks = [*one_by_one([path((0, UPPER), (400, UPPER)), path((400, LAWN), (0, LAWN))] * 3), Tracks.of()]
     routes = routes_in(tracks)
     for node in (Spline(), Sectors()):
         check_node(node, video=SQUARE, tracks=tracks)
