@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from watchgraph.errors import UsageError, WatchgraphError
-from watchgraph.startup import importing
+from watchgraph.startup import claim_process, importing
 
 app = typer.Typer(
     help="Find the few moments worth watching in fixed-camera footage. Start with `watchgraph demo`.",
@@ -202,6 +202,7 @@ def main() -> None:
     sys.dont_write_bytecode = False
     # The process is about to end: a last search for garbage would only make the user wait.
     atexit.register(gc.freeze)
+    claim_process()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

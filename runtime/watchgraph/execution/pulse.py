@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_LAYOUT = struct.Struct("5d")
-STAGE, STEP, FRAME, SECONDS, TICKS = range(5)
+_LAYOUT = struct.Struct("6d")
+STAGE, STEP, FRAME, SECONDS, TICKS, SCANNING = range(6)
 
 
 class Reading(NamedTuple):
@@ -24,6 +24,8 @@ class Reading(NamedTuple):
     """Of footage done by this piece of work."""
     ticks: float = 0
     """Rises while work goes on that is no call of a node: reading, or waiting for other work."""
+    scanning: float = 0
+    """1 while a file's packets are read through, which for a day's file on a network takes minutes."""
 
 
 Pulse = Any

@@ -147,7 +147,7 @@ class _Run:
             reading = read_pulse(flight.pulse_file)
             if reading is None:
                 self._say_if_unmet(flight.task.needs, machines)
-            elif reading != flight.last_reading:
+            elif reading != flight.last_reading or reading.scanning:
                 flight.last_reading, flight.last_change = reading, now
             elif now - flight.last_change > self.timeout and reference in self.flying:
                 self._cancel(reference)

@@ -5,13 +5,14 @@ import os
 import secrets
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 from watchgraph.errors import UsageError
+from watchgraph.startup import importing
 
 _ALL_INTERFACES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # it counts on Linux too
 
@@ -45,8 +46,9 @@ def _nothing(*_: Any, **__: Any) -> None:
 
 def _reread_environment() -> None:
     """Ray reads its settings on import, and the user's program may import it before us or use it after."""
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+    with importing():
+        from ray._private import ray_constants
+        from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     flag = ray_constants.env_bool
     ray_constants.ENABLE_RAY_CLUSTER = flag(_ALL_INTERFACES, not ray_constants.IS_WINDOWS_OR_OSX)
@@ -56,15 +58,18 @@ def _reread_environment() -> None:
 
 
 @contextmanager
-def private_ray(workers: int) -> Iterator[None]:
+def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Iterator[None]:
+    """`meanwhile` runs in a thread, since this process mostly waits while Ray starts."""
     # Ray keeps sockets in its folder, and their paths must stay short.
     short = "/tmp" if os.path.isdir("/tmp") else None
     with (
         private_settings(),
-        # One machine needs no autoscaler, and no log is shown. These two cost over a second to start and stop.
+        # One machine needs no autoscaler, and no log is shown. The two take a second to start and stop.
         patch.multiple("ray._private.node.Node", start_monitor=_nothing, start_log_monitor=_nothing),
         TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
-        _connected(
+    ):
+        threading.Thread(target=meanwhile, daemon=True).start()
+        with _connected(
             "cannot start Ray, which --workers 1 does without",
             address="local",
             include_dashboard=False,
@@ -72,9 +77,8 @@ def private_ray(workers: int) -> Iterator[None]:
             resources={"TPU": 0},  # looking for TPUs asks the cloud metadata too
             object_store_memory=100 << 20,
             _temp_dir=folder,
-        ),
-    ):
-        yield
+        ):
+            yield
 
 
 def gpus_here() -> int:

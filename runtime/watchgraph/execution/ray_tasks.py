@@ -12,19 +12,21 @@ from watchgraph.execution.outcome import Outcome, finished_outcome
 from watchgraph.execution.pulse import TICKS, shared_pulse
 from watchgraph.execution.schedule import Batch
 from watchgraph.execution.work import Work
+from watchgraph.startup import claim_process
 
 _FOR_GOOD = ExitStack()
 
 
 @cache
-def _keep_to_one_core() -> None:
+def _set_worker_up() -> None:
+    claim_process()
     # A one-CPU task still sees every core.
     _FOR_GOOD.enter_context(one_core())
 
 
 def do(work: Work, order: Segment | Batch, pulse_file: Path) -> Outcome | WatchgraphError | None:
     """Errors come back as values: raised, Ray would wrap them in its own tracebacks."""
-    _keep_to_one_core()
+    _set_worker_up()
     try:
         with shared_pulse(pulse_file) as pulse:
             if isinstance(order, Segment):

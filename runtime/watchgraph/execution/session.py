@@ -11,7 +11,7 @@ from pathlib import Path
 from watchgraph.errors import OutputError, WatchgraphError, write_error
 from watchgraph.execution.cache import Cache
 from watchgraph.execution.gather import Gatherer
-from watchgraph.execution.jobs import Job, make_job
+from watchgraph.execution.jobs import Job, Segment, make_job
 from watchgraph.execution.local import one_core, run_here
 from watchgraph.execution.outcome import Outcome, failed_outcome, file_status
 from watchgraph.execution.output import OutputFolder
@@ -92,13 +92,20 @@ def _execute(plan: Plan, footage: Footage, options: Options, progress: Progress,
         from watchgraph.execution.ray_start import private_ray
 
         if not cluster:
-            stack.enter_context(private_ray(workers))
+            stack.enter_context(private_ray(workers, meanwhile=lambda: _scan_ahead(work, missing)))
         from watchgraph.execution.ray_run import run_on_ray
 
         outcomes = run_on_ray(work, jobs, progress, options.workers, options.timeout)
     else:
         outcomes = run_here(work, jobs, progress)
     _gather(gatherer, jobs, outcomes)
+
+
+def _scan_ahead(work: Work, missing: Sequence[Segment]) -> None:
+    """The first segments would all wait for this. A worker meets any error again, and reports it."""
+    if missing:
+        with suppress(WatchgraphError, OSError):
+            work.scan(missing[0].own)
 
 
 def _gather(gatherer: Gatherer, jobs: Sequence[Job], outcomes: Generator[Outcome, None, None]) -> None:

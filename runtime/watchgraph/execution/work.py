@@ -17,7 +17,7 @@ from watchgraph.errors import InputError
 from watchgraph.execution.cache import ONCE, Cache
 from watchgraph.execution.jobs import Job, Piece, Segment, scan_key
 from watchgraph.execution.plan import SEGMENT, Plan, Stage
-from watchgraph.execution.pulse import FRAME, SECONDS, STAGE, STEP, TICKS, Pulse
+from watchgraph.execution.pulse import FRAME, SCANNING, SECONDS, STAGE, STEP, TICKS, Pulse
 from watchgraph.execution.records import STAMPS, RecordWriter, pack, read_stream
 from watchgraph.execution.runner import Runner, failure, window_of
 from watchgraph.footage.reader import Reader
@@ -56,7 +56,16 @@ class StageResult:
 class _PulsingReader(Reader):
     """A node that reads for long, to cut clips say, has not hung."""
 
-    pulse: Pulse
+    def __init__(self, video: Recording, scan: Callable[[SourceFile], FileScan], pulse: Pulse) -> None:
+        def patiently(file: SourceFile) -> FileScan:
+            pulse[SCANNING] = 1
+            try:
+                return scan(file)
+            finally:
+                pulse[SCANNING] = 0
+
+        super().__init__(video, patiently)
+        self.pulse = pulse
 
     def frames(self, *args: Any, **kwargs: Any) -> Iterator[tuple[Stamp, Frame]]:
         for item in super().frames(*args, **kwargs):
@@ -84,9 +93,7 @@ class Work:
         return pickle.loads((self.cache.entry(key) / "scan").read_bytes())
 
     def reader(self, video: Recording, pulse: Pulse) -> Reader:
-        reader = _PulsingReader(video, self.scan)
-        reader.pulse = pulse
-        return reader
+        return _PulsingReader(video, self.scan, pulse)
 
     def result(self, key: str) -> StageResult:
         return pickle.loads((self.cache.entry(key) / "result").read_bytes())

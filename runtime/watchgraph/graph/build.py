@@ -1,10 +1,11 @@
 """Wiring and checking a graph. Every fault is found here or by the planner, before any frame is read."""
 
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_origin
 
-import networkx as nx
 import numpy as np
 
 from watchgraph.data import Color, Frame, Gray
@@ -54,17 +55,28 @@ def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Seq
 
 
 def _order(expansion: Expansion) -> list[str]:
-    links = nx.DiGraph()
-    links.add_nodes_from(expansion.drafts)
-    for name, draft in expansion.drafts.items():
-        for ref in (ref for refs in draft.sources.values() for ref in refs):
-            links.add_edges_from(((target.node, name) for target in resolve(expansion, ref)), ref=ref)
-    if not nx.is_directed_acyclic_graph(links):
-        cycle = nx.find_cycle(links)
-        names = " > ".join([cycle[0][0], *(to for _, to in cycle)])
-        raise links.edges[cycle[-1]]["ref"].text.error(f"these nodes form a cycle: {names}. Remove one link.")
-    position = {name: number for number, name in enumerate(expansion.drafts)}
-    return list(nx.lexicographical_topological_sort(links, key=position.get))
+    """Each node after those that feed it, and otherwise as written."""
+    feeders = {
+        name: {
+            target.node: ref for ref in chain(*draft.sources.values()) for target in resolve(expansion, ref)
+        }
+        for name, draft in expansion.drafts.items()
+    }
+    sorter = TopologicalSorter(feeders)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        complaint = f"these nodes form a cycle: {' > '.join(cycle)}. Remove one link."
+        raise feeders[cycle[-1]][cycle[-2]].text.error(complaint) from None
+    position = {name: number for number, name in enumerate(feeders)}
+    order: list[str] = []
+    ready: list[str] = []
+    while sorter.is_active():
+        ready = sorted([*ready, *sorter.get_ready()], key=position.__getitem__)
+        order.append(ready.pop(0))
+        sorter.done(order[-1])
+    return order
 
 
 def _feeding_a_sink(steps: dict[str, Step]) -> dict[str, Step]:
