@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,32 +57,43 @@ def processes_with(marker):
     return found
 
 
+def run_and_require_loopback(command, trace):
+    # Should this ever break, a namespace with nothing but loopback keeps the attempt on the machine.
+    sealed = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if (
+        not (shutil.which("strace") and shutil.which("unshare"))
+        or subprocess.run([*sealed, "true"]).returncode
+    ):
+        pytest.skip("needs strace and a network namespace")
+    traced = ["strace", "-fqq", "--seccomp-bpf", "-e", "trace=bind,connect,sendto,sendmsg", "-o", trace]
+    subprocess.run([*sealed, *traced, *command], check=True, timeout=300)
+    calls = re.findall(r'(\w+)\(.*?(?:inet_addr\(|inet_pton\(AF_INET6, )"(.+?)"', trace.read_text())
+    assert {"bind", "connect"} <= {call for call, _ in calls}
+    assert {address for _, address in calls} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+@pytest.mark.skipif(not find_spec("aiohttp_cors"), reason="needs ray[default]")
+def test_a_submitted_job_runs_on_the_cluster_with_its_own_node_file(footage, out, tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    shutil.copy(PROBES, project / "mine.py")
+    save(project, graph(log=tmp_path / "log", plus={"use": "./mine.py:Plus", "from": "level"}))
+    (project / "job.sh").write_text(
+        f"echo $$ > {tmp_path}/pid; exec {WATCHGRAPH} run graph.yaml {footage} -o {out}"
+    )
+    submit = [sys.executable, PROBES.with_name("job_cluster.py"), "--working-dir", project, "--"]
+    run_and_require_loopback([*submit, "sh", "job.sh"], tmp_path / "trace")
+    assert written(watchgraph.Results(out), "c.mkv") == [level + 1 for level in levels(40, 2)]
+    assert f"load {int((tmp_path / 'pid').read_text())}" not in (tmp_path / "log").read_text().splitlines()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and traces system calls")
 class TestPrivateRay:
-    @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
     @pytest.mark.parametrize("imported_first", [False, True])
     def test_it_listens_on_loopback_and_sends_nothing_away(self, footage, out, tmp_path, imported_first):
-        # Should this ever break, a namespace with nothing but loopback keeps the attempt on the machine.
-        sealed = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-        if not shutil.which("unshare") or subprocess.run([*sealed, "true"]).returncode:
-            pytest.skip("needs a network namespace")
         program = "import ray; " * imported_first + "from watchgraph.cli.main import main; main()"
-        trace = [
-            "strace",
-            "-fqq",
-            "--seccomp-bpf",
-            "-e",
-            "trace=bind,connect,sendto,sendmsg",
-            "-o",
-            tmp_path / "trace",
-        ]
         words = ["run", save(tmp_path, graph()), footage, "-o", out, "--workers", "2"]
-        subprocess.run([*sealed, *trace, sys.executable, "-c", program, *words], check=True, timeout=300)
-        calls = re.findall(
-            r'(\w+)\(.*?(?:inet_addr\(|inet_pton\(AF_INET6, )"(.+?)"', (tmp_path / "trace").read_text()
-        )
-        assert {"bind", "connect"} <= {call for call, _ in calls}
-        assert {address for _, address in calls} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+        run_and_require_loopback([sys.executable, "-c", program, *words], tmp_path / "trace")
         watchgraph.run(graph(), footage, tmp_path / "here", workers=1, cache=False)
         assert tables(out) == tables(tmp_path / "here")
 
@@ -269,9 +281,7 @@ class TestCluster:
             watchgraph.run(graph(), footage, out)
 
     @pytest.mark.parametrize("by_flag", [True, False])
-    def test_the_command_joins_by_address_or_as_a_submitted_job(
-        self, cluster, footage, out, tmp_path, by_flag
-    ):
+    def test_the_command_joins_by_flag_or_by_the_environment(self, cluster, footage, out, tmp_path, by_flag):
         flag, environment = (
             (["--address", cluster.address], {}) if by_flag else ([], {"RAY_ADDRESS": cluster.address})
         )

@@ -11,16 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import UsageError
+from watchgraph_nodes.model._survey import Survey
 from watchgraph_nodes.route._dictionary import RouteDictionary
-
-from ._survey import Survey
 
 FORMAT = 1
 MOST_VIEWS = 128
 MOST_BYTES = 256 * 2**20
 """Unpacked. The most views with the largest route dictionaries stay below it."""
-LEAST_BUSY_SECONDS = 15.0
-"""A view with less movement than this teaches nothing."""
 
 
 @dataclass(eq=False)

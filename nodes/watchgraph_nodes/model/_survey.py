@@ -6,12 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ._view import VIEW_SHAPE
+from watchgraph_nodes.model._view import VIEW_SHAPE
 
 Floats = NDArray[np.float64]
 
 ROWS, COLUMNS = 9, 12
 HEADINGS = 8
+LEAST_BUSY_SECONDS = 15.0
+"""A view with less movement than this teaches nothing."""
 
 
 class Bins(NamedTuple):

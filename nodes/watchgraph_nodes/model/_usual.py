@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._survey import AMOUNTS, COLUMNS, ROWS, SIZES, SPEEDS, Floats, Survey, place_of
+from watchgraph_nodes.model._survey import (
+    AMOUNTS,
+    COLUMNS,
+    LEAST_BUSY_SECONDS,
+    ROWS,
+    SIZES,
+    SPEEDS,
+    Floats,
+    Survey,
+    place_of,
+)
 
 BORROWED = 5.0
 """Seconds of evidence that a place takes from its row, and a row from the whole view."""
@@ -87,7 +97,7 @@ def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
         level = min(max(2 * highest, FIGHT / 6), FIGHT)
     brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
-    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / 15, 1)
+    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / LEAST_BUSY_SECONDS, 1)
     return np.maximum(3 * lasting, level)
 
 

@@ -6,10 +6,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Gray, Node, Stamp, warm_up
-
-from . import _matching
-from ._flow import Flow, Grid
-from ._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
+from watchgraph_nodes.motion import _matching
+from watchgraph_nodes.motion._flow import Flow, Grid
+from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
 
 Pyramid = list[NDArray[np.uint8]]
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
-
-from ._flow import Flow
+from watchgraph_nodes.motion._flow import Flow
 
 X, Y, VX, VY, SPEED, CELLS, BODY, LEFT, TOP, WIDTH, HEIGHT = range(11)
 

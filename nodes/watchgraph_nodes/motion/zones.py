@@ -1,8 +1,7 @@
 from dataclasses import replace
 
 from watchgraph_nodes.mask.zones import Zones
-
-from ._flow import Flow
+from watchgraph_nodes.motion._flow import Flow
 
 RESOLUTION = 256
 

@@ -1,8 +1,7 @@
 from watchgraph import STATELESS, Node, Score
 from watchgraph_nodes.model._usual import FIGHT, Usual
 from watchgraph_nodes.motion.agitation import Agitation
-
-from ._scale import on_scale
+from watchgraph_nodes.score._scale import on_scale
 
 
 class ScoreAgitation(Node):

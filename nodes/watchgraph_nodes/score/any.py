@@ -1,8 +1,7 @@
 from pydantic import Field
 
 from watchgraph import Box, Node, Score, Tracks
-
-from ._scale import WORTH_EXPLAINING
+from watchgraph_nodes.score._scale import WORTH_EXPLAINING
 
 
 class Any(Node):
@@ -18,9 +17,7 @@ class Any(Node):
     )
 
     def process(self, terms: dict[str, Score], tracks: Tracks | None) -> Score:
-        values = {name: score.value for name, score in terms.items() if score is not None}
-        if not values:
-            return Score(0.0)
+        values = {name: score.value for name, score in terms.items()}
         highest = max(values, key=values.__getitem__)
         preferred = (name for name in self.prefer if values.get(name, 0) >= 0.5 and terms[name].kind)
         telling = terms[next(preferred, highest)]

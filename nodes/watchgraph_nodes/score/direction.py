@@ -5,8 +5,7 @@ from watchgraph import Score, Stamp
 from watchgraph_nodes.model._survey import HEADINGS
 from watchgraph_nodes.model._usual import Place
 from watchgraph_nodes.motion.movers import CELLS, SPEED, VX, VY, Movers
-
-from ._movers import Mover, OddestMover
+from watchgraph_nodes.score._movers import Mover, OddestMover
 
 RARE = 0.02
 

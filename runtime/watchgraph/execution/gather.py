@@ -1,6 +1,7 @@
 """The last stage: publishing each video's files, feeding the whole-run nodes, and writing `run.json`."""
 
 from collections.abc import Callable
+from itertools import islice
 from time import thread_time
 from typing import Any
 
@@ -26,14 +27,14 @@ class Gatherer:
         self.context = Context(Recording(0, 0), output.scratch / "run", run=status)
         self.context.draw_graph = lambda: svg(work.plan, status.node_seconds)
         self.nodes: list[tuple[Step, Node]] = []
+        self._checked = 0
         status.node_seconds = dict.fromkeys(work.plan.graph.steps, 0.0)
         for step in work.plan.final.steps:
             node = self._call(step, loaded_node, step)
             node.attach(self.context, step.name)
             self._call(step, node.start)
             self.nodes.append((step, node))
-        for path in self.context.paths:
-            output.check_free(path.relative_to(self.context.folder).as_posix())
+        self._check_new_paths()
 
     def add(self, job: Job, outcome: Outcome) -> None:
         work = self.work
@@ -46,6 +47,7 @@ class Gatherer:
             for step, node in list(self.nodes):
                 if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
                     self._try(step, node, node.process, **given)
+            self._check_new_paths()
             disposable = work.cache.root.is_relative_to(self.output.scratch)
             for key in job.stage_keys:
                 self.output.publish(work.cache.entry(key) / "files", move=disposable)
@@ -67,6 +69,13 @@ class Gatherer:
         status.wall_seconds = round(self.elapsed(), 3)
         (self.context.folder / RUN_FILE).write_text(status.to_json())
         self.output.publish(self.context.folder, move=True)
+
+    def _check_new_paths(self) -> None:
+        """A user's file in the way is best met before the earlier results are cleared."""
+        paths = self.context.paths
+        for path in islice(reversed(paths), len(paths) - self._checked):
+            self.output.check_free(path.relative_to(self.context.folder).as_posix())
+        self._checked = len(paths)
 
     def _try(self, step: Step, node: Node, method: Callable[..., Any], /, **kwargs: Any) -> None:
         """A node that fails is dropped and named in the status. The others' files are still published."""

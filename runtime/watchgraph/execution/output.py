@@ -25,8 +25,12 @@ class OutputFolder:
         self._list = self.private / "written.jsonl"
         self._inputs = {file.resolve() for file in inputs}
         self._own: dict[str, tuple[int, bool]] = {}
-        """By path below the folder: the checksum, and whether the file outlasts other runs."""
-        self._published: dict[str, int] = {}
+        """By path below the folder: the checksum, and whether the file outlasts other runs.
+
+        Only of earlier runs. This one may write a file per frame, so its own are kept on disk alone.
+        """
+        self._earlier_bytes: int | None = None
+        """Of the list."""
         self._cleared = False
 
     @contextmanager
@@ -57,20 +61,31 @@ class OutputFolder:
             return
         self._clear()
         with self._list.open("a") as listed:
+            if self._earlier_bytes is None:
+                self._earlier_bytes = listed.tell()
             for file in files:
                 name = file.relative_to(folder).as_posix()
-                self.check_free(name)
+                published = self._published(name)
+                if published is None:
+                    self.check_free(name)
                 whole = file if move else Path(shutil.copyfile(file, self.scratch / "copy"))
                 checksum = _checksum(whole)
-                if self._published.setdefault(name, checksum) != checksum:
+                if published not in (None, checksum):
                     raise UsageError(
                         f"{name} is written twice in this run, and one would be lost. Write a file per frame"
                         " in a node that runs per segment, and use output_path(name, file) per video."
                     )
-                self._own[name] = (checksum, file in lasting)
-                print(json.dumps([name, *self._own[name]]), file=listed, flush=True)
+                print(json.dumps([name, checksum, file in lasting]), file=listed, flush=True)
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 whole.replace(self.path / name)
+
+    def _published(self, name: str) -> int | None:
+        """The checksum with which this run has written a file already."""
+        if not os.path.lexists(self.path / name):
+            return None
+        with self._list.open("rb") as lines:
+            lines.seek(self._earlier_bytes or 0)
+            return next((checksum for listed, checksum, _ in map(json.loads, lines) if listed == name), None)
 
     def _read_list(self) -> list[str]:
         """Returns the results that someone has changed since, which makes them theirs."""
