@@ -15,7 +15,7 @@ from support.routes import (
     usual_paths,
 )
 
-from watchgraph import Context, Stamp, Tracks
+from watchgraph import Context, Recording, Stamp, Tracks
 from watchgraph.testing import check_node
 from watchgraph_nodes.route._dictionary import RouteDictionary, learn
 from watchgraph_nodes.route.dictionary import Dictionary
@@ -105,7 +105,8 @@ def test_the_route_nodes_keep_the_contract():
     routes = routes_in(tracks)
     for node in (Spline(), Sectors()):
         check_node(node, video=SQUARE, tracks=tracks)
+    video = Recording(SQUARE.width, SQUARE.height, RATE)
     for node in (Residual(), UnusualRoute()):
-        check_node(node, video=SQUARE, tracks=tracks, routes=routes, dictionary=usual_dictionary())
+        check_node(node, video=video, tracks=tracks, routes=routes, dictionary=usual_dictionary())
     check_node(Sample(), video=SQUARE, routes=routes)
     check_node(Dictionary(), video=SQUARE, sample=sample_of(usual_paths(50)))
