@@ -2,23 +2,30 @@
 
     python benchmarks/scaling.py [workers] [engine] [warm-up]
 
-`workers` takes about ten minutes on two cores.
+`workers` takes about fifteen minutes on two cores.
 """
 
 import os
 import shutil
 import sys
+import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from busy import busy
 from common import WATCHGRAPH, cost_of, cpu_seconds, print_table
 
 import watchgraph
-from watchgraph import STATELESS, Frame, Node, VideoWriter
+from watchgraph import STATELESS, Frame, Node, Span, Stamp, VideoWriter
 from watchgraph.execution.ray_start import private_ray
+from watchgraph.execution.runner import Runner
+from watchgraph.execution.work import Work
+
+RETUNINGS = {"another `sensitivity`": "sensitivity=1.3", "another fuser": "fused.prefer=[crowd]"}
 
 
 def wall(footage: Path, *flags: str) -> float:
@@ -31,25 +38,25 @@ def workers(folder: Path) -> list[dict]:
     (folder / "short").mkdir()
     for number in range(120):
         shutil.copy(busy(30), folder / "short" / f"{number}.mp4")
+    wall(busy(120), "--workers=1", "--no-cache")  # Compiles the kernels.
     alone = wall(busy(600), "--workers=1", "--no-cache")
     with ThreadPoolExecutor() as pool:
-        independent = (
-            2 * alone / max(pool.map(lambda _: wall(busy(600), "--workers=1", "--no-cache"), range(2)))
-        )
+        together = max(pool.map(lambda _: wall(busy(600), "--workers=1", "--no-cache"), range(2)))
+    print(f"Two independent processes reach {2 * alone / together:.2f} times one.\n")
     rows = []
-    for name, footage in {"one video of an hour": busy(3600), "120 videos of 30 s": folder / "short"}.items():
-        one, two = wall(footage, "--workers=1"), wall(footage, "--workers=2", "--no-cache")
-        again = wall(footage, "--set=sensitivity=1.3")
-        rows.append(
-            {
-                "768x576": name,
-                "one worker, s": one,
-                "two workers, s": two,
-                "speed-up": one / two,
-                "two independent processes": independent,
-                "another `sensitivity`, share of the first run": again / one,
-            }
+    for name, footage, clips in [
+        ("one video of an hour", busy(3600), False),
+        ("120 videos of 30 s", folder / "short", False),
+        ("the hour with its clips", busy(3600), True),
+    ]:
+        setting = f"--set=clips={clips}"
+        one, two = (
+            wall(footage, setting, "--workers=1", *["--no-cache"] * clips),
+            wall(footage, setting, "--workers=2", "--no-cache"),
         )
+        rows.append({"768x576": name, "one worker, s": one, "two, s": two, "speed-up": one / two})
+        for title, change in () if clips else RETUNINGS.items():
+            rows[-1][title] = f"{wall(footage, f'--set={change}') / one:.1%}"
     return rows
 
 
@@ -103,17 +110,31 @@ def engine(folder: Path) -> list[dict]:
 
 
 def warm_up(folder: Path) -> list[dict]:
-    def cost(graph: str, segment: int) -> float:
-        settings = {"video.segment": segment} | ({} if graph == "tracks" else {"clips": False})
-        return cpu_seconds(
-            lambda: watchgraph.run(graph, busy(600), folder / "out", set=settings, workers=1, cache=False)
-        )
+    """Two runs differ by more than a warm-up costs, so the time of one is split by the frame at hand."""
+    decode, owned = Work._decode, [0.0]
+
+    def timed(work: Work, runner: Runner, span: Span) -> Iterator[tuple[Stamp, Frame]]:
+        last = time.process_time()
+        for at, frame in decode(work, runner, span):
+            yield at, frame
+            now = time.process_time()
+            owned[0] += (now - last) * (span.start <= at.time < span.end)
+            last = now
+
+    analyse, segments = Work._analyse, [0.0]
+
+    def whole(*arguments: object) -> None:
+        segments[0] += cpu_seconds(lambda: analyse(*arguments))
 
     rows = []
     for graph in ("anomaly", "motion", "tracks"):
         watchgraph.run(graph, busy(5), folder / "out", workers=1, cache=False)
+        owned[0] = segments[0] = 0.0
+        with patch.multiple(Work, _decode=timed, _analyse=whole):
+            settings = {} if graph == "tracks" else {"clips": False}
+            watchgraph.run(graph, busy(720), folder / "out", set=settings, workers=1, cache=False)
         rows.append(
-            {"ten minutes": graph, "extra work when split": f"{cost(graph, 120) / cost(graph, 0) - 1:.1%}"}
+            {"twelve minutes": graph, "extra work in the segments": f"{segments[0] / owned[0] - 1:.1%}"}
         )
     return rows
 

@@ -207,11 +207,12 @@ class TestCluster:
         for name in names:
             flat_video(tmp_path / "in" / name, levels(30))
         trouble = probe("Trouble", "level", how=how, name=names[1], frame=15)
-        results = watchgraph.run(graph(trouble=trouble), tmp_path / "in", out, timeout=8)
-        assert [video.status for video in results.videos] == ["complete", "partial", "complete"]
-        [(start, end, cause)] = results.videos[1].gaps
-        assert (start, end) == (1, 2)
-        assert re.search(f"'trouble' .* {says}.* at frame 15", cause)
+        for cached in (0, 8):
+            results = watchgraph.run(graph(trouble=trouble), tmp_path / "in", out, timeout=8)
+            assert [video.status for video in results.videos] == ["complete", "partial", "complete"]
+            [(start, end, cause)] = results.videos[1].gaps
+            assert (start, end, results.status.segments_cached) == (1, 2, cached)
+            assert re.search(f"'trouble' .* {says}.* at frame 15", cause)
 
     @pytest.mark.parametrize("once", [True, False])
     def test_a_crash_in_a_piece_of_a_later_pass(self, footage, out, tmp_path, once):

@@ -79,7 +79,10 @@ class Schedule:
         after: list[Piece] = []
         for pieces in job.stages:
             missing = [piece for piece in pieces if not self._work.cache.has(piece.key)]
-            if len(missing) < 2:
+            # A crash in a segment of a joined recording must be told from one in its passes.
+            if len(missing) < 2 and not any(
+                isinstance(piece, Segment) and piece.is_part for piece in missing
+            ):
                 after += missing
                 continue
             yield from self._round(number, spread, Batch(job, tuple(after)))
