@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from watchgraph import Color, Context, Gray, Mask, Node, Outputs, Recording, Stamp
 
+Shot = tuple[Gray | Color, Stamp]
+
 LOOK_AHEAD_SECONDS = 10.0
 MIN_LOOK_AHEAD = 7
 MAX_WAITING_PIXELS = 50e6
@@ -40,8 +42,8 @@ class Compiled(Node):
 class LookAhead(Compiled):
     """A model that sees the first seconds before it answers for any of them. No frame is decoded twice."""
 
-    def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
-        """Make the model from the first pictures. `at` is the very first one's."""
+    def begin(self, frames: Sequence[Shot]) -> None:
+        """Make the model from the first pictures."""
         raise NotImplementedError
 
     def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
@@ -49,7 +51,7 @@ class LookAhead(Compiled):
 
     def start(self) -> None:
         self.begun = False
-        self.waiting: list[tuple[Gray | Color, Stamp]] = []
+        self.waiting: list[Shot] = []
 
     def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
         self.waiting.append((image, at))
@@ -59,7 +61,7 @@ class LookAhead(Compiled):
     def flush(self) -> Iterator[Subtraction]:
         waiting, self.waiting = self.waiting, []
         if waiting and not self.begun:
-            self.begin([image for image, _ in waiting], waiting[0][1])
+            self.begin(waiting)
             self.begun = True
         for image, at in waiting:
             yield self.subtract(image, at)

@@ -1,7 +1,7 @@
 """Tell things from ghosts, light and noise, by the outlines of the regions that changed."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from watchgraph import kernel
 from watchgraph_nodes.background._plane import Bytes, Floats, Plane
 
-Outlines = list[NDArray[Any]]
-
-NOISE, LIGHT, GHOST, THING = range(4)
+NOTHING, GHOST, THING = range(3)
+"""Noise and patches of light are nothing."""
 MIN_PIXELS = 9
 STREAK_LENGTH, STREAK_WIDTH = 15, 3.0
 """A longer and thinner region is rain, or an edge that has shifted."""
@@ -25,50 +24,86 @@ MAX_HOLE, MAX_HOLE_OF_FRAME = 0.25, 0.01
 """Holes up to this part of their region, and of the frame, are filled."""
 
 
-def sort_regions(
-    regions: Bytes,
-    changed: Bytes,
-    evidence: Bytes,
-    channels: Sequence[Bytes],
-    planes: Sequence[Plane],
-    min_step: float,
-) -> list[Outlines]:
-    """The outlines of `regions` by kind. They may be parts of `changed`, and are judged where it ends.
+class Regions:
+    """The regions of a mask, each of a kind. They may be parts of `changed`, and are judged where it ends.
 
-    A thing's outline is a step of `min_step` gray levels or more. Light fades out more softly.
+    A thing's outline is a step of `min_step` gray levels or more: light fades out more softly.
     """
-    outlines, family = cv2.findContours(regions, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    by_kind: list[Outlines] = [[], [], [], []]
-    if not outlines:
-        return by_kind
-    ends = np.cumsum([len(outline) for outline in outlines])
-    points = np.concatenate(outlines, dtype=np.int32).reshape(-1, 2)
-    parents = family.reshape(-1, 4)[:, 3].astype(np.int32)
-    solid = _solid(points, ends, parents, changed, evidence)
-    sums = np.zeros((len(outlines), 5))
-    for channel, plane in zip(channels, planes, strict=True):
-        _add_steps(points, ends, solid, changed, channel, plane.mean, plane.gain, sums)
-    min_step *= len(planes) ** 0.5
-    kinds: list[int] = []
-    for is_solid, parent, steps in zip(solid.tolist(), parents.tolist(), sums.tolist(), strict=True):
-        # A hole comes after its region. If it is large, it is drawn with it and so stays open.
-        kinds.append(NOISE if not is_solid else kinds[parent] if parent >= 0 else _kind(steps, min_step))
-    for outline, kind in zip(outlines, kinds, strict=True):
-        by_kind[kind].append(outline)
-    return by_kind
+
+    def __init__(
+        self,
+        mask: Bytes,
+        changed: Bytes,
+        evidence: Bytes,
+        channels: Sequence[Bytes],
+        planes: Sequence[Plane],
+        min_step: float,
+    ) -> None:
+        self.kinds: list[int] = []
+        self.changed, self.evidence = changed, evidence
+        if not cv2.hasNonZero(mask):
+            return
+        outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+        self._points = points = np.concatenate(outlines, dtype=np.int32).reshape(-1, 2)
+        self._ends = ends = np.array(list(accumulate(map(len, outlines))))
+        parents = family.reshape(-1, 4)[:, 3].astype(np.int32)
+        solid = _solid(points, ends, parents, changed, evidence)
+        steps = np.zeros((len(outlines), 5))
+        for channel, plane in zip(channels, planes, strict=True):
+            _add_steps(points, ends, solid, changed, channel, plane.mean, plane.gain, steps)
+        self._kinds = _kinds(solid, parents, steps, min_step * len(planes) ** 0.5)
+        self.kinds = self._kinds.tolist()
+
+    def paint(self, kind: int, canvas: Bytes, value: int) -> Bytes:
+        if kind in self.kinds:
+            _fill(self._points, self._ends, self._kinds == kind, canvas, value)
+        return canvas
+
+    def mask_of(self, kind: int) -> Bytes:
+        return self.paint(kind, np.zeros(self.changed.shape, np.uint8), 255)
 
 
-def filled(outlines: Outlines, like: Bytes) -> Bytes:
-    mask = np.zeros_like(like)
-    cv2.drawContours(mask, outlines, -1, 255, cv2.FILLED)
-    return mask
+@kernel
+def _kinds(
+    solid: NDArray[np.bool_], parents: NDArray[np.int32], steps: NDArray[np.float64], min_step: float
+) -> NDArray[np.int64]:
+    kinds = np.empty(len(solid), np.int64)
+    for i in range(len(solid)):
+        seen, known, new, outer, inner = steps[i, 0], steps[i, 1], steps[i, 2], steps[i, 3], steps[i, 4]
+        if not solid[i]:
+            kinds[i] = NOTHING
+        elif parents[i] >= 0:
+            # A hole comes after its region. If it is large, it is painted with it and so stays open.
+            kinds[i] = kinds[parents[i]]
+        elif seen < GHOST_EDGE * known and outer > inner:
+            kinds[i] = GHOST
+        else:
+            kinds[i] = THING if new > max(NEW_EDGE * max(seen, known), min_step * outer) else NOTHING
+    return kinds
 
 
-def _kind(steps: Sequence[float], min_step: float) -> int:
-    seen, known, new, outer, inner = steps
-    if seen < GHOST_EDGE * known and outer > inner:
-        return GHOST
-    return THING if new > max(NEW_EDGE * max(seen, known), min_step * outer) else LIGHT
+@kernel
+def _fill(
+    points: NDArray[np.int32], ends: NDArray[np.int64], chosen: NDArray[np.bool_], canvas: Bytes, value: int
+) -> None:
+    """As `cv2.drawContours`, which is slow on outlines that have a point for every pixel.
+
+    An outline runs down on the left of what it encloses, and up on the right.
+    """
+    turns = np.zeros(canvas.shape, np.int8)
+    for painting in (False, True):
+        for index in range(len(ends)):
+            outline = points[ends[index - 1] if index else 0 : ends[index]]
+            for i in range(len(outline) if chosen[index] else 0):
+                x, y = outline[i, 0], outline[i, 1]
+                if not painting:
+                    turns[y, x] += (outline[i + 1 - len(outline), 1] > y) - (outline[i - 1, 1] > y)
+                    continue
+                canvas[y, x], depth = value, turns[y, x]
+                while depth > 0:
+                    x += 1
+                    canvas[y, x] = value
+                    depth += turns[y, x]
 
 
 @kernel

@@ -15,7 +15,7 @@ Bytes = NDArray[Any]
 Floats = NDArray[np.float32]
 
 FREE, CHANGING, HELD = 0, 1, 255
-"""What a pixel learns: its mean and variance, its mean, or nothing but the light."""
+"""What a pixel learns: its mean and variance; under a ghost, its mean; under a thing, only the light."""
 THRESHOLD = 128
 """The evidence of a pixel that differs by exactly the allowed number of deviations."""
 BLACK = 16
@@ -39,10 +39,10 @@ class Plane:
         self.tolerance = tolerance
         self.mean = median(samples).astype(np.float32)
         # Water and noise change from each sample and pixel to the next. A figure that lingers changes
-        # smoothly, and must not count as variance.
+        # smoothly, and traffic may fill most samples. Neither must count as variance.
         changes = [cv2.subtract(*pair, dtype=cv2.CV_16S) for pair in pairwise(samples)]
         grains = [cv2.convertScaleAbs(change - cv2.blur(change, (9, 9))) for change in changes]
-        grain = median(grains) if grains else np.zeros_like(self.mean)
+        grain = _in_order(grains)[len(grains) // 4] if grains else np.zeros_like(self.mean)
         self.variance = np.asarray(cv2.blur((np.float32(GRAIN_TO_SIGMA) * grain) ** 2, (5, 5)), np.float32)
         self.gain = 1.0
         self.noise = 0.0
@@ -71,12 +71,16 @@ class Plane:
 
 
 def median(pictures: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Per pixel. A sorting network over whole pictures is many times faster than `np.median`."""
+    return _in_order(pictures)[(len(pictures) - 1) // 2]
+
+
+def _in_order(pictures: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Per pixel. A sorting network over whole pictures is many times faster than `np.sort`."""
     rows = list(pictures)
     for turn in range(len(rows)):
         for i in range(turn % 2, len(rows) - 1, 2):
             rows[i], rows[i + 1] = np.minimum(rows[i], rows[i + 1]), np.maximum(rows[i], rows[i + 1])
-    return rows[(len(rows) - 1) // 2]
+    return rows
 
 
 @kernel

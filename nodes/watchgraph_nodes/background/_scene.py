@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from watchgraph_nodes.background._model import as_gray, at_least, read_only
-from watchgraph_nodes.background._outlines import GHOST, LIGHT, THING, Outlines, filled, sort_regions
+from watchgraph_nodes.background._neighbours import closed, grown, vote
+from watchgraph_nodes.background._outlines import GHOST, THING, Regions
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
 
@@ -48,32 +49,56 @@ class Scene:
         self.learnt_at = self.reviewed_at = time
         self.shaken_at = -math.inf
 
+    def rewind(self, frames: Sequence[tuple[Bytes, float]], time: float) -> None:
+        """Play the frames that follow `time` backwards, to learn what those before it would have taught."""
+        self.learnt_at = self.reviewed_at = 2 * time - frames[-1][1]
+        for picture, later in reversed(frames):
+            self.subtract(picture, 2 * time - later)
+        self.seconds_held = np.zeros_like(self.mask)
+
+    def recall(self, past: "Scene", time: float) -> None:
+        """Where this background shows a thing that the `past` one lacks, put back what lies behind it."""
+        self.channels = [read_only(cv2.convertScaleAbs(plane.mean)) for plane in self.planes]
+        right, down = find_shift(self.channels[0], past.planes[0].mean)
+        for plane, old, scale in zip(self.planes, past.planes, (1, 2, 2), strict=False):
+            plane.mean = shifted(old.mean, right // scale, down // scale)
+        self.mask = shifted(past.mask, right, down)
+        if self._find_things(time, pause=time - past.learnt_at):
+            self.states = self._per_plane(grown(self.mask))
+            self.seconds_held = cv2.add(shifted(past.seconds_held, right, down), int(time - past.reviewed_at))
+        else:
+            self.states = self._per_plane(np.zeros_like(self.mask))
+        self._learn(rate=1.0, spread=0.0)
+
     def subtract(self, picture: Bytes, time: float) -> Bytes:
-        gray, brightness = as_gray(picture), self.planes[0]
-        shift = find_shift(gray, brightness.mean)
+        gray, step = as_gray(picture), time - self.learnt_at
+        shift = find_shift(gray, self.planes[0].mean)
         if any(shift):
             self.shaken_at = time
         self.channels = _split(picture, gray, shift)
-        last_gain = brightness.gain
-        evidence = self._evidence(time)
-        changed: Bytes = at_least(cv2.blur(evidence, (3, 3)), CHANGED)
-        growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
-        if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
+        if not (regions := self._find_things(time, step)):
             self._learn(rate=1.0, spread=0.0)
-            return shifted(self.mask, *shift)
-
-        changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, SQUARE)
-        step = time - self.learnt_at
-        min_step = EDGE_STEP if step < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
-        regions = sort_regions(changed, changed, evidence, self.channels, self.planes, min_step)
-        self.mask = filled(regions[THING], changed)
-        if step >= LEARN_EVERY:
+        elif step >= LEARN_EVERY:
             self.learnt_at = time
             self._update(regions, step)
             if seconds := int(time - self.reviewed_at):
                 self.reviewed_at += seconds
-                self._review(changed, evidence, seconds)
+                self._review(regions, seconds)
         return shifted(self.mask, *shift)
+
+    def _find_things(self, time: float, pause: float) -> Regions | None:
+        """Sort what has changed and make the mask, unless the light was switched."""
+        brightness = self.planes[0]
+        last_gain = brightness.gain
+        evidence = self._evidence(time)
+        changed = vote(evidence, CHANGED)
+        growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
+        if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
+            return None
+        changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
+        regions = Regions(changed, changed, evidence, self.channels, self.planes, min_step)
+        self.mask = regions.mask_of(THING)
+        return regions
 
     def _evidence(self, time: float) -> Bytes:
         shaking = math.exp((self.shaken_at - time) / SHAKE_SECONDS)
@@ -86,27 +111,29 @@ class Scene:
             cv2.add(evidence, cv2.resize(cv2.add(colours[0], colours[1]), evidence.shape[::-1]), evidence)
         return evidence
 
-    def _update(self, regions: list[Outlines], step: float) -> None:
-        state: Bytes = cv2.dilate(self.mask, SQUARE)
-        cv2.drawContours(state, regions[LIGHT] + regions[GHOST], -1, CHANGING, cv2.FILLED)
-        self.states = [state] + [np.ascontiguousarray(state[::2, ::2]) for _ in self.planes[1:]]
+    def _update(self, regions: Regions, step: float) -> None:
+        self.states = self._per_plane(regions.paint(GHOST, grown(self.mask), CHANGING))
         # A frame that follows a long pause is still only one look at how the scene varies.
         self._learn(1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS))
         # Left to fade, a ghost would soon be too faint to be known for one.
-        self.ghosts = [filled(regions[GHOST], state), *self.ghosts][:GHOST_VERDICTS] if regions[GHOST] else []
+        earlier = self.ghosts[: GHOST_VERDICTS - 1]
+        self.ghosts = [regions.mask_of(GHOST), *earlier] if GHOST in regions.kinds else []
         if len(self.ghosts) == GHOST_VERDICTS:
-            self._take(cv2.dilate(np.bitwise_and.reduce(self.ghosts), SQUARE) & ~self.mask)
+            self._take(grown(np.bitwise_and.reduce(self.ghosts)) & ~self.mask)
 
-    def _review(self, changed: Bytes, evidence: Bytes, seconds: int) -> None:
+    def _review(self, regions: Regions, seconds: int) -> None:
         """Take in what has been held for too long, and still ghosts that touch whoever left them."""
         gray, noise = self.channels[0], self.planes[0].noise
-        moved: Bytes = at_least(cv2.blur(cv2.absdiff(gray, self.reviewed), (3, 3)), round(STILL + 2 * noise))
+        moved = vote(cv2.absdiff(gray, self.reviewed), round(STILL + 2 * noise))
         self.reviewed = gray
-        still = cv2.morphologyEx(cv2.subtract(changed, moved), cv2.MORPH_OPEN, SQUARE)
-        ghosts = sort_regions(still, changed, evidence, self.channels, self.planes, 0.0)[GHOST]
+        still = cv2.morphologyEx(cv2.subtract(regions.changed, moved), cv2.MORPH_OPEN, SQUARE)
+        parts = Regions(still, regions.changed, regions.evidence, self.channels, self.planes, 0.0)
         self.seconds_held = cv2.min(cv2.add(self.seconds_held, seconds), at_least(self.states[0], HELD))
         overdue = at_least(self.seconds_held, int(self.hold) + 1)
-        self._take(overdue | cv2.dilate(filled(ghosts, still), SQUARE) & ~moved)
+        self._take(overdue | grown(parts.mask_of(GHOST)) & ~moved)
+
+    def _per_plane(self, picture: Bytes) -> list[Bytes]:
+        return [picture] + [np.ascontiguousarray(picture[::2, ::2]) for _ in self.planes[1:]]
 
     def _learn(self, rate: float, spread: float) -> None:
         for plane, channel, state in zip(self.planes, self.channels, self.states, strict=True):
@@ -115,8 +142,8 @@ class Scene:
     def _take(self, pixels: Bytes) -> None:
         """Make these pixels of the frame background at once."""
         if cv2.countNonZero(pixels):
-            for index, (plane, channel) in enumerate(zip(self.planes, self.channels, strict=True)):
-                plane.take(channel, (pixels[::2, ::2] if index else pixels) > 0)
+            for plane, channel, own in zip(self.planes, self.channels, self._per_plane(pixels), strict=True):
+                plane.take(channel, own > 0)
 
 
 def _split(picture: Bytes, gray: Bytes, shift: tuple[int, int]) -> list[Bytes]:

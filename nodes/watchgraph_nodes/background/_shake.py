@@ -1,5 +1,7 @@
 """Find and undo the shift of a shaking camera."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,7 @@ def find_shift(gray: NDArray[np.uint8], background: NDArray[np.float32]) -> tupl
     return _search(gray, background, reach) if reach else (0, 0)
 
 
-def shifted(picture: NDArray[np.uint8], right: int, down: int) -> NDArray[np.uint8]:
+def shifted(picture: NDArray[Any], right: int, down: int) -> NDArray[Any]:
     """The picture moved by whole pixels, with its border repeated."""
     if not (right or down):
         return picture

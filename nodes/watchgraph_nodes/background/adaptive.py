@@ -1,12 +1,12 @@
 """The default background model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import Field
 
 from watchgraph import Color, Gray, InputError, Mask, Memory, Span, Stamp, warm_up
-from watchgraph_nodes.background._model import LookAhead, Subtraction, as_gray
+from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray
 from watchgraph_nodes.background._scene import Scene
 
 SAMPLES = 13
@@ -31,22 +31,44 @@ class Adaptive(LookAhead):
     )
 
     def remembers(self) -> Memory:
-        return warm_up(2, sparse=self.hold)
+        return warm_up(3, sparse=self.hold)
 
-    def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
-        if min(images[0].shape[:2]) < 8:
+    def start(self) -> None:
+        super().start()
+        self.past: Scene | None = None
+
+    def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
+        if min(image.shape[:2]) < 8:
             raise InputError("background.adaptive needs a picture of 8 by 8 pixels or more.")
-        later = self._keyframes(images[0], at) if self.look_ahead else []
-        count = min(max(SAMPLES - len(later), 3), len(images))
-        samples = [images[i] for i in np.linspace(0, len(images) - 1, count).round().astype(int)] + later
-        self.scene = Scene(samples, at.time, DEVIATIONS / self.sensitivity**0.5, self.hold)
+        if not at.sparse:
+            yield from super().process(image, at)
+            return
+        # Keyframes are too far apart to show how the scene varies. They only tell who came and stayed.
+        self.scene = self.past = self.past or self._scene([image], at)
+        yield self.subtract(image, at)
+
+    def begin(self, frames: Sequence[Shot]) -> None:
+        first, at = frames[0]
+        later = self._keyframes(first, at) if self.look_ahead else []
+        samples = [image for image, _ in _spread(frames, max(SAMPLES - len(later), 3))]
+        self.scene = self._scene(samples + later, at)
+        self.scene.rewind([(image, stamp.time) for image, stamp in _spread(frames, SAMPLES)], at.time)
+        if self.past:
+            self.scene.recall(self.past, at.time)
 
     def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
         mask = Mask(self.scene.subtract(image, at.time))
         return Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
+
+    def _scene(self, samples: Sequence[Gray | Color], at: Stamp) -> Scene:
+        return Scene(samples, at.time, DEVIATIONS / self.sensitivity**0.5, self.hold)
 
     def _keyframes(self, like: Gray | Color, at: Stamp) -> list[Gray | Color]:
         span = Span(at.time, at.time + self.look_ahead, sparse=True)
         frames = self.reader.frames(span, size=max(like.shape[:2]))
         pictures = [frame.color() if like.ndim == 3 else frame.gray() for _, frame in frames]
         return [picture for picture in pictures if picture.shape == like.shape]
+
+
+def _spread(frames: Sequence[Shot], count: int) -> list[Shot]:
+    return [frames[i] for i in np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]

@@ -47,9 +47,8 @@ def _update(
     for i in range(len(gray)):
         offset = np.float32(gray[i]) - mean[i]
         mask[i] = 255 if offset * offset >= gate * variance[i] else 0
-        mean[i] += rate * offset + np.float32(
-            1e-9
-        )  # A black pixel must not decay into slow denormal numbers.
+        # The small constant keeps a black pixel from decaying into slow denormal numbers.
+        mean[i] += rate * offset + np.float32(1e-9)
         offset -= rate * offset
         spread = variance[i] + rate * (offset * offset - variance[i])
         variance[i] = spread if spread > floor else floor

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Color, Gray, Memory, Stamp, kernel, warm_up
-from watchgraph_nodes.background._model import LookAhead, Pace, Subtraction, as_gray, differing
+from watchgraph_nodes.background._model import LookAhead, Pace, Shot, Subtraction, as_gray, differing
 
 
 class MeanBackground(LookAhead):
@@ -25,7 +25,8 @@ class MeanBackground(LookAhead):
     def remembers(self) -> Memory:
         return warm_up(4, sparse=3 * self.seconds)
 
-    def begin(self, images: Sequence[Gray | Color], at: Stamp) -> None:
+    def begin(self, frames: Sequence[Shot]) -> None:
+        images = [image for image, _ in frames]
         total = np.zeros(images[0].shape[:2], np.float32)
         for image in images:
             cv2.accumulate(as_gray(image), total)
