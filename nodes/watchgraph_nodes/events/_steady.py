@@ -91,6 +91,9 @@ class Movers:
         elapsed = max(new.seen - old.seen, 0.01)
         jump = _way(old.edges, new.edges)
         overlap = max(_overlap(new.edges, forecast), _overlap(new.edges, old.edges))
+        if old.proven:
+            # A figure that the mask has thinned to a sliver, or missed once, is still the same mover.
+            overlap = max(overlap, _overlap(_squared(new.edges), _squared(forecast)))
         large = all(min(_size(box), box[3] - box[1]) >= self.large for box in (new.edges, old.edges))
         if overlap < 0.1 and not (large and abs(jump) < FASTEST_LARGE * elapsed * _size(new.edges)):
             # Either a stranger, or faster than was thought. The next frame will tell.
@@ -159,8 +162,15 @@ def _nearest(boxes: list[Edges], others: list[Edges]) -> list[int]:
 
 
 def _overlap(a: Edges, b: Edges) -> float:
+    """`watchgraph.iou` for one pair, on which arrays would cost many times as much."""
     shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
     return shared / (_size(a) ** 2 + _size(b) ** 2 - shared)
+
+
+def _squared(edges: Edges) -> Edges:
+    left, top, right, bottom = edges
+    x, y, half = (left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top) / 2
+    return x - half, y - half, x + half, y + half
 
 
 def _way(start: Edges, end: Edges) -> complex:
