@@ -1,19 +1,15 @@
 import numpy as np
 
-from watchgraph import Detections, Mask
-from watchgraph_nodes.mask.zones import Zones
+from watchgraph import Detections
+from watchgraph_nodes.mask._zoned import Zoned
 
 _GRID = 512
 
 
-class DetectionZones(Zones):
+class DetectionZones(Zoned):
     """Keep the boxes whose centre lies in a watched zone and in no ignored one, given as for `mask.zones`."""
 
-    def start(self) -> None:
-        super().start()
-        self._inside = super().process(Mask(np.full((_GRID, _GRID), 255, np.uint8))) > 0
-
-    def process(self, detections: Detections) -> Detections:  # type: ignore[override]
+    def process(self, detections: Detections) -> Detections:
         cells = detections.centres * (_GRID / self.video.width, _GRID / self.video.height)
         columns, rows = cells.clip(0, _GRID - 1).astype(np.intp).T
-        return detections[self._inside[rows, columns]]
+        return detections[self.allowed(_GRID, _GRID)[rows, columns] > 0]
