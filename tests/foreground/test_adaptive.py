@@ -55,6 +55,11 @@ def test_someone_in_the_first_frame_leaves_no_ghost(leaves_at, goes_to):
     assert found(masks_of(Adaptive(), grays(shots), 5)[-1], ghost) < 0.1
 
 
+def test_someone_who_stands_for_most_of_the_look_ahead_is_found_from_the_start():
+    shots = film(Person([(0, 0.3, 0.8), (6, 0.3, 0.8), (7, 0.8, 0.8)], 0.3, color=DARK), seconds=10)
+    assert found(masks_of(Adaptive(), grays(shots), 10)[0], shots[0].mask) > 0.85
+
+
 def test_works_from_the_first_frame_of_a_short_clip_that_is_never_empty():
     shots = film(*(Person([(0, x, y), (2, x + 0.4, y)], 0.3) for x, y in ((0.1, 0.5), (0.4, 0.9))), seconds=2)
     assert f_measure(masks_of(Adaptive(), [shot.color for shot in shots], 10)[:1], [shots[0].mask]) > 0.8

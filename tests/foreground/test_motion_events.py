@@ -48,6 +48,13 @@ def test_follows_a_box_that_outruns_its_own_width():
     assert spans_of(walking((1, 3), speed=220)) == [(1, 3)]
 
 
+def test_follows_a_mover_that_the_mask_misses_once_and_then_shows_as_a_sliver():
+    boxes = [[(50 + 15 * frame, 200, 30, 46)] for frame in range(10)] + [[]]
+    boxes += [[(50 + 15 * frame + 24 * (frame % 2), 200, 6, 40)] for frame in range(11, 21)]
+    stamps = [Stamp(frame, frame / 3) for frame in range(21)]
+    assert spans_of(boxes, stamps=stamps) == [pytest.approx((0, 20 / 3), abs=0.4)]
+
+
 def test_an_event_tells_its_place_and_scores_higher_for_more():
     (small,), (large,) = (events_of(walking((1, 3), size=size)) for size in ((16, 40), (64, 120)))
     assert large.kind == "motion"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from watchgraph import MaskCounts, Recording
+from watchgraph import MaskCounts, Recording, Stamp
 from watchgraph.testing import run_node
 from watchgraph_nodes.background.adaptive import Adaptive
 from watchgraph_nodes.detect.blobs import Blobs
@@ -14,6 +14,21 @@ def masks_of(node, pictures, rate):
     return [
         answer.mask for answer in run_node(node, video=Recording(width, height, rate), image=pictures).answers
     ]
+
+
+def masks_after_seam(pictures, rate, seam, keyframe_seconds, **settings):
+    """From `seam` seconds on, by a model that is warmed up as the engine does it."""
+    node, (height, width) = Adaptive(**settings), pictures[0].shape[:2]
+    memory = node.remembers()
+    dense = seam - memory.seconds
+    stamps = [
+        Stamp(frame, time, sparse=time < dense)
+        for frame, time in enumerate(np.arange(len(pictures)) / rate)
+        if time >= dense or (time >= dense - memory.sparse and not time % keyframe_seconds)
+    ]
+    images = [pictures[at.frame] for at in stamps]
+    answers = run_node(node, video=Recording(width, height, rate), stamps=stamps, image=images).answers
+    return [answer.mask for at, answer in zip(stamps, answers, strict=True) if at.time >= seam]
 
 
 def f_measure(masks, truths):
