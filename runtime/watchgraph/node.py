@@ -150,11 +150,12 @@ class Node(_Settings):
     def merge_pieces(self, values: list[Any]) -> Any:
         """Make the value for the whole video from those that `finish` returned for its pieces, in order.
 
-        Without this, a node that returns a value runs over the whole video, whatever its memory.
+        Without this, a node that returns a value runs over the whole video, whatever its memory. It is called
+        on a fresh node, without `load` or `start`, and pieces that returned `None` are left out.
         """
 
     def owns(self, time: float) -> bool:
-        """Whether a time lies in the piece at hand, and not in its warm-up or another piece."""
+        """Whether the frame or event at a time is this piece's own, and not another piece's."""
         return self._context.span.start <= time < self._context.span.end
 
     @property

@@ -125,6 +125,11 @@ def check_node(
             _require(fault is None, str(fault))
         if not port.pixels:
             pack(Link("node", name), values)
+    if ports.merges and first.result is not None:
+        fresh = copy.copy(node)
+        fresh.attach(Context(video))
+        merged = fresh.merge_pieces([first.result])
+        _require(not _difference(first.result, merged), "merging a video's only piece changes its value")
     memory = node.remembers()
     if memory.scope != "segment" or ports.results:
         return first

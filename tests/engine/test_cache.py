@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import stat
 import sys
 
@@ -7,8 +8,11 @@ import pytest
 from support.engine import command, flat_video, graph, levels, probe, tables, written
 
 import watchgraph
-from watchgraph.execution.cache import Cache
+from watchgraph.execution.cache import ONCE, Cache
+from watchgraph.execution.jobs import make_job
+from watchgraph.execution.plan import make_plan
 from watchgraph.footage.container import open_video
+from watchgraph.footage.discover import find_footage
 
 
 @pytest.fixture
@@ -128,6 +132,39 @@ def test_a_damaged_entry_is_made_again(footage, out, name):
 
 
 @pytest.mark.slow
+def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, out):
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for name in names:
+        flat_video(tmp_path / "in" / name, levels(30))
+    spared = tmp_path / "spared"
+    nodes = {
+        "trouble": probe("Trouble", "level", name=names[1], frame=15, once=str(spared)),
+        "total": probe("Total", "trouble"),
+        "peak": probe("Highest", "total"),
+        "below": probe("Below", {"value": "total", "peak": "peak"}),
+    }
+    spared.touch()
+    watchgraph.run(graph(**nodes), tmp_path / "in", out)
+    plan = make_plan(watchgraph.load_graph(graph(**nodes)))
+    job = make_job(plan, *find_footage([tmp_path / "in"]).recordings)
+    shutil.rmtree(Cache.of_user().entry(job.segments[4].key))
+    for folder, cache in ((out, True), (tmp_path / "fresh", False)):
+        spared.unlink()
+        assert not watchgraph.run(graph(**nodes), tmp_path / "in", folder, cache=cache).complete
+    assert tables(out) == tables(tmp_path / "fresh")
+
+
+def test_a_run_keeps_its_gap_while_another_starts():
+    cache = Cache.of_user()
+    with cache.lease(["gap"]) as scratch:
+        with cache.writing("gap", scratch) as folder:
+            (folder / ONCE).touch()
+        with cache.lease(["gap"]):
+            assert cache.has("gap")
+    with cache.lease(["gap"]):
+        assert not cache.has("gap")
+
+
 def test_a_kernel_follows_edits_to_what_it_takes_from_other_files(footage, tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "fast.py").write_text(

@@ -37,6 +37,18 @@ def test_a_file_of_the_users_is_noticed_before_any_work_and_earlier_results_stay
     assert written(Results(out), "a.mkv") == levels(40)
 
 
+def test_a_whole_run_node_may_fill_a_folder_run_after_run(footage, out):
+    class Plots(Node):
+        memory = WHOLE_RUN
+
+        def start(self):
+            self.output_path("plots").mkdir()
+            (self.output_path("plots") / "a.txt").write_text("a")
+
+    for _ in range(2):
+        assert watchgraph.run(graph(plots={"use": Plots}, out=probe("Write", "level")), footage, out).complete
+
+
 def test_a_result_that_the_user_edited_is_theirs(footage, out):
     table = watchgraph.run(graph(), footage / "a.mkv", out).folder_of() / "out.txt"
     table.write_text("with my remarks")

@@ -180,6 +180,12 @@ def test_arrays_come_back_from_the_records_as_they_went(array):
     assert again.flags.writeable
 
 
+def test_a_sink_that_cannot_merge_pieces_sees_the_whole_video(footage, out):
+    description = graph(peak=probe("Highest", "level"), out=probe("Summary", "peak"))
+    results = watchgraph.run(description, footage / "a.mkv", out)
+    assert (results.folder_of() / "summary.txt").read_text() == f"{max(levels(40))} True"
+
+
 def test_state_that_videos_would_share_is_refused():
     class Hoarder(Node):
         def __init__(self):

@@ -205,6 +205,15 @@ class LatePixels(Node):
     def process(self, image: Gray) -> None: ...
 
 
+class Summary(Node):
+    """A stateless sink that writes one file for the video."""
+
+    memory = STATELESS
+
+    def start(self, peak: Peak):
+        self.output_path("summary.txt", self.video.files[0]).write_text(f"{peak.value} {self.owns(0)}")
+
+
 class Write(Node):
     def start(self):
         self.lines = {}

@@ -12,6 +12,8 @@ from watchgraph_nodes.score._scale import on_scale
 
 DELAY = 20.0
 """Seconds for which a frame waits for the routes through it to be completed."""
+PATIENCE = 30.0
+"""The most seconds from one route of a track to the next."""
 USUAL_PERCENTILE = 95
 
 
@@ -30,7 +32,7 @@ class UnusualRoute(Node):
     identity nor a box that jitters in place counts. With an empty dictionary every score is 0.
     """
 
-    memory = warm_up(DELAY, ahead=DELAY + 1)
+    memory = warm_up(PATIENCE, ahead=DELAY + 1)
 
     min_distance: float = Field(
         0.06, gt=0, description="The least distance that raises an event, as a fraction of the longer side."
@@ -62,6 +64,7 @@ class UnusualRoute(Node):
             yield self.waiting.popleft().score
 
     def _judge(self, routes: Routes, now: float) -> None:
+        self.latest = {track: last for track, last in self.latest.items() if last[0].end > now - PATIENCE}
         points = np.array([route.points for route in routes.items])
         distances = self.dictionary.distance(points) * lead_somewhere(points)
         for route, distance in zip(routes.items, distances.tolist(), strict=True):
@@ -71,7 +74,6 @@ class UnusualRoute(Node):
             if before and before[0].end >= route.start:
                 self._mark(route.track, before[0].start, min(distance, before[1]))
             self.latest[route.track] = route, distance
-        self.latest = {track: last for track, last in self.latest.items() if last[0].end > now - DELAY}
 
     def _mark(self, track: int, since: float, distance: float) -> None:
         value = on_scale(distance / self.alarm)

@@ -66,7 +66,7 @@ class WriteClips(Node):
         return Clips(tuple(self._clips))
 
     def merge_pieces(self, values: list[Clips]) -> Clips:
-        return Clips(tuple(map(max, *(clips.items for clips in values))))
+        return Clips(tuple(map(max, zip(*(clips.items for clips in values), strict=True))))
 
     def _span(self, event: Event) -> Span:
         first = max(event.first.time, min(event.peak.time - self.longest / 2, event.last.time - self.longest))

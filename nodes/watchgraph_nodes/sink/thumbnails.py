@@ -68,7 +68,7 @@ class WriteThumbnails(Node):
         return Thumbnails(tuple(paths))
 
     def merge_pieces(self, values: list[Thumbnails]) -> Thumbnails:
-        return Thumbnails(tuple(map(max, *(thumbnails.paths for thumbnails in values))))
+        return Thumbnails(tuple(map(max, zip(*(piece.paths for piece in values), strict=True))))
 
     def _too_costly(self) -> set[int]:
         video, spared = self.video, set()

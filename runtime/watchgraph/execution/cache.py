@@ -81,21 +81,33 @@ class Cache:
             shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
-    def lease(self, keys: Iterable[str]) -> Iterator[Path]:
-        """Gives a scratch folder on the cache's disk. The lease ends only if the run does."""
+    def lease(
+        self, keys: Iterable[str], dependencies: Iterable[tuple[list[str], list[str]]] = ()
+    ) -> Iterator[Path]:
+        """Gives a scratch folder on the cache's disk. The lease ends only if the run does.
+
+        Each dependency is some keys and those made from them. If one of the first is gone, the others go too:
+        made again, it may come out with a gap that they know nothing of.
+        """
         limit, needed = self.limit, set(keys)
         self.create()
         run = self.root / "runs" / uuid.uuid4().hex
         alive = FileLock(run / "alive")
         with self._lock():
+            in_use = {key for _, leased, running in self._leases() if running for key in leased}
             (run / "scratch").mkdir(parents=True)
             alive.acquire()
             (run / "keys.json").write_text(json.dumps(list(needed)))
             for entry in filter(Path.is_dir, map(self.entry, needed)):
                 os.utime(entry)
                 # A power cut or a disk cleaner can empty files, and no records would pass for quiet footage.
-                if not (entry / f"size-{_size(entry)}").exists() or (entry / ONCE).exists():
+                is_whole = (entry / f"size-{_size(entry)}").exists()
+                if not is_whole or ((entry / ONCE).exists() and entry.name not in in_use):
                     self._remove(entry)
+            for sources, made in dependencies:
+                if not all(map(self.has, sources)):
+                    for key in filter(self.has, set(made) - in_use):
+                        self._remove(self.entry(key))
         try:
             yield run / "scratch"
         finally:

@@ -74,7 +74,9 @@ class Gatherer:
         """A user's file in the way is best met before the earlier results are cleared."""
         paths = self.context.paths
         for path in islice(reversed(paths), len(paths) - self._checked):
-            self.output.check_free(path.relative_to(self.context.folder).as_posix())
+            name = path.relative_to(self.context.folder).as_posix()
+            if not (self.output.path / name).is_dir():
+                self.output.check_free(name)
         self._checked = len(paths)
 
     def _try(self, step: Step, node: Node, method: Callable[..., Any], /, **kwargs: Any) -> None:

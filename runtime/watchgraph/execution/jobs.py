@@ -53,6 +53,12 @@ class Job:
         return [piece.key for pieces in self.stages for piece in pieces]
 
     @property
+    def dependency(self) -> tuple[list[str], list[str]]:
+        """The keys of the segments, and those of all that is made from them."""
+        keys = self.stage_keys
+        return keys[: len(self.segments)], keys[len(self.segments) :]
+
+    @property
     def keys(self) -> list[str]:
         return [*self.stage_keys, *map(scan_key, self.video.files)]
 

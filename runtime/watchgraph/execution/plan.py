@@ -11,6 +11,7 @@ from watchgraph.errors import UsageError
 from watchgraph.fingerprint import digest, engine_digest
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.node import STATELESS, Memory, warm_up
+from watchgraph.ports import Port
 
 SEGMENT = 0
 
@@ -97,25 +98,27 @@ def _earliest_levels(graph: Graph) -> dict[str, int]:
     for name, step in graph.steps.items():
         if step.memory.scope == "run":
             continue
-        # A value for the whole video is there by the next even level.
-        waits = [
-            levels[link.node] // 2 * 2 + 2 if graph.port(link).per_video else levels[link.node]
-            for link in step.links
-        ]
-        if step.tuned:
-            # In a pass of its own, a change to it finds the work of the late nodes before it in the cache.
-            records = (link for link in step.links if not graph.port(link).pixels)
-            waits += [levels[link.node] + 1 for link in records if levels[link.node] > 1]
-        level = max(waits, default=SEGMENT)
+        level = max(
+            (_ready_at(step, graph.port(link), levels[link.node]) for link in step.links), default=SEGMENT
+        )
         levels[name] = level if _can_split(step, level) else level | 1
     return levels
 
 
+def _ready_at(step: Step, output: Port, level: int) -> int:
+    """The first level at which `step` may take an output that is made at `level`."""
+    # In a pass of its own, a tuned node finds the work of the late nodes before it in the cache.
+    waits = output.per_video or (step.tuned and level > 1 and not output.pixels)
+    return level // 2 * 2 + 2 if waits else level
+
+
 def _can_split(step: Step, level: int) -> bool:
-    if step.memory.scope != "segment" or (step.ports.results and not step.ports.merges):
+    ports = step.ports
+    if step.memory.scope != "segment" or (ports.results and not ports.merges):
         return False
-    # Pictures drawn in a late pass cannot wait on disk for the node that takes them.
-    return level == SEGMENT or not any(port.pixels for port in step.ports.answers.values())
+    # Pictures drawn in a late pass cannot wait on disk, and a sink there may write one file for the video.
+    draws = any(port.pixels for port in ports.answers.values())
+    return level == SEGMENT or not (draws or (step.is_sink and not ports.merges))
 
 
 def _keep_pixels_together(graph: Graph, levels: dict[str, int]) -> tuple[str, ...]:

@@ -80,7 +80,8 @@ def _execute(plan: Plan, footage: Footage, options: Options, progress: Progress,
 
         stack.enter_context(joined_ray(cluster))
         cache = check_cluster(plan, inputs, output, cache)
-    work = Work(plan, cache, stack.enter_context(cache.lease(key for job in jobs for key in job.keys)))
+    lease = cache.lease((key for job in jobs for key in job.keys), (job.dependency for job in jobs))
+    work = Work(plan, cache, stack.enter_context(lease))
     missing = [segment for job in jobs for segment in job.segments if not cache.has(segment.key)]
     status.segments = sum(len(job.segments) for job in jobs)
     status.segments_cached = status.segments - len(missing)

@@ -28,6 +28,7 @@ from watchgraph.node import Context, Source
 
 _FRAMES_AT_ONCE = 32
 """A node that takes several frames in a row keeps its code and data in the processor's cache."""
+_OUT_OF_STEP = "its cached records are out of step with each other: run `watchgraph cache --clear`"
 Ready = Callable[[Piece], None]
 """Returns once the piece is in the cache."""
 
@@ -101,7 +102,7 @@ class Work:
     def values(self, job: Job, stage: Stage, ready: Ready = _at_once) -> dict[Link, Any]:
         """The values for the whole video that `stage` takes from earlier ones."""
         return {
-            link: self._value(link, job.stages[number], ready)
+            link: self._value(link, job.stages[number], job.video, ready)
             for link, number in stage.imports.items()
             if self.plan.graph.port(link).per_video
         }
@@ -143,8 +144,10 @@ class Work:
         draws = any(answer.pixels for step in stage.steps for answer in step.ports.answers.values())
         with self._stage(piece, reader, self.values(job, stage, ready), pulse) as (runner, records, result):
             while batch := list(islice(stamps, 1 if draws else _FRAMES_AT_ONCE)):
-                runner.push(batch, {link: [next(stream) for _ in batch] for link, stream in streams.items()})
+                runner.push(batch, _take(streams, len(batch)))
                 records.add(batch)
+            if any(list(islice(stream, 1)) for stream in streams.values()):
+                raise InputError(_OUT_OF_STEP)
             result.once = any(map(self._serves_once, job.stage_keys))
 
     def _analyse(self, segment: Segment, pulse: Pulse) -> None:
@@ -162,18 +165,20 @@ class Work:
             for name, stretches in reader.log.passed_over.items():
                 result.passed_over[name] = _count_inside(stretches, span)
 
-    def _value(self, link: Link, pieces: Sequence[Piece], ready: Ready) -> Any:
+    def _value(self, link: Link, pieces: Sequence[Piece], video: Recording, ready: Ready) -> Any:
         values = []
         for piece in pieces:
             ready(piece)
             if packed := self.result(piece.key).values.get(link):
                 values.append(pickle.loads(packed))
         values = [value for value in values if value is not None]
-        if len(values) < 2:
-            return values[0] if values else None
         step = self.plan.graph.steps[link.node]
+        if not values or not step.ports.merges:
+            return values[0] if values else None
         try:
-            return step.create().merge_pieces(values)
+            node = step.create()
+            node.attach(Context(video), step.name)
+            return node.merge_pieces(values)
         except Exception as error:
             raise failure(step, -1, error) from error
 
@@ -255,6 +260,13 @@ def _reached(job: Job, stage: int, window: Span, ready: Ready) -> Iterator[tuple
         # A segment outlasts the arrival of a file that overlaps its own.
         end = ends[piece.own.name] if isinstance(piece, Segment) else window.end
         yield piece, Span(window.start, min(end, window.end))
+
+
+def _take(streams: dict[Link, Iterator[Any]], count: int) -> dict[Link, list[Any]]:
+    values = {link: list(islice(stream, count)) for link, stream in streams.items()}
+    if any(len(column) < count for column in values.values()):
+        raise InputError(_OUT_OF_STEP)
+    return values
 
 
 def _count_inside(stretches: list[tuple[float, float, int]], span: Span) -> int:

@@ -82,7 +82,7 @@ def _order(expansion: Expansion) -> list[str]:
 def _feeding_a_sink(steps: dict[str, Step]) -> dict[str, Step]:
     needed: set[str] = set()
     for name, step in reversed(steps.items()):
-        if name in needed or step.type.load().sink or not step.ports.outputs:
+        if name in needed or step.is_sink:
             needed |= {name, *(link.node for link in step.links)}
     has_source = {name for name, step in steps.items() if needed and issubclass(step.type.load(), Source)}
     if not needed & has_source:

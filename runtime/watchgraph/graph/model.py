@@ -47,6 +47,10 @@ class Step:
     def links(self) -> list[Link]:
         return [link for links in self.inputs.values() for link in links.values()]
 
+    @property
+    def is_sink(self) -> bool:
+        return self.type.load().sink or not self.ports.outputs
+
     def create(self) -> Node:
         return self.type.load()(**self.settings)
 
