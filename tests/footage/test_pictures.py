@@ -29,6 +29,16 @@ def test_pictures_match_a_plain_conversion(tmp_path, kind, size):
     assert frame.color(0).shape == SCENE.shape
 
 
+def test_shrinking_keeps_the_colours_of_hd_video(tmp_path):
+    path = write_video(tmp_path / "v.mp4", [0], draw=lambda _: SCENE, options={"colorspace": "bt709"})
+    with av.open(str(path)) as video:
+        stored = next(video.decode(video=0))
+    small = reader_of(path).frame_at(0, 320).color()
+    plain = cv2.resize(stored.to_ndarray(format="bgr24"), (320, 180), interpolation=cv2.INTER_AREA)
+    assert stored.colorspace == 1
+    assert cv2.absdiff(small, plain).mean() < 2
+
+
 def test_shrinking_averages_noise():
     noise = np.random.default_rng(0).normal(128, 20, (1080, 1920)).astype(np.uint8)
     assert ArrayFrame(noise).gray(384).std() < 1.1 * 20 / 5

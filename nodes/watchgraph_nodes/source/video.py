@@ -15,10 +15,10 @@ class Video(Source):
     exact: bool = Field(
         True,
         description="If false, and the working size is at most half the source's, let `rate` choose"
-        " the frames that must be decoded anyway, and skip the deblocking filter where little changes.",
+        " the frames that must be decoded anyway, and skip the deblocking filter where that does no harm.",
     )
     skip_still: bool = Field(
-        False, description="While no pixel of the working size changes, analyse only two frames a second."
+        False, description="While nothing moves, analyse one frame a second and each slight change."
     )
     segment: float = Field(
         120.0, ge=0, description="Seconds of footage in one piece of parallel work. 0 never splits a video."

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from av import VideoFrame
@@ -26,6 +25,8 @@ from watchgraph.footage.timeline import REORDER
 
 _READ_THROUGH = 50
 """Packets that are quicker to read past than to seek over."""
+_ROUGH_BYTES_A_PIXEL = 1 / 16
+"""A group of pictures that spends less after its keyframe changes too little to need deblocking."""
 
 
 class Cursor:
@@ -97,23 +98,20 @@ class Cursor:
 class Decoder:
     """Gives a frame the same number and the same pixels wherever the reading began."""
 
-    def __init__(self, path: Path, packets: Packets, rough_below: float = 0) -> None:
-        """A group of pictures that spends fewer bytes than `rough_below` after its keyframe is not deblocked.
+    def __init__(self, path: Path, packets: Packets, pixels: int, shrink: float) -> None:
+        """Pictures that will `shrink` need less deblocking: none in a frame to which no other refers.
 
-        The errors of that add up with each change, so in a busy or noisy group they would look like motion.
+        In other frames errors add up with each change, and in a busy or noisy group would look like motion.
         """
         self._path, self._packets = path, packets
-        self._is_rough = (
-            np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys] < rough_below
-        )
+        spent = np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys]
+        self._is_rough = (spent < pixels * _ROUGH_BYTES_A_PIXEL) & (shrink >= 3)
+        self._not_deblocked = "noref" if shrink >= 2 else "default"
         self._cursors: dict[bool, Cursor] = {}
         self.spoilt: list[range] = []
         """The frames found to be damaged so far."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         for cursor in self._cursors.values():
             cursor.close()
 
@@ -137,7 +135,7 @@ class Decoder:
 
     def _use(self, rough: bool) -> None:
         if rough not in self._cursors:
-            options = {"skip_loop_filter": "all"} if rough else {}
+            options = {"skip_loop_filter": "all" if rough else self._not_deblocked}
             self._cursors[rough] = Cursor(self._path, self._packets, options)
         self._cursor = self._cursors[rough]
 

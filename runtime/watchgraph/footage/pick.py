@@ -13,12 +13,13 @@ def within(scan: FileScan, file: SourceFile, span: Span) -> range:
     return range(*np.searchsorted(scan.times + file.offset, limits).tolist())
 
 
-def at_stride(
-    scan: FileScan, offset: float, frames: range, stride: int, rate: float, prefer_references: bool
+def at_rate(
+    scan: FileScan, file: SourceFile, rate: float, stride: int, prefer_references: bool, span: Span
 ) -> Indices:
     """One frame from each slot of `stride` nominal frames, the slots counted from the recording's start."""
+    frames, offset = within(scan, file, span), file.offset
     if stride == 1 or not frames:
-        return np.arange(frames.start, frames.stop)
+        return readable(scan, np.arange(frames.start, frames.stop))
     margin = 2 * stride / rate
     first, stop = np.searchsorted(scan.times, scan.times[[frames[0], frames[-1]]] + [-margin, margin])
     around = np.arange(first, stop)
@@ -30,17 +31,15 @@ def at_stride(
     if first == 0 and offset and slots[0] == np.floor((offset * rate - 0.5) / stride):
         picked = picked[1:]
     picked = np.union1d(picked, scan.breaks).astype(np.int64)
-    return picked[(picked >= frames.start) & (picked < frames.stop)]
+    return readable(scan, picked[(picked >= frames.start) & (picked < frames.stop)])
 
 
 def cheapest(scan: FileScan, frames: range, count: int) -> Indices:
     """Up to `count` keyframes spread over `frames`, or the first frame if there is none."""
-    keys = np.arange(frames.start, frames.stop)
-    if scan.packets is not None:
-        keys = np.intersect1d(scan.packets.key_frames, keys) if frames else keys
+    keys = np.intersect1d(scan.keyframes, np.arange(frames.start, frames.stop))
     if not len(keys):
-        return np.array(frames[:1], np.int64)
-    return keys[np.unique(np.linspace(len(keys) - 1, 0, count).round().astype(int))]
+        return readable(scan, np.array(frames[:1], np.int64))
+    return readable(scan, keys[np.unique(np.linspace(len(keys) - 1, 0, count).round().astype(int))])
 
 
 def readable(scan: FileScan, frames: Indices) -> Indices:

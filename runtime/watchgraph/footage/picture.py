@@ -110,13 +110,19 @@ class Converter:
         return cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
 
     def _color(self, frame: VideoFrame, size: Size) -> Picture:
-        is_usual = frame.format.name == "yuv420p" and frame.colorspace in _BT601 and not _is_full_range(frame)
-        if not is_usual or size[0] % 2 or size[1] % 2:
+        if frame.format.name not in ("yuv420p", "yuvj420p") or size[0] % 2 or size[1] % 2:
             return self._scale(frame, "bgr24", size)
-        # OpenCV converts only this commonest kind, but in half of FFmpeg's time.
-        half = size[0] // 2, size[1] // 2
-        chroma = cv2.merge([resize(_plane(frame, 1), half), resize(_plane(frame, 2), half)])
-        return cv2.cvtColorTwoPlane(resize(_plane(frame, 0), size), chroma, cv2.COLOR_YUV2BGR_NV12)
+        # OpenCV takes half of FFmpeg's time, but converts only the commonest colours.
+        luma = resize(_plane(frame, 0), size)
+        chroma = [resize(_plane(frame, index), (size[0] // 2, size[1] // 2)) for index in (1, 2)]
+        if frame.colorspace in _BT601 and not _is_full_range(frame):
+            return cv2.cvtColorTwoPlane(luma, cv2.merge(chroma), cv2.COLOR_YUV2BGR_NV12)
+        if size != (frame.width, frame.height):
+            planes = np.concatenate([luma, *chroma], axis=None).reshape(-1, size[0])
+            small = VideoFrame.from_numpy_buffer(planes, frame.format.name)
+            small.colorspace, small.color_range = frame.colorspace, frame.color_range
+            frame = small
+        return self._scale(frame, "bgr24", size)
 
     def _scale(self, frame: VideoFrame, to: str, size: Size) -> Picture:
         return (
@@ -132,6 +138,7 @@ class VideoPicture(_LazyFrame):
     def __init__(self, frame: VideoFrame, converter: Converter, shape: Size, size: int) -> None:
         super().__init__(shape, size)
         self._frame, self._converter = frame, converter
+        self.stored_size = frame.width, frame.height
 
     def some_rows(self) -> Picture:
         """A row of stored brightness for each row of the working size. Reading them is a part of the cost."""

@@ -69,6 +69,13 @@ class FileScan:
     packets: Packets | None = None
     images: list[str] = field(default_factory=list)
 
+    @property
+    def keyframes(self) -> Indices:
+        """The frames that need no other to be decoded."""
+        if self.packets is None:
+            return np.arange(len(self.times))
+        return self.packets.key_frames[self.packets.key_frames < len(self.times)]
+
     def gap_of(self, frames: range, cause: str) -> Gap:
         end = self.times[frames.stop] if frames.stop < len(self.times) else self.duration
         return Gap(float(self.times[min(frames.start, len(self.times) - 1)]), float(end), cause)
