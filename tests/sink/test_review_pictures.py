@@ -73,6 +73,7 @@ def test_boxes_move_between_analysed_frames_and_do_not_outstay():
     painter.add(0.0, Tracks.of([[0, 0, 10, 10]], [1]))
     painter.add(0.4, Tracks.of([[40, 0, 10, 10]], [1]))
     assert painter.seen_at(0.1) == ({1: [10, 0, 10, 10]}, [])
+    assert painter.seen_at(1.55) == ({1: [40, 0, 10, 10]}, []), "until the next frame of still footage"
     assert painter.seen_at(5.0) == ({}, [])
 
 

@@ -28,7 +28,8 @@ _INKS: tuple[Ink, ...] = (
     (80, 245, 190),
 )
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-STALE_SECONDS = 1.0
+STALE_SECONDS = 1.3
+"""For which what was seen is still drawn. In still footage, analysed frames lie up to 1.2 s apart."""
 
 
 def ink_of(track: int) -> Ink:
