@@ -1,6 +1,6 @@
 """Accuracy and speed of the foreground methods, from a decoded frame to the finished mask.
 
-    python benchmarks/foreground.py [methods] [papers] [seams]
+    python benchmarks/foreground.py [methods] [papers]
 
 Without an argument it runs `methods`.
 """
@@ -9,16 +9,14 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 from common import cpu_seconds, data, print_table
 from threadpoolctl import threadpool_limits
 
-import watchgraph
 from watchgraph import Context, MaskCounts, MaskTruth, Reader, Recording, Stamp
-from watchgraph.evaluate.masks import evaluate, read_mask
+from watchgraph.evaluate.masks import read_mask
 from watchgraph.footage.discover import find_footage
 from watchgraph.ports import ports_of
 from watchgraph.registry import find_node
@@ -166,34 +164,8 @@ def claims(method: str, settings: dict) -> dict[str, object]:
     }
 
 
-def seams() -> None:
-    """The graphs themselves, whole and in segments of 20 s."""
-    rows = []
-    for name, source in inputs().items():
-        scores, events = [], []
-        for seconds in (0, 20):
-            with TemporaryDirectory() as folder:
-                split, alone = {"video.segment": seconds}, {"workers": 1, "cache": False}
-                results = watchgraph.run("masks", source, folder, set=split, **alone)
-                scores.append(evaluate(results, source.parent).tables["masks"][-1]["F"])
-                results = watchgraph.run("motion", source, folder, set=split | {"clips": False}, **alone)
-                events.append(np.array([(event.start_s, event.end_s) for event in results.events]))
-        whole, cut = events
-        rows.append(
-            {
-                "sequence": name,
-                "segments": results.status.segments,
-                "F whole": scores[0],
-                "F split": scores[1],
-            }
-            | {"events": f"{len(cut)} of {len(whole)}"}
-            | {"off by, s": float(np.abs(whole - cut).max(initial=0)) if len(whole) == len(cut) else ""}
-        )
-    print_table(rows)
-
-
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     threadpool_limits(1)
     for part in sys.argv[1:] or ["methods"]:
-        {"methods": methods, "papers": papers, "seams": seams}[part]()
+        {"methods": methods, "papers": papers}[part]()
