@@ -20,6 +20,7 @@ from watchgraph.footage.discover import find_footage
 RATE, SECONDS = 25, 240
 WALKER, FIGURE, MOVING = 60 * RATE, 180 * RATE, 6 * RATE
 """In frames: when each sets out, and for how long."""
+ROUNDS = 2
 FULL_READ = ("--set", "video.skip_still=false", "--set", "video.exact=true")
 
 
@@ -115,18 +116,20 @@ def run(graph: str, video: Path, *options: str) -> tuple[float, np.ndarray]:
             )
 
 
+def timings(video: Path) -> tuple[float, float, float]:
+    return cost_of(*BASELINE, video, "--decode").cpu, run("motion", video)[0], run("anomaly", video)[0]
+
+
 def still(name: str) -> dict[str, object]:
     video = still_video(name)
-    for graph in ("motion", "anomaly"):
-        run(graph, video, "--from", "59", "--to", "63")  # Compiles the kernels.
-    decoding = cost_of(*BASELINE, video, "--decode").cpu
-    motion, events = run("motion", video)
-    _, expected = run("motion", video, *FULL_READ)
+    run("anomaly", video, "--from", "59", "--to", "63")  # Compiles the kernels.
+    (_, events), (_, expected) = run("motion", video), run("motion", video, *FULL_READ)
+    decoding, motion, anomaly = np.min([timings(video) for _ in range(ROUNDS)], axis=0)
     return {
         "camera": name,
         "decoding, s": decoding,
         "motion, times as fast": decoding / motion,
-        "anomaly, times as fast": decoding / run("anomaly", video)[0],
+        "anomaly, times as fast": decoding / anomaly,
         "events": f"{len(events)} of {len(expected)}",
         "off by, s": float(np.abs(events - expected).max(initial=0)) if len(events) == len(expected) else "",
     }
