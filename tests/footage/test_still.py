@@ -114,9 +114,22 @@ def test_a_clock_is_analysed_at_each_tick_and_the_end_of_a_group_is_not_decoded(
     reader = reader_of(yard(tmp_path / "v.mp4", clock=True, noise=2, options={"bf": "0"}))
     packets = count_packets(monkeypatch)
     times = np.array([at.time for at, _ in reader.frames(**QUICK)])
-    assert np.count_nonzero(times > 2) <= 2 * SECONDS
+    assert np.count_nonzero(times > 2) <= 2.5 * (SECONDS - 2) + 1
     assert all(((times >= tick) & (times < tick + 0.4)).any() for tick in np.arange(0.35, SECONDS))
     assert len(packets) < 0.9 * SECONDS * RATE
+
+
+def test_the_frames_do_not_depend_on_when_skimming_began(tmp_path):
+    def draw(number):
+        picture = YARD.copy()
+        for left, first in ((100, 172), (400, 180), (406, 188)):
+            picture[100:109, left : left + 6] //= 4 if number >= first else 1
+        return picture
+
+    reader = reader_of(write_video(tmp_path / "v.mp4", range(240), draw=draw, options={"g": "40", "bf": "0"}))
+    whole = contents(reader.frames(**QUICK))
+    assert {180, 182, 186} <= {frame for frame, *_ in whole}
+    assert contents(in_pieces(reader, 8.5, 12, **QUICK)) == whole
 
 
 def test_busy_footage_is_decoded_once(tmp_path, monkeypatch):

@@ -79,11 +79,11 @@ def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indice
 
     A movement sends skimming back to the keyframe, so it resumes only after some rest, with a new group.
     """
-    watch, settled, skimming = _Watch(probes), -1, False
+    watch, skimming = _Watch(probes), False
     last_of_groups = set(probes[np.flatnonzero(np.diff(keys.searchsorted(probes, "right")))].tolist())
     held: deque[tuple[Stamp, VideoPicture]] = deque()
     wanted = frames
-    while len(wanted):
+    while True:
         for at, picture in read(wanted):
             held.append((at, picture))
             watch.look(at, picture)
@@ -92,21 +92,20 @@ def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indice
                 break
             while held and (is_awake or held[0][0].frame < watch.undecided):
                 item = held.popleft()
-                settled = item[0].frame
-                if is_awake or settled in watch.kept:
+                if is_awake or item[0].frame in watch.kept:
                     yield item
             if not skimming and at.frame in last_of_groups and at.time > watch.awake_until + LINGER:
                 wanted = probes[probes > at.frame]
                 break
         else:
-            if not skimming:
+            if not (skimming and held):
                 yield from held
                 return
             # The file ends on a change, or on probes that are lost.
             watch.awake_until = math.inf
         if skimming:
+            wanted = frames[frames >= held[0][0].frame]
             held.clear()
-            wanted = frames[frames > settled]
         skimming = not skimming
 
 
@@ -118,7 +117,7 @@ class _Watch:
         self.undecided = 0
         """The frame to go back to if the next probe shows a movement."""
         self.kept = {int(probes[-1])}
-        """The probes to analyse in any case: the beats, and those that show a change."""
+        """Analysed in any case: the beats, and both sides of a change, which show how sudden it is."""
         self._following = dict(pairwise([*probes.tolist(), -1]))
         self._last = Stamp(-1, -math.inf)
         self._reference: VideoPicture | None = None
@@ -138,6 +137,8 @@ class _Watch:
         if moved or change is not None or at.time // BEAT > last.time // BEAT:
             self._reference = picture
             self.kept.add(at.frame)
+        if change is not None:
+            self.kept.add(last.frame)
         self._last, self._change = at, change
         is_final = self._following.get(at.frame) == -1
         self.undecided = at.frame + is_final if change is None else last.frame
