@@ -24,8 +24,10 @@ class TakeSurvey(Node):
     def process(
         self, movers: Movers | None, agitation: Agitation | None, view: View | None, at: Stamp
     ) -> None:
-        step = 0.0 if self.time is None else min(at.time - self.time, LONGEST_STEP)
-        self.time = at.time
+        elapsed = 0.0 if self.time is None else at.time - self.time
+        self.time, step = at.time, min(elapsed, LONGEST_STEP)
+        # A long step over still footage adds to the footage seen, but not to any movement.
+        self.survey.seconds[0] += step if at.after_break else elapsed
         self.movers.append((movers or NO_MOVERS).rows)
         self.steps.append(step)
         if agitation:
@@ -43,7 +45,7 @@ class TakeSurvey(Node):
     def _count(self) -> None:
         survey, steps = self.survey, np.array(self.steps)
         counts = np.array([len(rows) for rows in self.movers])
-        survey.seconds += steps.sum(), steps[counts > 0].sum()
+        survey.seconds[1] += steps[counts > 0].sum()
 
         movers = np.concatenate(self.movers).T
         seconds = steps.repeat(counts) * np.minimum(movers[CELLS] / 8, 1)
