@@ -4,9 +4,10 @@ import pytest
 from support.disturbances import DISTURBANCES, shake, yard
 from support.foreground import f_measure, masks_of, motion_in
 
+from watchgraph import Stamp
 from watchgraph.scene import Car, Person, Scene
 from watchgraph_nodes.background._shake import find_shift, shifted
-from watchgraph_nodes.background.adaptive import Adaptive
+from watchgraph_nodes.background.adaptive import Adaptive, _spread
 
 DARK = (60, 40, 25)
 
@@ -130,3 +131,9 @@ def test_a_small_slow_distant_figure_is_an_event():
 def test_a_scuffle_on_the_spot_is_an_event():
     shots = film(Person([(0, 0.5, 0.8), (16, 0.5, 0.8)], 0.35, scuffle=(11, 14), color=DARK), seconds=16)
     assert motion_in(grays(shots), 10) == [pytest.approx((11, 14), abs=0.7)]
+
+
+def test_the_empty_scene_is_sampled_by_time_however_the_frames_crowd():
+    times = [*range(5), *np.arange(5, 6, 0.04), *range(6, 11)]
+    chosen = _spread([(None, Stamp(number, time)) for number, time in enumerate(times)], 11)
+    assert [at.time for _, at in chosen] == list(range(11))

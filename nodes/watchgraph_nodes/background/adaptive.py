@@ -71,4 +71,7 @@ class Adaptive(LookAhead):
 
 
 def _spread(frames: Sequence[Shot], count: int) -> list[Shot]:
-    return [frames[i] for i in np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]
+    """Evenly in time: where still frames are passed over, most of the rest show whatever moved."""
+    times = [at.time for _, at in frames]
+    moments = np.linspace(times[0], times[-1], min(count, len(frames)))
+    return [frames[i] for i in np.interp(moments, times, range(len(frames))).round().astype(int)]
