@@ -2,15 +2,16 @@
 
     python benchmarks/scaling.py [workers] [engine] [warm-up]
 
-`workers` takes about fifteen minutes on two cores.
+`workers` takes about half an hour on two cores.
 """
 
 import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -26,6 +27,11 @@ from watchgraph.execution.runner import Runner
 from watchgraph.execution.work import Work
 
 RETUNINGS = {"another `sensitivity`": "sensitivity=1.3", "another fuser": "fused.prefer=[crowd]"}
+
+
+def best_of_three(*runs: Callable[[], float]) -> list[float]:
+    """In turns, since the machine's speed drifts."""
+    return list(map(min, *([run() for run in runs] for _ in range(3))))
 
 
 def wall(footage: Path, *flags: str) -> float:
@@ -49,14 +55,16 @@ def workers(folder: Path) -> list[dict]:
         ("120 videos of 30 s", folder / "short", False),
         ("the hour with its clips", busy(3600), True),
     ]:
-        setting = f"--set=clips={clips}"
-        one, two = (
-            wall(footage, setting, "--workers=1", *["--no-cache"] * clips),
-            wall(footage, setting, "--workers=2", "--no-cache"),
+        runs = (
+            partial(wall, footage, f"--set=clips={clips}", f"--workers={n}", "--no-cache") for n in (1, 2)
         )
+        one, two = best_of_three(*runs)
         rows.append({"768x576": name, "one worker, s": one, "two, s": two, "speed-up": one / two})
-        for title, change in () if clips else RETUNINGS.items():
-            rows[-1][title] = f"{wall(footage, f'--set={change}') / one:.1%}"
+        if not clips:
+            wall(footage, "--workers=2")  # Fills the cache.
+            rows[-1] |= {
+                title: f"{wall(footage, f'--set={change}') / one:.1%}" for title, change in RETUNINGS.items()
+            }
     return rows
 
 

@@ -5,8 +5,9 @@ import os
 import secrets
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
@@ -64,8 +65,7 @@ def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Itera
     short = "/tmp" if os.path.isdir("/tmp") else None
     with (
         private_settings(),
-        # One machine needs no autoscaler, and no log is shown. The two take a second to start and stop.
-        patch.multiple("ray._private.node.Node", start_monitor=_nothing, start_log_monitor=_nothing),
+        _without_delays(),
         TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
     ):
         threading.Thread(target=meanwhile, daemon=True).start()
@@ -79,6 +79,24 @@ def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Itera
             _temp_dir=folder,
         ):
             yield
+
+
+def _without_delays() -> AbstractContextManager[Any]:
+    """Spares two seconds. One machine needs no autoscaler, and no log is shown."""
+    from ray._private.node import Node
+
+    start = Node.start_ray_processes
+
+    def start_and_await(node: Node) -> None:
+        start(node)
+        # Ray waits for its node too, but looks only once a second.
+        deadline = time.monotonic() + 3
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    return patch.multiple(
+        Node, start_monitor=_nothing, start_log_monitor=_nothing, start_ray_processes=start_and_await
+    )
 
 
 def gpus_here() -> int:

@@ -36,7 +36,7 @@ def do(work: Work, order: Segment | Batch, pulse_file: Path) -> Outcome | Watchg
             def ready(piece: Piece) -> None:
                 while not work.cache.has(piece.key):
                     pulse[TICKS] += 1
-                    time.sleep(0.03)
+                    time.sleep(0.05)
 
             for piece in order.pieces:
                 if isinstance(piece, Segment):
