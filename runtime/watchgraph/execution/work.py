@@ -129,17 +129,13 @@ class Work:
         """Run a piece of a pass over a video's records."""
         if self.cache.has(piece.key):
             return
-        stage, reader, port = (
-            self.plan.stages[piece.stage],
-            self.reader(job.video, pulse),
-            self.plan.graph.port,
-        )
+        stage, reader = self.plan.stages[piece.stage], self.reader(job.video, pulse)
         window = window_of(piece.span, stage.widest)
         stamps = self._stamps(job, window, reader, ready)
         streams = {
             link: self._stream(link, _reached(job, number, window, ready))
             for link, number in stage.imports.items()
-            if not port(link).per_video
+            if not self.plan.graph.port(link).per_video
         }
         draws = any(answer.pixels for step in stage.steps for answer in step.ports.answers.values())
         with self._stage(piece, reader, self.values(job, stage, ready), pulse) as (runner, records, result):
