@@ -6,7 +6,17 @@ from html import escape
 from watchgraph.execution.plan import Plan
 
 _WIDTH, _HEIGHT, _GAP_X, _GAP_Y, _MARGIN = 176, 46, 18, 40, 16
-_STAGE_COLOURS = ("#3b82f6", "#10b981", "#f59e0b", "#a855f7", "#06b6d4", "#ef4444", "#64748b", "#84cc16")
+_STAGE_COLOURS = (
+    "#3b82f6",
+    "#10b981",
+    "#f59e0b",
+    "#a855f7",
+    "#06b6d4",
+    "#ef4444",
+    "#64748b",
+    "#84cc16",
+    "#ec4899",
+)
 
 
 def split_note(plan: Plan) -> str | None:
