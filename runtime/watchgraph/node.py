@@ -75,9 +75,10 @@ class Context:
     reader: "Reader | None" = None
     run: RunStatus = field(default_factory=RunStatus)
     draw_graph: Callable[[], str] = str
+    lasting: set[Path] = field(default_factory=set)
     span: Span = field(default_factory=Span)
-    paths: dict[Path, bool] = field(default_factory=dict)
-    """Those that whole-run nodes asked for, and whether each is lasting."""
+    unchecked: list[Path] = field(default_factory=list)
+    """The paths that whole-run nodes asked for since the engine last looked for files in their way."""
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
@@ -194,8 +195,10 @@ class Node(_Settings):
         """
         path = self._context.folder / (file.folder if file else "") / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if lasting:
+            self._context.lasting.add(path)
         if self.memory.scope == "run":
-            self._context.paths[path] = lasting or self._context.paths.get(path, False)
+            self._context.unchecked.append(path)
         return path
 
     def attach(self, context: Context, name: str = "node", wanted: frozenset[str] | None = None) -> None:

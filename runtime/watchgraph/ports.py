@@ -69,6 +69,10 @@ class Ports:
     """The results of a video's pieces can be made one."""
 
     @property
+    def draws(self) -> bool:
+        return any(port.pixels for port in self.answers.values())
+
+    @property
     def inputs(self) -> dict[str, Port]:
         return self.process | self.start
 

@@ -5,7 +5,7 @@ import stat
 import sys
 
 import pytest
-from support.engine import command, flat_video, graph, levels, probe, tables, written
+from support.engine import command, flat_video, graph, levels, probe, tables, three_files, written
 
 import watchgraph
 from watchgraph.execution.cache import ONCE, Cache
@@ -131,11 +131,8 @@ def test_a_damaged_entry_is_made_again(footage, out, name):
     assert written(watchgraph.run(graph(), footage, out), "a.mkv") == levels(40)
 
 
-@pytest.mark.slow
 def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, out):
-    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
-    for name in names:
-        flat_video(tmp_path / "in" / name, levels(30))
+    names = three_files(tmp_path / "in")
     spared = tmp_path / "spared"
     nodes = {
         "trouble": probe("Trouble", "level", name=names[1], frame=15, once=str(spared)),
@@ -165,6 +162,7 @@ def test_a_run_keeps_its_gap_while_another_starts():
         assert not cache.has("gap")
 
 
+@pytest.mark.slow
 def test_a_kernel_follows_edits_to_what_it_takes_from_other_files(footage, tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "fast.py").write_text(
@@ -200,9 +198,7 @@ def test_node_files_share_the_types_of_a_neighbour(footage, out, tmp_path):
 
 @pytest.mark.parametrize("reading", ["scan", "decode"])
 def test_a_file_that_was_away_for_a_moment_is_read_by_the_next_run(tmp_path, out, monkeypatch, reading):
-    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
-    for name in names:
-        flat_video(tmp_path / "in" / name, levels(30))
+    names = three_files(tmp_path / "in")
 
     def away(path, *rest, **options):
         if path.name == names[1]:

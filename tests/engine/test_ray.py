@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import pytest
 import yaml
 from hypothesis import given, settings
-from support.engine import PROBES, WATCHGRAPH, flat_video, graph, levels, probe, tables, written
+from support.engine import PROBES, WATCHGRAPH, flat_video, graph, levels, probe, tables, three_files, written
 from support.generated import build, recipes
 
 import watchgraph
@@ -203,9 +203,7 @@ class TestCluster:
 
     @pytest.mark.parametrize(("how", "says"), [("die", "crashed"), ("hang", "hung")])
     def test_trouble_in_one_file_costs_a_recording_only_that_segment(self, tmp_path, out, how, says):
-        names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
-        for name in names:
-            flat_video(tmp_path / "in" / name, levels(30))
+        names = three_files(tmp_path / "in")
         trouble = probe("Trouble", "level", how=how, name=names[1], frame=15)
         for cached in (0, 8):
             results = watchgraph.run(graph(trouble=trouble), tmp_path / "in", out, timeout=8)

@@ -8,7 +8,7 @@ import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.engine import flat_video, graph, levels, probe, tables, written
+from support.engine import flat_video, graph, levels, probe, tables, three_files, written
 from support.generated import build, recipes
 
 import watchgraph
@@ -28,17 +28,14 @@ def test_any_graph_split_anyhow_gives_the_plain_answer(tmp_path_factory, recipe,
     assert {sink: written(results, node=sink) for sink in expected} == expected
 
 
+LATE = [("Odd", 0, 0), ("Coming", 1, 0), ("Below", 2, 0), ("Pair", 0, 3)]
+LATE_IN_PIECES = [*LATE[:2], ("Total", 2, 0), ("Below", 3, 0), ("Pair", 2, 4), ("Coming", 5, 0)]
+
+
 @pytest.mark.parametrize("segment", [40, 9])
-def test_late_answers_line_up_across_chunks_of_records(tmp_path, out, segment):
+@pytest.mark.parametrize("recipe", [LATE, LATE_IN_PIECES])
+def test_late_answers_line_up_across_chunks_of_records(tmp_path, out, recipe, segment):
     values = levels(700)
-    recipe = [
-        ("Odd", 0, 0),
-        ("Coming", 1, 0),
-        ("Total", 2, 0),
-        ("Below", 3, 0),
-        ("Pair", 2, 4),
-        ("Coming", 5, 0),
-    ]
     description, expected = build(recipe, values, segment)
     results = watchgraph.run(description, flat_video(tmp_path / "a.mkv", values), out)
     assert {sink: written(results, node=sink) for sink in expected} == expected
@@ -48,12 +45,13 @@ PASSES_IN_PIECES = [("Total", 0, 0), ("Below", 1, 0), ("Recent", 2, 0), ("Coming
 
 
 @pytest.mark.parametrize("recipe", [[("Recent", 0, 0), ("Coming", 1, 0), ("Total", 2, 0)], PASSES_IN_PIECES])
-def test_consecutive_files_are_one_video_to_the_nodes(tmp_path, out, recipe):
+@pytest.mark.parametrize("segment", [1, 2])
+def test_consecutive_files_are_one_video_to_the_nodes(tmp_path, out, recipe, segment):
     values = levels(90)
     names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
     for part, name in enumerate(names):
         flat_video(tmp_path / "in" / name, values[30 * part : 30 * part + 30])
-    description, expected = build(recipe, values, 1)
+    description, expected = build(recipe, values, segment)
     results = watchgraph.run(description, tmp_path / "in", out)
     assert {
         sink: [v for name in names for v in written(results, name, sink)] for sink in expected
@@ -268,9 +266,7 @@ def test_memory_does_not_grow_with_the_records_of_a_second_pass(tmp_path, out):
 
 
 def test_a_node_failing_in_one_file_costs_the_recording_only_that_segment(tmp_path, out):
-    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
-    for name in names:
-        flat_video(tmp_path / "in" / name, levels(30))
+    names = three_files(tmp_path / "in")
     description = graph(
         trouble=probe("Trouble", "level", name=names[1], frame=15, once=str(tmp_path / "once"))
     )

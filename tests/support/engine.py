@@ -26,6 +26,14 @@ def flat_video(path, values, rate=10):
     return path
 
 
+def three_files(folder):
+    """One recording, in files of three seconds. Returns their names."""
+    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
+    for name in names:
+        flat_video(folder / name, levels(30))
+    return names
+
+
 def probe(kind, source=None, **settings):
     return {"use": f"{PROBES}:{kind}", **({"from": source} if source else {}), **settings}
 

@@ -1,7 +1,6 @@
 """The last stage: publishing each video's files, feeding the whole-run nodes, and writing `run.json`."""
 
 from collections.abc import Callable
-from itertools import islice
 from time import thread_time
 from typing import Any
 
@@ -27,7 +26,6 @@ class Gatherer:
         self.context = Context(Recording(0, 0), output.scratch / "run", run=status)
         self.context.draw_graph = lambda: svg(work.plan, status.node_seconds)
         self.nodes: list[tuple[Step, Node]] = []
-        self._checked = 0
         status.node_seconds = dict.fromkeys(work.plan.graph.steps, 0.0)
         for step in work.plan.final.steps:
             node = self._call(step, loaded_node, step)
@@ -63,8 +61,7 @@ class Gatherer:
             self._try(step, node, node.finish)
         self.context.folder.mkdir(exist_ok=True)
         status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
-        lasting = {path for path, lasts in self.context.paths.items() if lasts}
-        self.output.publish(self.context.folder, move=True, lasting=lasting)
+        self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
         status.node_seconds = {name: round(seconds, 4) for name, seconds in status.node_seconds.items()}
         status.wall_seconds = round(self.elapsed(), 3)
         (self.context.folder / RUN_FILE).write_text(status.to_json())
@@ -72,12 +69,10 @@ class Gatherer:
 
     def _check_new_paths(self) -> None:
         """A user's file in the way is best met before the earlier results are cleared."""
-        paths = self.context.paths
-        for path in islice(reversed(paths), len(paths) - self._checked):
-            name = path.relative_to(self.context.folder).as_posix()
+        while self.context.unchecked:
+            name = self.context.unchecked.pop().relative_to(self.context.folder).as_posix()
             if not (self.output.path / name).is_dir():
                 self.output.check_free(name)
-        self._checked = len(paths)
 
     def _try(self, step: Step, node: Node, method: Callable[..., Any], /, **kwargs: Any) -> None:
         """A node that fails is dropped and named in the status. The others' files are still published."""

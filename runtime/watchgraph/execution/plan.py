@@ -117,8 +117,7 @@ def _can_split(step: Step, level: int) -> bool:
     if step.memory.scope != "segment" or (ports.results and not ports.merges):
         return False
     # Pictures drawn in a late pass cannot wait on disk, and a sink there may write one file for the video.
-    draws = any(port.pixels for port in ports.answers.values())
-    return level == SEGMENT or not (draws or (step.is_sink and not ports.merges))
+    return level == SEGMENT or not (ports.draws or (step.is_sink and not ports.merges))
 
 
 def _keep_pixels_together(graph: Graph, levels: dict[str, int]) -> tuple[str, ...]:

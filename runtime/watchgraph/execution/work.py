@@ -137,7 +137,7 @@ class Work:
             for link, number in stage.imports.items()
             if not self.plan.graph.port(link).per_video
         }
-        draws = any(answer.pixels for step in stage.steps for answer in step.ports.answers.values())
+        draws = any(step.ports.draws for step in stage.steps)
         with self._stage(piece, reader, self.values(job, stage, ready), pulse) as (runner, records, result):
             while batch := list(islice(stamps, 1 if draws else _FRAMES_AT_ONCE)):
                 runner.push(batch, _take(streams, len(batch)))
