@@ -20,8 +20,8 @@ from common import WATCHGRAPH, cost_of, data, peer_programs, print_table
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Reader, Recording, Span, iou, read_boxes
+from watchgraph.catalog.discover import find_footage
 from watchgraph.evaluate.follow import Comparison, read_truth
-from watchgraph.footage.discover import find_footage
 from watchgraph.testing import run_node
 from watchgraph_nodes.follow.correlation import Correlation
 from watchgraph_nodes.follow.mean_shift import MeanShift

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from common import BASELINE, WATCHGRAPH, cost_of, data, print_table, scratch
 
-from watchgraph.footage.discover import find_footage
+from watchgraph.catalog.discover import find_footage
 
 RATE, SECONDS = 25, 240
 WALKER, FIGURE, MOVING = 60 * RATE, 180 * RATE, 6 * RATE

@@ -16,10 +16,10 @@ from common import cpu_seconds, data, print_table
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Context, MaskCounts, MaskTruth, Reader, Recording, Stamp
+from watchgraph.catalog.discover import find_footage
+from watchgraph.core.ports import ports_of
 from watchgraph.evaluate.masks import read_mask
-from watchgraph.footage.discover import find_footage
-from watchgraph.ports import ports_of
-from watchgraph.registry import find_node
+from watchgraph.graph.registry import find_node
 from watchgraph.scene import Person, Scene
 from watchgraph_nodes.background._low_rank import sparse_part
 from watchgraph_nodes.mask.morphology import Morphology

@@ -22,9 +22,9 @@ from common import WATCHGRAPH, cost_of, cpu_seconds, print_table
 
 import watchgraph
 from watchgraph import STATELESS, Frame, Node, Span, Stamp, VideoWriter
-from watchgraph.execution.ray_start import private_ray
-from watchgraph.execution.runner import Runner
-from watchgraph.execution.work import Work
+from watchgraph.running.ray.start import private_ray
+from watchgraph.running.runner import Runner
+from watchgraph.running.work import Work
 
 RETUNINGS = {"another `sensitivity`": "sensitivity=1.3", "another fuser": "fused.prefer=[crowd]"}
 

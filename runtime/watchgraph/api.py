@@ -14,18 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.data import Color, Gray
-from watchgraph.errors import UsageError
-from watchgraph.execution.plan import make_plan
-from watchgraph.execution.progress import Progress
-from watchgraph.execution.session import Options, execute
-from watchgraph.footage.discover import find_footage
-from watchgraph.footage.writer import VideoWriter
+from watchgraph.catalog.discover import find_footage
+from watchgraph.core.errors import UsageError
+from watchgraph.core.pictures import Color, Gray
+from watchgraph.core.ports import Port
 from watchgraph.graph.build import GraphLike, load_graph
 from watchgraph.graph.document import find_graph, shipped_graphs
 from watchgraph.graph.model import Graph
-from watchgraph.ports import Port
-from watchgraph.results import Results
+from watchgraph.media.writer import VideoWriter
+from watchgraph.plan.stages import make_plan
+from watchgraph.results.folder import Results
+from watchgraph.running.batch import Options, execute
+from watchgraph.running.progress import Progress
 
 PathText = str | PathLike[str]
 

@@ -17,7 +17,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.data import PEDESTRIAN, VEHICLE, Color, Gray, Mask, Tracks
+from watchgraph.core.objects import PEDESTRIAN, VEHICLE, Tracks
+from watchgraph.core.pictures import Color, Gray, Mask
 
 Waypoint = tuple[float, float, float]
 """A time, and the x and y at which the feet or wheels touch the ground then."""
@@ -192,7 +193,7 @@ class Scene:
             yield shot
 
     def save(self, path: Path, width: int = 320, height: int = 240, rate: float = 25.0) -> Path:
-        from watchgraph.footage.writer import VideoWriter
+        from watchgraph.media.writer import VideoWriter
 
         with VideoWriter(path, width, height, rate) as writer:
             for shot in self.shots(width, height, rate):

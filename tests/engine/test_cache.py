@@ -8,11 +8,11 @@ import pytest
 from support.engine import command, flat_video, graph, levels, probe, tables, three_files, written
 
 import watchgraph
-from watchgraph.execution.cache import ONCE, Cache
-from watchgraph.execution.jobs import make_job
-from watchgraph.execution.plan import make_plan
-from watchgraph.footage.container import open_video
-from watchgraph.footage.discover import find_footage
+from watchgraph.catalog.discover import find_footage
+from watchgraph.media.container import open_video
+from watchgraph.plan.jobs import make_job
+from watchgraph.plan.stages import make_plan
+from watchgraph.store.cache import ONCE, Cache
 
 
 @pytest.fixture
@@ -206,7 +206,7 @@ def test_a_file_that_was_away_for_a_moment_is_read_by_the_next_run(tmp_path, out
         return open_video(path, *rest, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"watchgraph.footage.{reading}.open_video", away)
+        patch.setattr(f"watchgraph.media.{reading}.open_video", away)
         first = watchgraph.run(graph(), tmp_path / "in", out)
     assert [video.status for video in first.videos] == ["complete", "failed", "complete"]
     assert written(watchgraph.run(graph(), tmp_path / "in", out), names[1]) == levels(30)

@@ -13,8 +13,8 @@ from support.engine import WATCHGRAPH, command, flat_video, graph, probe, tables
 
 from watchgraph import VideoWriter
 from watchgraph.cli.main import main
+from watchgraph.core.yamlfile import read_yaml
 from watchgraph.graph.document import shipped_graphs
-from watchgraph.yamlfile import read_yaml
 
 
 @pytest.fixture

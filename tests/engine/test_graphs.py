@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support.engine import PROBES
 
 from watchgraph import UsageError, load_graph
-from watchgraph.execution.plan import make_plan
+from watchgraph.core.yamlfile import parse_overrides
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
-from watchgraph.yamlfile import parse_overrides
+from watchgraph.plan.stages import make_plan
 
 SOUND = """\
 params: {level: 100, extra: false}

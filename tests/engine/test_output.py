@@ -3,7 +3,7 @@ from support.engine import graph, levels, probe, tables, written
 
 import watchgraph
 from watchgraph import WHOLE_RUN, Node, OutputError, Results, UsageError
-from watchgraph.execution.output import OutputFolder
+from watchgraph.store.output import OutputFolder
 
 PEAK = probe("Highest", "level")
 

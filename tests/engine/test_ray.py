@@ -20,11 +20,11 @@ from support.generated import build, recipes
 
 import watchgraph
 from watchgraph import UsageError
-from watchgraph.execution.cache import Cache
-from watchgraph.execution.progress import Progress
-from watchgraph.execution.ray_start import private_settings
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
+from watchgraph.running.progress import Progress
+from watchgraph.running.ray.start import private_settings
 from watchgraph.scene import RUN, Person, Scene, travel
+from watchgraph.store.cache import Cache
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
@@ -275,7 +275,7 @@ class TestCluster:
         monkeypatch.setenv("WATCHGRAPH_CACHE", str(private / "unshared"))
         assert watchgraph.run(graph(), footage, out).complete
         assert Cache(out / ".watchgraph" / "cache").usage()[0] == 18
-        monkeypatch.setattr("watchgraph.execution.ray_check.version", lambda _: "0.0.1")
+        monkeypatch.setattr("watchgraph.running.ray.check.version", lambda _: "0.0.1")
         with pytest.raises(UsageError, match="has another watchgraph"):
             watchgraph.run(graph(), footage, out)
 

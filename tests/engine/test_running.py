@@ -13,9 +13,9 @@ from support.generated import build, recipes
 
 import watchgraph
 from watchgraph import STATELESS, Gray, Mask, Node, Results, Stamp, UsageError, warm_up
-from watchgraph.execution.plan import make_plan
-from watchgraph.execution.records import pack
 from watchgraph.graph.model import Link
+from watchgraph.plan.stages import make_plan
+from watchgraph.store.records import pack
 
 
 @settings(max_examples=40)

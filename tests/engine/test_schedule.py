@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import watchgraph
 from watchgraph import Recording, SourceFile
-from watchgraph.execution.jobs import make_job
-from watchgraph.execution.plan import make_plan
-from watchgraph.execution.schedule import Batch, Schedule
+from watchgraph.plan.jobs import make_job
+from watchgraph.plan.stages import make_plan
+from watchgraph.running.ray.schedule import Batch, Schedule
 
 PLAN = make_plan(watchgraph.load_graph("anomaly"))
 

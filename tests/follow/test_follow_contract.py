@@ -5,7 +5,7 @@ import pytest
 from support.targets import film, held, overlaps
 
 from watchgraph import PEDESTRIAN, Detections, Recording, Stamp, UsageError, iou
-from watchgraph.footage.picture import ArrayFrame
+from watchgraph.media.picture import ArrayFrame
 from watchgraph.scene import Person, Scene
 from watchgraph.testing import check_node, run_node
 from watchgraph_nodes.follow.correlation import Correlation

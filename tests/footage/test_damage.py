@@ -19,8 +19,8 @@ from support.videos import (
 )
 
 from watchgraph import InputError, Reader
-from watchgraph.footage.discover import find_footage
-from watchgraph.footage.timeline import mend
+from watchgraph.catalog.discover import find_footage
+from watchgraph.media.timeline import mend
 
 FORMS = {
     "v.mp4": {"muxer": {"movflags": "faststart"}},

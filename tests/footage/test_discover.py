@@ -9,7 +9,7 @@ import pytest
 from support.videos import number_of, numbered, reader_of, write_video
 
 from watchgraph import UsageError
-from watchgraph.footage.discover import find_footage
+from watchgraph.catalog.discover import find_footage
 
 
 @pytest.fixture(scope="module")

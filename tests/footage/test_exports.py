@@ -7,7 +7,7 @@ import pytest
 from support.videos import packets_of, write_video
 
 import watchgraph
-from watchgraph.execution import work
+from watchgraph.running import work
 from watchgraph.scene import Person, Scene
 
 pytestmark = pytest.mark.slow

@@ -7,8 +7,8 @@ import pytest
 from support.videos import RATE, in_pieces, number_of, packets_of, reader_of, write_video
 
 from watchgraph import Reader, Span, UsageError
-from watchgraph.footage import discover, join
-from watchgraph.footage.discover import find_footage
+from watchgraph.catalog import discover, join
+from watchgraph.catalog.discover import find_footage
 
 TUESDAY, CLOCKS_GO_BACK = datetime(2027, 1, 5, 22), datetime(2027, 10, 31, 2, 30)
 

@@ -6,7 +6,7 @@ import pytest
 from support.videos import RATE, contents, gaps_of, in_pieces, packets_of, reader_of, write_video
 
 import watchgraph
-from watchgraph.footage.decode import Cursor
+from watchgraph.media.decode import Cursor
 
 WIDTH, HEIGHT, SECONDS = 640, 352, 16
 QUICK = {"rate": 10, "size": 160, "exact": False, "skip_still": True}

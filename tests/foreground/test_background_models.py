@@ -6,7 +6,7 @@ from support.disturbances import lights, yard
 from support.foreground import f_measure, masks_of, mixture_of_one_pixel, sparse_part_by_svd
 
 from watchgraph import InputError, Recording, Stamp
-from watchgraph.registry import find_node
+from watchgraph.graph.registry import find_node
 from watchgraph.scene import Person, Scene
 from watchgraph.testing import check_node, run_node
 from watchgraph_nodes.background._low_rank import sparse_part

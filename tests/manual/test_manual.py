@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from support.engine import WATCHGRAPH
 
-from watchgraph import reference
-from watchgraph.registry import installed_nodes
+from watchgraph.graph import reference
+from watchgraph.graph.registry import installed_nodes
 from watchgraph.scene import RUN, Person, Scene, travel
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.review import NIGHT, OFF_THE_NETWORK, drive, drive_run, event, record, write_week
 
 from watchgraph import Events, Gap, RunStatus, Score, Tracks, VideoStatus
-from watchgraph.status import NotRecorded
+from watchgraph.core.status import NotRecorded
 from watchgraph_nodes.sink.clips import WriteClips
 from watchgraph_nodes.sink.report import WriteReport
 from watchgraph_nodes.sink.routes import DrawRoutes

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from watchgraph.execution.ray_start import private_settings
+from watchgraph.running.ray.start import private_settings
 
 with private_settings(), TemporaryDirectory(prefix="wg-", dir="/tmp", ignore_cleanup_errors=True) as folder:
     import ray

@@ -21,7 +21,7 @@ from watchgraph import (
     VideoStatus,
     VideoWriter,
 )
-from watchgraph.status import NotRecorded
+from watchgraph.core.status import NotRecorded
 from watchgraph_nodes.sink._timeline import Timeline
 from watchgraph_nodes.sink.clips import Clip, Clips
 from watchgraph_nodes.sink.report import WriteReport

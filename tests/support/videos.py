@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from watchgraph import Reader, Span
-from watchgraph.footage.discover import find_footage
+from watchgraph.catalog.discover import find_footage
 
 WIDTH, HEIGHT, RATE, BITS = 96, 64, 20, 12
 H264 = {"preset": "veryfast", "g": "20", "sc_threshold": "0", "b_strategy": "0"}

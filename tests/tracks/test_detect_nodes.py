@@ -14,7 +14,7 @@ from watchgraph import (
 )
 from watchgraph.scene import Car, Person, Scene
 from watchgraph.testing import check_node, run_node
-from watchgraph_nodes.detect._limits import MAX_OBJECTS
+from watchgraph_nodes.common.limits import MAX_OBJECTS
 from watchgraph_nodes.detect._silhouettes import PersonSize
 from watchgraph_nodes.detect.appearance import Appearance
 from watchgraph_nodes.detect.blobs import Blobs

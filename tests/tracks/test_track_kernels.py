@@ -7,10 +7,10 @@ from scipy.optimize import linear_sum_assignment
 
 from watchgraph import Recording, iou, shared_area
 from watchgraph.testing import run_node
+from watchgraph_nodes.common import kalman
+from watchgraph_nodes.common.matching import assign
 from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect.blobs import Blobs
-from watchgraph_nodes.track import _kalman
-from watchgraph_nodes.track._matching import assign
 
 
 def test_regions_are_those_of_opencv():
@@ -50,10 +50,10 @@ def test_assignment_is_as_cheap_as_scipys():
 
 
 def test_the_kalman_filter_is_the_textbooks():
-    state, mean, covariance = _kalman.begin([[3.0]], 2, 5), np.array([3.0, 0]), np.diag([4.0, 25])
+    state, mean, covariance = kalman.begin([[3.0]], 2, 5), np.array([3.0, 0]), np.diag([4.0, 25])
     for seconds, value in [(0.1, 4), (0.5, np.nan), (2, 11)]:
-        _kalman.predict(state, float(seconds), np.full((1, 1), 3.0))
-        _kalman.correct(state, np.full((1, 1), value, float), np.full((1, 1), 2.0))
+        kalman.predict(state, float(seconds), np.full((1, 1), 3.0))
+        kalman.correct(state, np.full((1, 1), value, float), np.full((1, 1), 2.0))
         move = np.array([[1, seconds], [0, 1]])
         noise = 9 * np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
         mean, covariance = move @ mean, move @ covariance @ move.T + noise

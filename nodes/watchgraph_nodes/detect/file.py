@@ -17,7 +17,7 @@ from watchgraph import (
     UsageError,
     read_boxes,
 )
-from watchgraph_nodes.detect._limits import MAX_OBJECTS
+from watchgraph_nodes.common.limits import MAX_OBJECTS
 
 
 class DetectionsFile(Node):

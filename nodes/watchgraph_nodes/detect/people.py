@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import OTHER, Detections, Node
+from watchgraph_nodes.common.limits import MAX_OBJECTS
 from watchgraph_nodes.detect._figures import (
     FIT,
     FOOT,
@@ -14,7 +15,6 @@ from watchgraph_nodes.detect._figures import (
     new_canvas,
     place_figures,
 )
-from watchgraph_nodes.detect._limits import MAX_OBJECTS
 from watchgraph_nodes.detect._silhouettes import (
     STRIPES,
     PersonSize,

@@ -3,7 +3,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Color, Mask, Node, Stamp
-from watchgraph_nodes.detect._limits import check_object_count
+from watchgraph_nodes.common.limits import check_object_count
 from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect._silhouettes import Silhouettes, cut_runs
 

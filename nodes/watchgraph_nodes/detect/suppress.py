@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Detections, Node, Stamp, shared_area
-from watchgraph_nodes.detect._limits import check_object_count
+from watchgraph_nodes.common.limits import check_object_count
 
 _DOUBT = 0.7
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from watchgraph import Detections
-from watchgraph_nodes.mask._zoned import Zoned
+from watchgraph_nodes.common.zoned import Zoned
 
 _GRID = 512
 

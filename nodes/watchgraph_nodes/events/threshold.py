@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from watchgraph import Event, Events, InputError, Node, Score, Stamp
-from watchgraph_nodes.motion._window import LONGEST_STEP
+from watchgraph import Event, EventChanges, EventLog, Events, InputError, Node, Score, Stamp
+from watchgraph_nodes.common.window import LONGEST_STEP
 
 LINGER = 0.7
 """An incident lasts while the odds of its score stay above this share of the threshold's."""
@@ -49,17 +49,24 @@ class Threshold(Node):
     def start(self) -> None:
         odds = self.threshold / (1 - self.threshold) / self.sensitivity
         self.high, self.low = odds / (1 + odds), LINGER * odds / (1 + LINGER * odds)
-        self.events: list[Event] = []
+        self.log = EventLog()
         self.incident: _Incident | None = None
         self.time: float | None = None
 
-    def process(self, score: Score | None, at: Stamp) -> None:
+    def process(self, score: Score | None, at: Stamp) -> EventChanges | None:
         step = 1 / self.video.rate if self.time is None else min(at.time - self.time, LONGEST_STEP)
         self.time = at.time
         if self.incident and at.time - self.incident.last.time > self.max_gap + step:
-            self._close()
-        if score is None or score.value < self.low:
-            return
+            self.log.close(None)
+            self.incident = None
+        if score is not None and not score.value < self.low:
+            self._grow(score, at, step)
+        return self.log.changes()
+
+    def finish(self) -> Events:
+        return Events(self.log.events(), self.high)
+
+    def _grow(self, score: Score, at: Stamp, step: float) -> None:
         if not math.isfinite(score.value):
             raise InputError(f"The score of frame {at.frame} is not a number. Mend the node that gave it.")
         incident = self.incident = self.incident or _Incident(at, at)
@@ -74,17 +81,13 @@ class Threshold(Node):
             incident.tracks.update(score.tracks)
             for name, value in score.terms.items():
                 incident.terms[name] += value * step if math.isfinite(value) else 0
+        if (
+            incident.kinds
+            and sum(kind.seconds for kind in incident.kinds.values()) >= self.min_seconds - 1e-6
+        ):
+            self.log.report(None, self._event(incident))
 
-    def finish(self) -> Events:
-        self._close()
-        return Events(tuple(self.events), self.high)
-
-    def _close(self) -> None:
-        incident, self.incident = self.incident, None
-        if not incident or not incident.kinds:
-            return
-        if sum(kind.seconds for kind in incident.kinds.values()) < self.min_seconds - 1e-6:
-            return
+    def _event(self, incident: _Incident) -> Event:
         name, kind = max(incident.kinds.items(), key=lambda item: item[1].seconds)
         score = max(kind.score.value for kind in incident.kinds.values())
         tracks = tuple(sorted(track for track, _ in incident.tracks.most_common(MOST_TRACKS)))
@@ -92,4 +95,4 @@ class Threshold(Node):
         shares = {term: value / total for term, value in incident.terms.items()} if total else {}
         first, last, peak = incident.first, incident.last, kind.score
         reason = peak.reason or f"The score reached {score:.2f}, and the threshold is {self.high:.2f}."
-        self.events.append(Event(first, last, kind.peak, name, score, reason, peak.box, tracks, shares))
+        return Event(first, last, kind.peak, name, score, reason, peak.box, tracks, shares)

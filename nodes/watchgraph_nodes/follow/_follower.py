@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
+from watchgraph_nodes.common import kalman
 from watchgraph_nodes.follow._patch import Pair, Picture
-from watchgraph_nodes.track import _kalman
 
 SMALLEST = 4.0
 """Pixels a side, below which there is nothing to recognise."""
@@ -19,23 +19,23 @@ class Motion:
     """A Kalman filter of a target's centre. Its noises are in sizes of the target."""
 
     def __init__(self, centre: Pair, size: float) -> None:
-        self._state = _kalman.begin([centre], 0.1 * size, 3 * size)
+        self._state = kalman.begin([centre], 0.1 * size, 3 * size)
         self.surprise = 0.14
         """How far, in sizes, the target has lately been from its predicted centre (root mean square)."""
         self._predictions = 0
 
     @property
     def centre(self) -> Pair:
-        return self._state[0, :, _kalman.VALUE].copy()
+        return self._state[0, :, kalman.VALUE].copy()
 
     @property
     def spread(self) -> float:
         """The standard deviation of `centre`."""
-        return math.sqrt(self._state[0, 0, _kalman.VARIANCE])
+        return math.sqrt(self._state[0, 0, kalman.VARIANCE])
 
     def predict(self, seconds: float, size: float, wander: float = WANDER) -> Pair:
         self._predictions += 1
-        _kalman.predict(self._state, seconds, np.full((1, 2), wander * size))
+        kalman.predict(self._state, seconds, np.full((1, 2), wander * size))
         return self.centre
 
     def correct(self, centre: Pair, size: float) -> None:
@@ -43,7 +43,7 @@ class Motion:
             miss = min(math.dist(centre, self.centre) / size, 1.0)
             self.surprise = math.sqrt(0.9 * self.surprise**2 + 0.1 * miss**2)
         self._predictions = 0
-        _kalman.correct(self._state, centre[None], np.full((1, 2), 0.1 * size))
+        kalman.correct(self._state, centre[None], np.full((1, 2), 0.1 * size))
 
 
 class Follower(ABC):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Detections, Frame, Node, Recording, Stamp, Tracks, UsageError, iou, shared_area
+from watchgraph_nodes.common.matching import assign
 from watchgraph_nodes.follow._follower import Coaster, Follower
 from watchgraph_nodes.follow._patch import Picture
-from watchgraph_nodes.track._matching import assign
 
 DETAIL = 96
 """Pictures are shrunk for a typed box that is over twice this many pixels a side."""

@@ -1,7 +1,7 @@
 """Watch or ignore parts of the picture."""
 
 from watchgraph import Mask
-from watchgraph_nodes.mask._zoned import Zoned
+from watchgraph_nodes.common.zoned import Zoned
 
 
 class Zones(Zoned):

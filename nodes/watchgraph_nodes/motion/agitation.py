@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
+from watchgraph_nodes.common.window import Window
 from watchgraph_nodes.motion._flow import DIRECTIONS, Flow, Grid
-from watchgraph_nodes.motion._window import Window
 
 REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from watchgraph_nodes.mask._zoned import Zoned
+from watchgraph_nodes.common.zoned import Zoned
 from watchgraph_nodes.motion._flow import Flow
 
 RESOLUTION = 256

@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Node, Stamp, Tracks
+from watchgraph_nodes.common.scale import on_scale
 from watchgraph_nodes.route._dictionary import RouteDictionary
 from watchgraph_nodes.route._spline import CONTROL_COUNTS, POINTS, Floats, Routes, decode, encode
-from watchgraph_nodes.score._scale import on_scale
 
 HOLD = 2.0
 """Seconds for which a track keeps the residual of its latest route."""

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from watchgraph import Box, Node, Score, Tracks
-from watchgraph_nodes.score._scale import WORTH_EXPLAINING
+from watchgraph_nodes.common.scale import WORTH_EXPLAINING
 
 
 class Any(Node):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import kernel
-from watchgraph_nodes.track._kalman import (
+from watchgraph_nodes.common.kalman import (
     COVARIANCE,
     SPEED,
     SPEED_VARIANCE,
@@ -20,7 +20,7 @@ from watchgraph_nodes.track._kalman import (
     State,
     filter_chains,
 )
-from watchgraph_nodes.track._matching import assign
+from watchgraph_nodes.common.matching import assign
 from watchgraph_nodes.track._sightings import Sightings
 
 Links = NDArray[np.int64]

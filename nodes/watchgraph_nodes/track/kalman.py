@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Detections, Node, Stamp, Tracks, kernel
-from watchgraph_nodes.detect._limits import check_object_count
-from watchgraph_nodes.track import _kalman
-from watchgraph_nodes.track._kalman import VALUE, VARIANCE
-from watchgraph_nodes.track._matching import assign
+from watchgraph_nodes.common import kalman
+from watchgraph_nodes.common.kalman import VALUE, VARIANCE
+from watchgraph_nodes.common.limits import check_object_count
+from watchgraph_nodes.common.matching import assign
 
 # For centre x, centre y, width and height, in units of the object's size (the root of its box's area).
 _ERROR = np.array([0.08, 0.08, 0.15, 0.15])
@@ -51,7 +51,7 @@ class KalmanTracker(Node):
         values = detections.boxes.astype(np.float64)
         values[:, :2] += values[:, 2:] / 2
         sizes = np.sqrt(np.maximum(self._state[:, 2, VALUE] * self._state[:, 3, VALUE], 1))[:, None]
-        _kalman.predict(self._state, at.time - self._time, sizes * _WANDER)
+        kalman.predict(self._state, at.time - self._time, sizes * _WANDER)
         self._time = at.time
         errors = sizes * _ERROR
         cost = np.empty((len(values), len(sizes)))
@@ -60,7 +60,7 @@ class KalmanTracker(Node):
         new = rows < 0
         measured = np.full((len(sizes) + 1, 4), np.nan)
         measured[rows] = values
-        _kalman.correct(self._state, measured, errors)
+        kalman.correct(self._state, measured, errors)
         if new.any():
             rows[new] = self._begin(values[new])
         self._seen[rows] = at.time
@@ -80,7 +80,7 @@ class KalmanTracker(Node):
     def _begin(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
         sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
         count, known = len(values), len(self._ids)
-        state = _kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
+        state = kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
         self._state = np.concatenate([self._state, state])
         self._born = np.concatenate([self._born, np.full(count, self._time)])
         self._seen = np.concatenate([self._seen, self._born[known:]])

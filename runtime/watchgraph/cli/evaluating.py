@@ -4,10 +4,10 @@ from importlib import import_module
 from pathlib import Path
 
 from watchgraph.cli.terminal import say, table
-from watchgraph.errors import UsageError
+from watchgraph.core.errors import UsageError
 from watchgraph.evaluate import Evaluation
-from watchgraph.execution.output import OutputFolder
-from watchgraph.results import Results
+from watchgraph.results.folder import Results
+from watchgraph.store.output import OutputFolder
 
 
 def print_evaluation(measure: str, folder: Path, truth: Path) -> None:

@@ -3,16 +3,16 @@
 import json
 from typing import Any
 
-from watchgraph import reference
 from watchgraph.cli.terminal import complain, counted, say, table
-from watchgraph.errors import UsageError
-from watchgraph.execution.cache import Cache
-from watchgraph.execution.plan import make_plan
-from watchgraph.graph import draw
+from watchgraph.core.errors import UsageError
+from watchgraph.core.node import Node
+from watchgraph.graph import reference
 from watchgraph.graph.build import load_graph
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
-from watchgraph.node import Node
-from watchgraph.registry import find_node, installed_nodes
+from watchgraph.graph.registry import find_node, installed_nodes
+from watchgraph.plan import draw
+from watchgraph.plan.stages import make_plan
+from watchgraph.store.cache import Cache
 
 
 def print_check(graph: str, overrides: dict[str, Any]) -> None:

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from watchgraph.errors import UsageError, WatchgraphError
-from watchgraph.startup import claim_process, importing
+from watchgraph.core.errors import UsageError, WatchgraphError
+from watchgraph.core.startup import claim_process, importing
 
 app = typer.Typer(
     help="Find the few moments worth watching in fixed-camera footage. Start with `watchgraph demo`.",
@@ -189,7 +189,7 @@ def cache(
 
 
 def _parsed(overrides: list[str] | None) -> dict[str, Any]:
-    from watchgraph.yamlfile import parse_overrides
+    from watchgraph.core.yamlfile import parse_overrides
 
     return parse_overrides(overrides or [])
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from watchgraph.status import VideoStatus
+from watchgraph.core.status import VideoStatus
 
 Row = dict[str, str | int | float]
 

@@ -8,12 +8,12 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.errors import UsageError
+from watchgraph.core.errors import UsageError
+from watchgraph.core.status import VideoStatus
+from watchgraph.core.tables import read_table
 from watchgraph.evaluate import Evaluation, Row
 from watchgraph.evaluate.plot import line_plot
-from watchgraph.results import Results
-from watchgraph.status import VideoStatus
-from watchgraph.tables import read_table
+from watchgraph.results.folder import Results
 
 NEAR, EARLY = 15, 60
 """An event catches a label if they come within NEAR frames and it starts at most EARLY frames before it."""

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.boxes import iou
-from watchgraph.errors import UsageError
+from watchgraph.core.boxes import iou
+from watchgraph.core.errors import UsageError
+from watchgraph.core.tables import read_table
 from watchgraph.evaluate import Evaluation, left_out, truth_file
 from watchgraph.evaluate.plot import line_plot
-from watchgraph.results import Results
-from watchgraph.tables import read_table
+from watchgraph.results.folder import Results
 
 Reals = NDArray[np.float64]
 THRESHOLDS = np.linspace(0, 1, 21)

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.errors import UsageError
+from watchgraph.core.errors import UsageError
 from watchgraph.evaluate import Evaluation, Row, left_out, truth_places
-from watchgraph.footage.images import image_names
+from watchgraph.media.images import image_names
 
 if TYPE_CHECKING:
-    from watchgraph.results import Results
+    from watchgraph.results.folder import Results
 
 SHADOW = 50
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.boxes import iou, read_boxes
-from watchgraph.errors import UsageError
+from watchgraph.core.boxes import iou, read_boxes
+from watchgraph.core.errors import UsageError
+from watchgraph.core.tables import Table
 from watchgraph.evaluate import Evaluation, Row, left_out, truth_file
-from watchgraph.results import Results
-from watchgraph.tables import Table
+from watchgraph.results.folder import Results
 
 # People on vehicles, static people, look-alikes and reflections, in the truth of MOT16 and later.
 _DISTRACTORS = (2, 7, 8, 12)

@@ -8,16 +8,16 @@ from typing import Any, get_origin
 
 import numpy as np
 
-from watchgraph.data import Color, Frame, Gray
-from watchgraph.errors import UsageError, suggest
+from watchgraph.core.errors import UsageError, suggest
+from watchgraph.core.node import Source
+from watchgraph.core.pictures import Color, Frame, Gray
+from watchgraph.core.ports import Port, ports_of
 from watchgraph.graph.document import Document, Given, find_graph
 from watchgraph.graph.expand import Draft, Expansion, Ref
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.graph.references import Target, resolve
+from watchgraph.graph.registry import find_node
 from watchgraph.graph.settings import make_step
-from watchgraph.node import Source
-from watchgraph.ports import Port, ports_of
-from watchgraph.registry import find_node
 
 GraphLike = str | Path | Mapping[str, Any]
 

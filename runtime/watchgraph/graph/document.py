@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from watchgraph.errors import UsageError, suggest
-from watchgraph.yamlfile import read_yaml
+from watchgraph.core.errors import UsageError, suggest
+from watchgraph.core.yamlfile import read_yaml
 
 GRAPH_FORMAT = 1
 SECTIONS = ("format", "description", "params", "inputs", "output", "nodes")

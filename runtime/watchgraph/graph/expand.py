@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from watchgraph.errors import UsageError, suggest
+from watchgraph.core.errors import UsageError, suggest
 from watchgraph.graph.document import Document, Given, find_graph, names_graph
 
 MAX_NODES = 500

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from watchgraph.core.node import Memory, Node
+from watchgraph.core.ports import Port, Ports, ports_of
 from watchgraph.graph.document import GRAPH_FORMAT
-from watchgraph.node import Memory, Node
-from watchgraph.ports import Port, Ports, ports_of
-from watchgraph.registry import NodeType
+from watchgraph.graph.registry import NodeType
 
 
 class Link(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
-from watchgraph.errors import suggest
+from watchgraph.core.errors import suggest
 from watchgraph.graph.expand import MAX_NESTING, Expansion, Ref
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from watchgraph.errors import WatchgraphError, describe, suggest
-from watchgraph.fingerprint import content_digest, digest
+from watchgraph.core.errors import WatchgraphError, describe, suggest
+from watchgraph.core.fingerprint import content_digest, digest
+from watchgraph.core.node import settings_model
 from watchgraph.graph.expand import Draft
 from watchgraph.graph.model import Link, Step
-from watchgraph.node import settings_model
-from watchgraph.registry import NodeType
+from watchgraph.graph.registry import NodeType
 
 
 def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[str, Link]]) -> Step:

@@ -1,0 +1,1 @@
+"""Code that several node families build on. Imports no family."""

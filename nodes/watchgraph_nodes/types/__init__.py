@@ -1,0 +1,1 @@
+"""The types that pass between node families, for plugins too."""

@@ -1,0 +1,1 @@
+"""Finding the footage: files, cameras, clock times and recordings."""

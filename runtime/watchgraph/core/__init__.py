@@ -1,0 +1,1 @@
+"""Types, time, geometry, errors and the node contract. Imports no sibling."""

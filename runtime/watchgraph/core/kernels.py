@@ -1,0 +1,60 @@
+"""The one way to compile a loop."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401 (it defines symbols that compiled code may link to)
+
+from watchgraph.core.fingerprint import content_digest, digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first setting up the compiler, which takes longer than a short video."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba watches only the kernel's own file, though it compiles in what the kernel takes from others.
+        function = self._py_func
+        borrowed = digest(function.__module__, *_compiled_in(function, function.__code__, {function}))
+        return (*super()._index_key(signature, codegen), borrowed)
+
+
+def _compiled_in(function: Any, code: CodeType, seen: set[Any]) -> Iterator[object]:
+    """The constants that `code` reads, and the files of the kernels that it calls."""
+    spaces = [function.__globals__]
+    spaces += [vars(value) for value in map(spaces[0].get, code.co_names) if isinstance(value, ModuleType)]
+    for value in (space.get(name) for space in spaces for name in code.co_names):
+        if isinstance(value, int | float | str | tuple | np.generic):
+            yield value
+        elif isinstance(value, np.ndarray):
+            yield value.shape, value.tobytes()
+        elif isinstance(value, numba.core.dispatcher.Dispatcher) and value.py_func not in seen:
+            seen.add(value.py_func)
+            yield content_digest(Path(value.py_func.__code__.co_filename))
+            yield from _compiled_in(value.py_func, value.py_func.__code__, seen)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _compiled_in(function, inner, seen)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` with numba: cached on disk, releasing the GIL, and free to vectorise.
+
+    The freedoms granted leave NaN and infinity meaningful.
+    """
+    freedoms = {"contract", "reassoc", "arcp", "nsz"}
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=freedoms)(function)
+    compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)

@@ -1,1 +1,0 @@
-"""Planning a graph and running it."""

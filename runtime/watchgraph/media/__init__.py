@@ -1,0 +1,1 @@
+"""Packets, decoding and encoding."""

@@ -1,0 +1,64 @@
+"""Folders of images as footage."""
+
+import os
+import re
+from pathlib import Path
+
+import av
+from av import VideoFrame
+
+from watchgraph.media.container import MAX_PIXELS, READ_ERRORS
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+
+# By an image's first two bytes: its codec, and the mark that ends a whole one.
+_KINDS = {
+    b"\xff\xd8": ("mjpeg", b"\xff\xd9"),
+    b"\x89P": ("png", b"IEND"),
+    b"BM": ("bmp", b""),
+    b"II": ("tiff", b""),
+    b"MM": ("tiff", b""),
+    b"RI": ("webp", b""),
+    **{b"P" + digit: ("ppm", b"") for digit in (b"2", b"3", b"5", b"6")},
+}
+_DECODING = {"max_pixels": str(MAX_PIXELS), "threads": "1"}
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2.png` before `10.png`, in any letter case."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
+
+
+def image_names(folder: Path) -> list[str]:
+    return sorted(filter(is_image, os.listdir(folder)), key=natural_order)
+
+
+def read_image(path: Path) -> VideoFrame | None:
+    """The picture, or `None` if it cannot be read."""
+    try:
+        data = path.read_bytes()
+        if data[:2] not in _KINDS:
+            return None
+        decoder = av.CodecContext.create(_KINDS[data[:2]][0], "r")
+        assert isinstance(decoder, av.VideoCodecContext)
+        # The JPEG decoder alone makes up what is missing unless it is told not to.
+        decoder.options = _DECODING | ({"err_detect": "explode"} if decoder.name == "mjpeg" else {})
+        return next(iter(decoder.decode(av.Packet(data))), None)
+    except READ_ERRORS:
+        return None
+
+
+def is_whole(path: Path) -> bool:
+    """Whether an image is readable, by its first and last bytes if they are as they should be."""
+    try:
+        with path.open("rb", buffering=0) as image:
+            kind = _KINDS.get(image.read(2))
+            image.seek(max(0, image.seek(0, os.SEEK_END) - 16))
+            return kind is not None and (kind[1] in image.read() or read_image(path) is not None)
+    except OSError:
+        return False

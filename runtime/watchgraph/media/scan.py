@@ -1,0 +1,214 @@
+"""One pass over a file's packets: when each frame is shown, where it lies, and what is lost."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from watchgraph.core.errors import InputError
+from watchgraph.core.recording import Gap, SourceFile
+from watchgraph.media.container import open_video
+from watchgraph.media.demux import Demuxed, Indices, claimed_duration, demux
+from watchgraph.media.images import image_names, is_whole
+from watchgraph.media.timeline import (
+    DEFAULT_FPS,
+    PAUSE,
+    REORDER,
+    Times,
+    fill_in,
+    increasing,
+    mend,
+    nominal_rate,
+    usual_step,
+)
+
+BAD_IMAGE = "unreadable image"
+_LOST = "packets are lost or damaged"
+_HEADER_SLACK = 0.5
+
+
+@dataclass
+class Packets:
+    """A file's video packets, in the order of decoding."""
+
+    position: Indices
+    size: Indices
+    ticks: Indices
+    frame: Indices
+    """The frame that each one shows, or -1."""
+    of_frame: Indices
+    """The packet of each frame."""
+    keys: Indices
+    """The packets at which decoding can begin."""
+    key_frames: Indices
+    """The first frame that decoding from each of `keys` gives."""
+    order_known: bool
+    """If not, the decoder may reorder frames in ways that the timestamps do not tell."""
+
+    def spoilt_by(self, packet: int) -> range:
+        """The frames that may depend on a packet: those up to the next keyframe."""
+        key = int(np.searchsorted(self.keys, packet, "right"))
+        stop = int(self.key_frames[key]) if key < len(self.keys) else len(self.of_frame)
+        later = self.frame[packet : packet + REORDER]
+        return range(int(later[later >= 0].min(initial=stop)), stop)
+
+
+@dataclass
+class FileScan:
+    """What a file holds, found without decoding it."""
+
+    times: Times
+    """Seconds from the first frame to each frame, in the order of display."""
+    duration: float
+    gaps: list[Gap] = field(default_factory=list)
+    pauses: list[Gap] = field(default_factory=list)
+    """Where the file is whole but holds no frames, as when a recorder saves only on motion."""
+    breaks: list[int] = field(default_factory=list)
+    """The frames before which the picture may have jumped."""
+    packets: Packets | None = None
+    images: list[str] = field(default_factory=list)
+
+    @property
+    def keyframes(self) -> Indices:
+        """The frames that need no other to be decoded."""
+        if self.packets is None:
+            return np.arange(len(self.times))
+        return self.packets.key_frames[self.packets.key_frames < len(self.times)]
+
+    def gap_of(self, frames: range, cause: str) -> Gap:
+        end = self.times[frames.stop] if frames.stop < len(self.times) else self.duration
+        return Gap(float(self.times[min(frames.start, len(self.times) - 1)]), float(end), cause)
+
+
+def scan_file(file: SourceFile) -> FileScan:
+    """If nothing can be read, raises `InputError`. But a file with a clock time, which may be one of
+    thousands in a recording, is then one gap, so that the others are still analysed."""
+    try:
+        return _scan(file)
+    except InputError as error:
+        if file.start_time is None:
+            raise
+        return FileScan(np.zeros(0), file.duration, [Gap(0.0, file.duration, str(error))])
+
+
+def _scan(file: SourceFile) -> FileScan:
+    scan = _scan_images(file) if file.path.is_dir() else _scan_video(file)
+    scan.gaps = merge_gaps(scan.gaps)
+    if scan.gaps and scan.gaps[0].start_s <= 0 and scan.gaps[0].end_s > scan.times[-1]:
+        raise InputError(f"no frame can be read: {scan.gaps[0].cause}")
+    resumed = np.searchsorted(scan.times, [gap.end_s for gap in scan.gaps + scan.pauses]).tolist()
+    scan.breaks = sorted(frame for frame in {*scan.breaks, *resumed} if frame < len(scan.times))
+    return scan
+
+
+def merge_gaps(gaps: Iterable[Gap]) -> list[Gap]:
+    """In order of time, with those that touch made one. The one that ends last names the cause."""
+    merged: list[Gap] = []
+    for gap in sorted(gaps):
+        if not merged or gap.start_s > merged[-1].end_s:
+            merged.append(gap)
+        elif gap.end_s > merged[-1].end_s:
+            merged[-1] = gap._replace(start_s=merged[-1].start_s)
+    return merged
+
+
+def _scan_images(file: SourceFile) -> FileScan:
+    names, rate = image_names(file.path), file.fps or DEFAULT_FPS
+    if not names:
+        raise InputError("holds no images")
+    scan = FileScan(np.round(np.arange(len(names)) / rate, 6), len(names) / rate, images=names)
+    broken = (i for i, name in enumerate(names) if not is_whole(file.path / name))
+    scan.gaps = [scan.gap_of(range(i, i + 1), BAD_IMAGE) for i in broken]
+    return scan
+
+
+def _scan_video(file: SourceFile) -> FileScan:
+    with open_video(file.path) as stream:
+        step = 1 / nominal_rate(stream, file.fps)
+        table = demux(stream)
+        stamps = fill_in(table.times, step)
+        claimed, reorders = claimed_duration(stream, float(stamps[0])), stream.codec_context.has_b_frames
+        is_transport = stream.container.format.name == "mpegts"
+    table.is_key[0] |= not table.is_key.any()
+    clock, splices = mend(stamps, table.is_key, step)
+    packets = _index(table, clock, reorders)
+    times = increasing(clock[packets.of_frame])
+    step = usual_step(times[-2 * REORDER :], step)
+    scan = FileScan(times, round(float(times[-1]) + step, 6), packets=packets)
+    scan.breaks = [packets.spoilt_by(packet).start for packet in splices]
+
+    if packets.key_frames[0] > 0:
+        scan.gaps.append(scan.gap_of(range(packets.key_frames[0]), "the file begins between keyframes"))
+    scan.gaps += _corrupt_packets(scan, packets, table)
+    _judge_holes(scan, packets, table, is_transport)
+
+    reached = max(scan.duration, times[-1] + table.last_held, table.sound_ends - stamps[0])
+    if claimed > reached + max(_HEADER_SLACK, 3 * step):
+        cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
+        scan.gaps.append(Gap(_last_in_step(times, step), claimed, cause))
+    elif len(clock) in table.complaints and not claimed:
+        cause = f"the file is cut off near {math.floor(scan.duration)} s"
+        scan.gaps.append(Gap(_last_in_step(times, step), scan.duration, cause))
+    return scan
+
+
+def _last_in_step(times: Times, step: float) -> float:
+    """A cut takes frames from among the last ones, where these were stored out of order."""
+    last = times[-REORDER:]
+    return float(last[np.flatnonzero(np.diff(last, append=np.inf) > 1.5 * step)[0]])
+
+
+def _index(table: Demuxed, clock: Times, reorders: bool) -> Packets:
+    keys = np.flatnonzero(table.is_key)
+    shown = ~table.is_hidden
+    # Frames shown before the first keyframe but decoded after it refer to footage before the file.
+    if keys[0] == 0:
+        shown[:REORDER] &= clock[:REORDER] >= clock[0]
+    if not shown.any():
+        raise InputError("holds no frames")
+    of_frame = np.flatnonzero(shown)[np.argsort(clock[shown], kind="stable")]
+    frame = np.full(len(clock), -1)
+    frame[of_frame] = np.arange(len(of_frame))
+    key_frames = np.where(shown[keys], frame[keys], np.searchsorted(clock[of_frame], clock[keys]))
+    order_known = not reorders or bool((np.diff(of_frame) < 0).any())
+    key_frames = np.maximum.accumulate(key_frames)
+    return Packets(table.position, table.size, table.ticks, frame, of_frame, keys, key_frames, order_known)
+
+
+def _corrupt_packets(scan: FileScan, packets: Packets, table: Demuxed) -> Iterator[Gap]:
+    for packet in np.flatnonzero(table.is_corrupt).tolist():
+        # Transport streams joined end to end break the packet count just before a keyframe, and lose nothing.
+        if not table.is_key[packet + 1 : packet + 3].any() and (frames := packets.spoilt_by(packet)):
+            yield scan.gap_of(frames, _LOST)
+
+
+def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, is_transport: bool) -> None:
+    """Time without frames is a gap if there is a sign of loss, or else, if long, a pause."""
+    times, steps = scan.times, np.diff(scan.times)
+    errors = np.sort(np.append(np.flatnonzero(table.is_corrupt), table.complaints))
+    usual = usual_step(times, 0)
+    long = max(3 * usual, PAUSE / 2)
+    # A transport stream counts its packets only up to 16, and otherwise keeps a steady rate.
+    should_be_steady = is_transport and steps[steps > long].sum() < scan.duration / 4
+    uneven = _uneven_groups(packets)
+    for before in np.flatnonzero(steps > (1.5 * usual if len(errors) else long)).tolist():
+        step = usual_step(times[max(0, before - REORDER) : before + REORDER], usual)
+        packet = int(packets.of_frame[before + 1])
+        group = int(np.searchsorted(packets.keys, packet, "right")) - 1
+        is_long = steps[before] > max(3 * step, PAUSE / 2)
+        near_error = np.ptp(np.searchsorted(errors, [packet - REORDER, packet + REORDER])) > 0
+        is_odd = should_be_steady or (group in uneven and not table.is_key[packet])
+        start = round(float(times[before]) + step, 6)
+        if (near_error and steps[before] > 1.5 * step) or (is_long and is_odd):
+            resumes = before + 1 if table.is_key[packet] else packets.spoilt_by(packet).stop
+            scan.gaps.append(scan.gap_of(range(before, resumes), _LOST)._replace(start_s=start))
+        elif is_long and steps[before] > PAUSE:
+            scan.pauses.append(Gap(start, float(times[before + 1]), "no frames were recorded"))
+
+
+def _uneven_groups(packets: Packets) -> set[int]:
+    """Where keyframes come at a fixed count of packets, the groups that break the rule."""
+    lengths = np.diff(packets.keys)
+    uneven = np.flatnonzero(lengths != np.median(lengths)) if len(lengths) else lengths
+    return set(uneven.tolist()) if len(uneven) <= len(lengths) / 4 else set()

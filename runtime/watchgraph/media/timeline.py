@@ -1,0 +1,80 @@
+"""Making sense of a stream's timestamps."""
+
+from itertools import pairwise
+
+import numpy as np
+from av.video.stream import VideoStream
+from numpy.typing import NDArray
+
+from watchgraph.media.container import is_bare
+
+Times = NDArray[np.float64]
+
+DEFAULT_FPS = 25.0
+MAX_RATE = 1000.0
+REORDER = 17
+"""H.264 and HEVC hold at most 16 frames, so none is shown further than this from where it is decoded."""
+PAUSE = 2.0
+"""Seconds without a frame after which the picture may have jumped."""
+_LONGEST_PAUSE = 7 * 86400.0
+
+
+def nominal_rate(stream: VideoStream, fps: float | None) -> float:
+    """Frames a second, by the header. `fps` stands in for a stream without timestamps."""
+    if is_bare(stream):
+        claims = [fps, stream.codec_context.framerate]
+    else:
+        guessed, average = stream.guessed_rate, stream.average_rate
+        # With uneven timestamps FFmpeg guesses the rate of their common grid.
+        claims = [average] if guessed and average and guessed > max(61, 1.9 * average) else [guessed, average]
+    return next((float(rate) for rate in claims if rate and 0 < rate < MAX_RATE), fps or DEFAULT_FPS)
+
+
+def fill_in(times: Times, step: float) -> Times:
+    """Give each packet without a time one that follows the last known."""
+    places = np.arange(len(times))
+    known = np.maximum.accumulate(np.where(np.isnan(times), -1, places))
+    first = np.flatnonzero(~np.isnan(times))
+    if not len(first) or (len(first) > 1 and np.nanmin(times) == np.nanmax(times)):
+        return places.astype(np.float64) * step
+    known[known < 0] = first[0]
+    return times[known] + (places - known) * step
+
+
+def mend(times: Times, is_key: NDArray[np.bool_], step: float) -> tuple[Times, list[int]]:
+    """Times in the order of decoding with the clock's faults taken out, and the packets where it was reset.
+
+    Where the clock jumps back, as in files joined end to end, time goes on from the last frame. A stretch
+    with wild times, after which the clock is right again, is put back in its place.
+    """
+    steps = np.diff(times)
+    resets = ((steps < 0) & is_key[1:]) | (np.abs(steps) > _LONGEST_PAUSE)
+    moved = np.abs(np.argsort(times, kind="stable") - np.arange(len(times)))
+    if not resets.any() and moved.max() <= 2 * REORDER:
+        return times, []
+    cuts = (np.flatnonzero(resets | (np.abs(steps) > 2 * REORDER * step)) + 1).tolist()
+    runs = [times[first:stop] for first, stop in pairwise([0, *cuts, len(times)])]
+    starts, ends = [run.min() for run in runs], [run.max() + step for run in runs]
+    shifts = [0.0]
+    spliced: list[int] = []
+    for i in range(1, len(runs)):
+        if i > 1 and abs(starts[i] - ends[i - 2] - (ends[i - 1] - starts[i - 1])) < REORDER * step:
+            shifts[-1] = ends[i - 2] + shifts[-2] - starts[i - 1]
+            shifts.append(shifts[-2])
+            spliced = [cut for cut in spliced if cut != cuts[i - 2]]
+        elif 0 <= starts[i] - ends[i - 1] < _LONGEST_PAUSE:
+            shifts.append(shifts[-1])
+        else:
+            shifts.append(ends[i - 1] + shifts[-1] - starts[i])
+            spliced.append(cuts[i - 1])
+    return np.concatenate([run + shift for run, shift in zip(runs, shifts, strict=True)]), spliced
+
+
+def increasing(times: Times) -> Times:
+    """Sorted times from 0, moved apart where they coincide, so that a speed never divides by zero."""
+    least = np.arange(len(times)) / (2 * MAX_RATE)
+    return np.round(np.maximum.accumulate(times - times[0] - least) + least, 6)
+
+
+def usual_step(times: Times, otherwise: float) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else otherwise

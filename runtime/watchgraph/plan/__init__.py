@@ -1,0 +1,1 @@
+"""Sorting a graph into stages, and cutting recordings into pieces of work."""

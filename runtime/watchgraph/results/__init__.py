@@ -1,0 +1,1 @@
+"""A run's results, read back from its folder."""

@@ -1,0 +1,142 @@
+"""Starting a Ray that stays on this machine, or joining the user's."""
+
+import logging
+import os
+import secrets
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from watchgraph.core.errors import UsageError
+from watchgraph.core.startup import importing
+
+_ALL_INTERFACES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # it counts on Linux too
+
+
+@contextmanager
+def private_settings() -> Iterator[None]:
+    """While this lasts, a Ray that starts binds loopback, wants a token, and asks nothing of the outside.
+
+    By default it listens on every interface, probes a route to a public address, and asks the cloud
+    metadata addresses even with the dashboard and the usage statistics off.
+    """
+    environment = {
+        _ALL_INTERFACES: "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    with ExitStack() as stack:
+        stack.callback(_reread_environment)
+        stack.enter_context(patch.dict(os.environ, environment))
+        _reread_environment()
+        # This server is what asks for cloud metadata, and no setting turns it off.
+        stack.enter_context(patch("ray._private.node.Node.start_api_server", _nothing))
+        yield
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    pass
+
+
+def _reread_environment() -> None:
+    """Ray reads its settings on import, and the user's program may import it before us or use it after."""
+    with importing():
+        from ray._private import ray_constants
+        from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+
+    flag = ray_constants.env_bool
+    ray_constants.ENABLE_RAY_CLUSTER = flag(_ALL_INTERFACES, not ray_constants.IS_WINDOWS_OR_OSX)
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = flag("RAY_ENABLE_UV_RUN_RUNTIME_ENV", True)
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Iterator[None]:
+    """`meanwhile` runs in a thread, since this process mostly waits while Ray starts."""
+    # Ray keeps sockets in its folder, and their paths must stay short.
+    short = "/tmp" if os.path.isdir("/tmp") else None
+    with (
+        private_settings(),
+        _without_delays(),
+        TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
+    ):
+        threading.Thread(target=meanwhile, daemon=True).start()
+        with _connected(
+            "cannot start Ray, which --workers 1 does without",
+            address="local",
+            include_dashboard=False,
+            num_cpus=workers,
+            resources={"TPU": 0},  # looking for TPUs asks the cloud metadata too
+            object_store_memory=100 << 20,
+            _temp_dir=folder,
+        ):
+            yield
+
+
+def _without_delays() -> AbstractContextManager[Any]:
+    """Spares two seconds. One machine needs no autoscaler, and no log is shown."""
+    from ray._private.node import Node
+
+    start = Node.start_ray_processes
+
+    def start_and_await(node: Node) -> None:
+        start(node)
+        # Ray waits for its node too, but looks only once a second.
+        deadline = time.monotonic() + 3
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    return patch.multiple(
+        Node, start_monitor=_nothing, start_log_monitor=_nothing, start_ray_processes=start_and_await
+    )
+
+
+def gpus_here() -> int:
+    with private_settings():
+        from ray._private.accelerators import get_accelerator_manager_for_resource
+
+        manager = get_accelerator_manager_for_resource("GPU")
+        return manager.get_current_node_num_accelerators() if manager else 0
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    if address.strip().lower() == "local":
+        raise UsageError("--address names a running cluster. For a Ray on this machine, give --workers.")
+    # Under `uv run`, Ray would upload the current folder, with any footage in it, to the cluster.
+    with (
+        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        _connected(f"cannot join the Ray cluster at {address}", address=address),
+    ):
+        yield
+
+
+@contextmanager
+def _connected(complaint: str, **settings: Any) -> Iterator[None]:
+    import ray
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **settings)
+        except Exception as error:
+            raise UsageError(f"{complaint}: {' '.join(str(error).split())[:300]}") from error
+        # Ray's own handler would exit without keeping what was finished.
+        if on_terminate is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)
+        yield
+    finally:
+        ray.shutdown()

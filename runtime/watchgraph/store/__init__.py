@@ -1,0 +1,1 @@
+"""What is kept: the cache, records and the output folder."""
