@@ -5,7 +5,7 @@ import math
 from pydantic import Field
 
 from watchgraph import Detections, Node, Score, Span, Stamp, Tracks
-from watchgraph_nodes.sink._draw import STALE_SECONDS, Painter, draw_label
+from watchgraph_nodes.common.draw import STALE_SECONDS, Painter, draw_label
 from watchgraph_nodes.sink._file_videos import FileVideos
 
 

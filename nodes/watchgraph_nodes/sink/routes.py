@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Events, Node, Stamp, Tracks
-from watchgraph_nodes.sink._draw import ALERT, WHITE, Ink, draw_path, feet, save_jpeg
+from watchgraph_nodes.common.draw import ALERT, WHITE, Ink, draw_path, feet, save_jpeg
 from watchgraph_nodes.sink.thumbnails import picture_at
 
 _STEP_SECONDS = 0.3
