@@ -6,11 +6,11 @@ from watchgraph import Recording, Stamp, Tracks
 from watchgraph.scene import mottled
 from watchgraph.testing import run_node
 from watchgraph_nodes.common.window import Window
-from watchgraph_nodes.motion._flow import Flow, Grid, direction_entropy
 from watchgraph_nodes.motion._matching import _misfit, _variance
 from watchgraph_nodes.motion.flow import BlockFlow
 from watchgraph_nodes.motion.movers import SPEED, FindMovers
 from watchgraph_nodes.score.entropy import Entropy
+from watchgraph_nodes.types.motion import Flow, Grid, direction_entropy
 
 VIDEO = Recording(320, 240, 10)
 DIAGONAL = 400

@@ -7,7 +7,6 @@ from watchgraph import Recording
 from watchgraph.scene import RUN, Person, Scene, travel
 from watchgraph.testing import check_node, run_node
 from watchgraph_nodes.events.threshold import Threshold
-from watchgraph_nodes.model._survey import Survey
 from watchgraph_nodes.model._usual import FIGHT, usual_of
 from watchgraph_nodes.model.survey import TakeSurvey
 from watchgraph_nodes.model.usual import Calibrate
@@ -22,6 +21,7 @@ from watchgraph_nodes.score.crowd import Crowd
 from watchgraph_nodes.score.direction import Direction
 from watchgraph_nodes.score.entropy import Entropy
 from watchgraph_nodes.score.speed import Speed
+from watchgraph_nodes.types.baseline import Survey
 
 VIDEO = Recording(320, 240, 10)
 WALK = 0.1

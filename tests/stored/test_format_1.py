@@ -14,9 +14,9 @@ from watchgraph import Gap, Recording, Results, load_graph
 from watchgraph.evaluate.events import evaluate
 from watchgraph.scene import Scene
 from watchgraph.testing import run_node
-from watchgraph_nodes.model._survey import Survey
-from watchgraph_nodes.model._view import view_of
 from watchgraph_nodes.model.usual import Calibrate
+from watchgraph_nodes.types.baseline import Survey
+from watchgraph_nodes.types.view import view_of
 
 STORED = Path(__file__).with_name("format_1")
 WHOLE, CUT = "door_20270105_220000.mp4", "door_20270105_220100.mp4"

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import UsageError
-from watchgraph_nodes.model._survey import Survey
 from watchgraph_nodes.route._dictionary import RouteDictionary
+from watchgraph_nodes.types.baseline import Survey
 
 FORMAT = 1
 MOST_VIEWS = 128

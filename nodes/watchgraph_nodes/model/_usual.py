@@ -1,21 +1,21 @@
 """From a survey to what is usual at each place, and what would be alarming."""
 
-from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
-from watchgraph_nodes.model._survey import (
+from watchgraph_nodes.types.baseline import (
     AMOUNTS,
     COLUMNS,
+    FIGHT,
     LEAST_BUSY_SECONDS,
     ROWS,
     SIZES,
     SPEEDS,
     Floats,
+    Place,
     Survey,
-    place_of,
+    Usual,
 )
 
 BORROWED = 5.0
@@ -27,32 +27,6 @@ DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
 TRAFFIC = 0.25
 """Diagonals a second. In a view of faster traffic, flow often mismatches, which looks like agitation."""
-FIGHT = 0.029
-"""The agitation that raises an event where nothing is known."""
-
-
-class Place(NamedTuple):
-    speed: float
-    brisk: float
-    """The speed that seven in ten movers keep below. Speeds are in frame diagonals a second."""
-    alarming_speed: float
-    trust: float
-    """From 0 to 1: how far the speeds rest on evidence."""
-    height: float
-    """Of a mover, in frame heights."""
-    company: list[float]
-    """For each heading, the share of movers that do not go against it."""
-    alarming_agitation: float
-
-
-@dataclass(frozen=True)
-class Usual:
-    places: list[Place]
-    learned: bool
-    """From footage that the user calls normal, and not merely from the video that is being judged."""
-
-    def at(self, x: float, y: float) -> Place:
-        return self.places[place_of(x, y)]
 
 
 def usual_of(survey: Survey, learned: bool) -> Usual:

@@ -3,10 +3,9 @@ from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp
 from watchgraph_nodes.common.window import LONGEST_STEP
-from watchgraph_nodes.model._survey import AMOUNTS, COLUMNS, HEADINGS, ROWS, SIZES, SPEEDS, Floats, Survey
-from watchgraph_nodes.model._view import View
-from watchgraph_nodes.motion.agitation import Agitation
-from watchgraph_nodes.motion.movers import CELLS, HEIGHT, NO_MOVERS, SPEED, VX, VY, Movers, X, Y
+from watchgraph_nodes.types.baseline import AMOUNTS, COLUMNS, HEADINGS, ROWS, SIZES, SPEEDS, Floats, Survey
+from watchgraph_nodes.types.motion import CELLS, HEIGHT, NO_MOVERS, SPEED, VX, VY, Agitation, Movers, X, Y
+from watchgraph_nodes.types.view import View
 
 BATCH = 512
 

@@ -1,5 +1,5 @@
 from watchgraph import Gray, Node, Stamp, warm_up
-from watchgraph_nodes.model._view import View, view_of
+from watchgraph_nodes.types.view import View, view_of
 
 EVERY = 4.0
 

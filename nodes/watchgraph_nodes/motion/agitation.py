@@ -1,13 +1,12 @@
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
 from watchgraph_nodes.common.window import Window
-from watchgraph_nodes.motion._flow import DIRECTIONS, Flow, Grid
+from watchgraph_nodes.types.motion import DIRECTIONS, Agitation, Flow, Grid
 
 REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""
@@ -17,15 +16,6 @@ RADIUS = 3
 """A patch reaches this many cells from its centre, the last at half weight."""
 FAINTEST = 1e-4
 MASS, DISORDER, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, JERK, COVER = range(8)
-
-
-class Agitation(NamedTuple):
-    """Where motion is brisk and goes all ways at once."""
-
-    spots: list[tuple[float, float, float]]
-    """The x and y of each local peak in fractions of the frame, and its amount from 0 to 1."""
-    size: float
-    """The side of the patch that a spot stands for, in the pixels of the source."""
 
 
 class MeasureAgitation(Node):

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from watchgraph import Gray, Node, Stamp, warm_up
 from watchgraph_nodes.motion import _matching
-from watchgraph_nodes.motion._flow import Flow, Grid
 from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
+from watchgraph_nodes.types.motion import Flow, Grid
 
 Pyramid = list[NDArray[np.uint8]]
 

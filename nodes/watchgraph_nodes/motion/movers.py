@@ -1,35 +1,32 @@
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
-from watchgraph_nodes.motion._flow import Flow
-
-X, Y, VX, VY, SPEED, CELLS, BODY, LEFT, TOP, WIDTH, HEIGHT = range(11)
+from watchgraph_nodes.types.motion import (
+    BODY,
+    CELLS,
+    HEIGHT,
+    LEFT,
+    NO_MOVERS,
+    SPEED,
+    TOP,
+    VX,
+    VY,
+    WIDTH,
+    Flow,
+    Movers,
+    X,
+    Y,
+)
 
 MEMORY = 0.4
 """Seconds over which a velocity is averaged: about a step, so that the swing of limbs cancels."""
 PATH_X, PATH_Y, PATH_LENGTH, AGE = range(4)
 SETTLED = 0.3
 """The age, which grows from 0 to 1, at which a path counts: after two frames."""
-
-
-@dataclass(frozen=True, eq=False)
-class Movers:
-    """The things in one frame that are going somewhere."""
-
-    rows: NDArray[np.float32]
-    """N x 11. X and Y are fractions of the frame; VX, VY and SPEED are in frame diagonals a second; CELLS
-    counts the cells that agree on them. BODY numbers the connected region of motion, which several movers
-    may share, and LEFT, TOP, WIDTH and HEIGHT are its box in fractions of the frame."""
-    blind: bool = False
-    """As for `Flow`."""
-
-
-NO_MOVERS = Movers(np.zeros((0, 11), np.float32))
 
 
 class FindMovers(Node):

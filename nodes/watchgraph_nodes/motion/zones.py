@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from watchgraph_nodes.common.zoned import Zoned
-from watchgraph_nodes.motion._flow import Flow
+from watchgraph_nodes.types.motion import Flow
 
 RESOLUTION = 256
 

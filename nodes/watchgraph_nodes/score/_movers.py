@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from watchgraph import Box, Node, Recording, Score, Stamp, warm_up
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.common.window import Window
-from watchgraph_nodes.model._usual import Place, Usual
-from watchgraph_nodes.motion.movers import HEIGHT, LEFT, TOP, WIDTH, X, Y
+from watchgraph_nodes.types.baseline import Place, Usual
+from watchgraph_nodes.types.motion import HEIGHT, LEFT, TOP, WIDTH, X, Y
 
 Mover = list[float]
 REACH = 0.5

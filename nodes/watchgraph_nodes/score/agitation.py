@@ -1,7 +1,7 @@
 from watchgraph import STATELESS, Node, Score
 from watchgraph_nodes.common.scale import on_scale
-from watchgraph_nodes.model._usual import FIGHT, Usual
-from watchgraph_nodes.motion.agitation import Agitation
+from watchgraph_nodes.types.baseline import FIGHT, Usual
+from watchgraph_nodes.types.motion import Agitation
 
 
 class ScoreAgitation(Node):

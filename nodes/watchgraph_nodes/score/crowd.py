@@ -5,9 +5,9 @@ from typing import NamedTuple
 from watchgraph import Node, Score, Stamp
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.common.window import LONGEST_STEP, Window
-from watchgraph_nodes.model._usual import Usual
-from watchgraph_nodes.motion.movers import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 from watchgraph_nodes.score._movers import Mover, box_of
+from watchgraph_nodes.types.baseline import Usual
+from watchgraph_nodes.types.motion import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 
 REACH = 1.0
 PANIC = 0.025

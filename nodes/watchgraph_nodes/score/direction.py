@@ -2,10 +2,9 @@ import math
 from collections.abc import Iterator
 
 from watchgraph import Score, Stamp
-from watchgraph_nodes.model._survey import HEADINGS
-from watchgraph_nodes.model._usual import Place
-from watchgraph_nodes.motion.movers import CELLS, SPEED, VX, VY, Movers
 from watchgraph_nodes.score._movers import Mover, OddestMover
+from watchgraph_nodes.types.baseline import HEADINGS, Place
+from watchgraph_nodes.types.motion import CELLS, SPEED, VX, VY, Movers
 
 RARE = 0.02
 

@@ -2,9 +2,9 @@ import math
 from collections.abc import Iterator
 
 from watchgraph import Score, Stamp, Tracks
-from watchgraph_nodes.model._usual import Place, Usual
-from watchgraph_nodes.motion.movers import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
 from watchgraph_nodes.score._movers import Mover, OddestMover
+from watchgraph_nodes.types.baseline import Place, Usual
+from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
 """Own heights a second: a walk is 0.8, and a car in town up to 8."""

@@ -1,4 +1,4 @@
-"""What was seen at each place of a view: histograms of a fixed size, which add up over videos."""
+"""What was seen at each place of a view (`Survey`), and what is therefore usual there (`Usual`)."""
 
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple, Self
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph_nodes.model._view import VIEW_SHAPE
+from watchgraph_nodes.types.view import VIEW_SHAPE
 
 Floats = NDArray[np.float64]
 
@@ -14,6 +14,8 @@ ROWS, COLUMNS = 9, 12
 HEADINGS = 8
 LEAST_BUSY_SECONDS = 15.0
 """A view with less movement than this teaches nothing."""
+FIGHT = 0.029
+"""The agitation that raises an event where nothing is known."""
 
 
 class Bins(NamedTuple):
@@ -66,3 +68,27 @@ class Survey:
     @property
     def busy_seconds(self) -> float:
         return float(self.seconds[1])
+
+
+class Place(NamedTuple):
+    speed: float
+    brisk: float
+    """The speed that seven in ten movers keep below. Speeds are in frame diagonals a second."""
+    alarming_speed: float
+    trust: float
+    """From 0 to 1: how far the speeds rest on evidence."""
+    height: float
+    """Of a mover, in frame heights."""
+    company: list[float]
+    """For each heading, the share of movers that do not go against it."""
+    alarming_agitation: float
+
+
+@dataclass(frozen=True)
+class Usual:
+    places: list[Place]
+    learned: bool
+    """From footage that the user calls normal, and not merely from the video that is being judged."""
+
+    def at(self, x: float, y: float) -> Place:
+        return self.places[place_of(x, y)]

@@ -1,0 +1,83 @@
+"""What the `motion` nodes give: flow, the movers in it, and its agitation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+DIRECTIONS = 12
+X, Y, VX, VY, SPEED, CELLS, BODY, LEFT, TOP, WIDTH, HEIGHT = range(11)
+"""The columns of `Movers.rows`."""
+
+
+class Grid(NamedTuple):
+    """Where the cells lie, in the pixels of the source."""
+
+    rows: int
+    columns: int
+    x: float
+    y: float
+    """The centre of the first cell."""
+    step: float
+    diagonal: float
+    """The frame's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """The cells of one frame that moved, with the camera's own motion taken out."""
+
+    points: NDArray[np.float32]
+    """N x 4: a cell's column and row, and its velocity in x and y in frame diagonals a second."""
+    grid: Grid
+    blind: bool = False
+    """Nothing could be measured: this is the first frame, or follows a break, a cut or a hard knock."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def positions(self) -> NDArray[np.float32]:
+        """N x 2, in the pixels of the source."""
+        return self.points[:, :2] * np.float32(self.grid.step) + np.array(self.grid[2:4], np.float32)
+
+    @property
+    def velocities(self) -> NDArray[np.float32]:
+        return self.points[:, 2:]
+
+
+def direction_entropy(flow: Flow, boxes: NDArray[np.float32]) -> NDArray[np.float64]:
+    """For each box, the entropy from 0 to 1 of its 12 directions of flow, weighted by speed."""
+    x, y = flow.velocities.T
+    votes = np.zeros((len(flow), DIRECTIONS))
+    sector = np.rint(np.arctan2(y, x) * (DIRECTIONS / (2 * np.pi))).astype(int) % DIRECTIONS
+    votes[np.arange(len(flow)), sector] = np.hypot(x, y)
+    offsets = flow.positions - boxes[:, None, :2]
+    histograms = ((offsets >= 0) & (offsets < boxes[:, None, 2:])).all(axis=2) @ votes
+    shares = histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1e-12)
+    return (shares * -np.log(np.maximum(shares, 1e-12))).sum(axis=1) / np.log(DIRECTIONS)
+
+
+@dataclass(frozen=True, eq=False)
+class Movers:
+    """The things in one frame that are going somewhere."""
+
+    rows: NDArray[np.float32]
+    """N x 11. X and Y are fractions of the frame; VX, VY and SPEED are in frame diagonals a second; CELLS
+    counts the cells that agree on them. BODY numbers the connected region of motion, which several movers
+    may share, and LEFT, TOP, WIDTH and HEIGHT are its box in fractions of the frame."""
+    blind: bool = False
+    """As for `Flow`."""
+
+
+NO_MOVERS = Movers(np.zeros((0, 11), np.float32))
+
+
+class Agitation(NamedTuple):
+    """Where motion is brisk and goes all ways at once."""
+
+    spots: list[tuple[float, float, float]]
+    """The x and y of each local peak in fractions of the frame, and its amount from 0 to 1."""
+    size: float
+    """The side of the patch that a spot stands for, in the pixels of the source."""
