@@ -145,6 +145,29 @@ def test_a_graph_is_a_node_and_set_reaches_into_it(load, tmp_path):
     assert [steps[name].links[0].node for name in ("more.a", "out")] == ["base.area", "more.b"]
 
 
+def test_an_outer_node_takes_the_place_of_an_inner_one(load, tmp_path):
+    (tmp_path / "base.yaml").write_text(SOUND)
+    outer = """nodes:
+      base: {use: ./base.yaml, from: {area: mine}}
+      mine: {use: ./probes.py:Level, from: base.gray}"""
+    graph = load(outer)
+    assert list(graph.network.edges) == [
+        ("base.video", "base.gray"),
+        ("base.gray", "mine"),
+        ("mine", "base.out"),
+    ]
+    assert graph.unused == ("base.mask", "base.area")
+    between = load(outer.replace("Level, from: base.gray", "Plus, from: base.area"))
+    assert list(between.steps)[-3:] == ["base.area", "mine", "base.out"]
+    assert between.steps["base.out"].links[0].node == "mine"
+    assert (
+        "base.out"
+        not in load(outer.replace("area:", "out:") + "\n      w: {use: ./probes.py:Write, from: mine}").steps
+    )
+    with pytest.raises(UsageError, match=r"graph\.yaml:2: .*no input or node 'arae'. Did you mean 'area'"):
+        load(outer.replace("area:", "arae:"))
+
+
 @pytest.mark.parametrize(
     ("text", "says"),
     [

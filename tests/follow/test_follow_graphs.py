@@ -98,6 +98,6 @@ def test_wrong_truth_is_refused(text, cause, tmp_path):
 
 def test_a_plot_leaves_gaps_and_keeps_labels_as_text():
     plot = ElementTree.fromstring(line_plot({"<a> & b": (range(5), [0, 1, np.nan, 3, 4])}, "title", "x", "y"))
-    [line] = plot.findall(f"{SVG}path[@class='line']")
+    [line] = plot.findall(f".//{SVG}g[@id='line-0']/{SVG}path")
     assert (line.get("d").count("M"), line.get("d").count("L")) == (2, 2)
     assert "<a> & b" in [text.text for text in plot.iter(f"{SVG}text")]

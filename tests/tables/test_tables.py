@@ -102,6 +102,21 @@ def test_wrong_boxes_are_never_passed_over(tmp_path, text, message):
         read_boxes(saved(tmp_path, text))
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace(",", ";"), "line 1: it has no column 'video'"),
+        (CLEAN.partition("\n")[2], "line 1: it has no column 'video'"),
+        (CLEAN + "c.mp4,1", "line 4: 2 cells, but 3"),
+        ("", "line 1: it has no column 'video'"),
+    ],
+)
+def test_our_own_table_is_refused_once_changed_or_cut(tmp_path, text, message):
+    assert len(read_table(saved(tmp_path, CLEAN), LABELS, strict=True)) == 2
+    with pytest.raises(UsageError, match=message):
+        read_table(saved(tmp_path, text), LABELS, optional=["score"], strict=True)
+
+
 def test_optional_and_other_columns(tmp_path):
     path = saved(tmp_path, "frame,score,Speed\n0,,2\n1,3,\n")
     table = read_table(

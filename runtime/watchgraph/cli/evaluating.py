@@ -14,7 +14,12 @@ def print_evaluation(measure: str, folder: Path, truth: Path) -> None:
     results = Results(folder)
     if not truth.exists():
         raise UsageError(f"--truth: there is no {truth}")
-    evaluation: Evaluation = import_module(f"watchgraph.evaluate.{measure}").evaluate(results, truth)
+    try:
+        evaluation: Evaluation = import_module(f"watchgraph.evaluate.{measure}").evaluate(results, truth)
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"`eval {measure}` needs {error.name}: install watchgraph with its extra `eval`."
+        ) from None
     for title, rows in evaluation.tables.items():
         columns = list(dict.fromkeys(column for row in rows for column in row))
         say(title)

@@ -197,9 +197,6 @@ def _parsed(overrides: list[str] | None) -> dict[str, Any]:
 def main() -> None:
     # A worker is one core. Said before numpy loads, this also saves starting a thread per core.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    # uv installs no bytecode. Where an image forbids writing it, every start would compile every library.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    sys.dont_write_bytecode = False
     # The process is about to end: a last search for garbage would only make the user wait.
     atexit.register(gc.freeze)
     claim_process()

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from unicodedata import east_asian_width
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -22,11 +21,17 @@ def complain(line: str) -> None:
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    cells = [[plain(f"{cell:.3f}" if isinstance(cell, float) else cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        print(indent + "  ".join(padded).rstrip())
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table.grid(padding=(0, 2))
+    for row in rows:
+        grid.add_row(*(Text(plain(f"{cell:.3f}" if isinstance(cell, float) else cell)) for cell in row))
+    # A row stays one line however long it is, so that it can be searched and piped.
+    console = Console(width=100_000)
+    for line in console.render_lines(grid, pad=False) if grid.row_count else ():
+        print(indent + "".join(part.text for part in line).rstrip())
 
 
 def clock(seconds: float) -> str:
@@ -37,7 +42,3 @@ def clock(seconds: float) -> str:
 
 def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
-def _width(text: str) -> int:
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)

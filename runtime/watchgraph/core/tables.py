@@ -1,4 +1,4 @@
-"""The one reader of tables as people type and save them, and the one CSV writer."""
+"""CSV tables: reading them as people type and save them, and writing and reading our own."""
 
 import codecs
 import csv
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from watchgraph.core.errors import UsageError
 
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ";\t|, "
+"""Commas come after the others, between which they are decimal commas."""
 _LINES_SEARCHED = 50
 _ROWS_AT_ONCE = 10_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -52,6 +53,7 @@ class _Layout(NamedTuple):
     places: dict[str, int]
     width: int
     """Cells in the header, or else in the first row."""
+    strict: bool = False
 
 
 def read_table(
@@ -61,11 +63,15 @@ def read_table(
     optional: Collection[str] = (),
     aliases: Mapping[str, Collection[str]] | None = None,
     others: type | None = None,
+    strict: bool = False,
 ) -> Table:
     """Read `columns`, each of type `int`, `float` or `str`: by name under a header, or else in this order.
 
     An `optional` column may be absent, and its blank cells are NaN if it holds floats. `aliases` are further
     names that a header may use. Other columns of a header are read as type `others`, or else left out.
+
+    A file that watchgraph wrote is read `strict`: the first line is the header, with commas and these very
+    names, and every row is whole.
     """
     path = Path(path)
     required = [name for name in columns if name not in optional]
@@ -73,7 +79,10 @@ def read_table(
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             top = list(islice(file, _LINES_SEARCHED))
-            layout = _find_layout(path, top, columns, required, names, others is not None)
+            if strict:
+                layout = _own_layout(path, top, columns, required, others is not None)
+            else:
+                layout = _find_layout(path, top, columns, required, names, others is not None)
             file.seek(0)
             rows = _rows(path, file, layout)
             kinds = {name: columns.get(name, others or str) for name in layout.places}
@@ -104,6 +113,16 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _own_layout(
+    path: Path, top: list[str], columns: Collection[str], required: list[str], keep_others: bool
+) -> _Layout:
+    header = [_unguard(name) for name in next(csv.reader(top), [])]
+    if missing := [name for name in required if name not in header]:
+        raise UsageError(f"{path}, line 1: it has no column '{missing[0]}', so it was changed. Run again.")
+    places = {name: place for place, name in enumerate(header) if keep_others or name in columns}
+    return _Layout(",", 1, places, len(header), strict=True)
+
+
 def _find_layout(
     path: Path,
     top: list[str],
@@ -116,42 +135,41 @@ def _find_layout(
     order = list(columns)
     numeric = [order.index(name) for name in required if columns[name] is not str]
     width = max((order.index(name) + 1 for name in required), default=1)
-    expected = f"Expected the columns {', '.join(required)}."
     doubt = ""
-    for above, line in enumerate(top):
+    for number, line in enumerate(top, start=1):
         splits = {separator: _split(line, separator) for separator in _SEPARATORS}
         for separator, cells in splits.items():
             found = [names.get(_plain(cell), _unguard(cell) if keep_others else "") for cell in cells]
             if set(required) <= set(found) and set(order) & set(found):
                 if twice := [name for name in found if name and found.count(name) > 1]:
-                    raise UsageError(f"{path}, line {above + 1}: there are two columns for '{twice[0]}'.")
-                places = {name: place for place, name in enumerate(found) if name}
-                return _Layout(separator, above + 1, places, len(cells))
-        numbers = {s: sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) for s, cells in splits.items()}
-        # Commas go last, since between other separators they are decimal commas.
-        for separator in ";\t|, ":
-            cells = splits[separator]
-            if len(cells) >= width and all(_NUMBER.fullmatch(cells[place]) for place in numeric):
-                if doubt:
-                    raise UsageError(doubt)
+                    raise UsageError(f"{path}, line {number}: there are two columns for '{twice[0]}'.")
                 return _Layout(
-                    separator, above, dict(zip(order, range(len(cells)), strict=False)), len(cells)
+                    separator, number, {name: i for i, name in enumerate(found) if name}, len(cells)
                 )
         for separator, cells in splits.items():
-            found = [names[_plain(cell)] for cell in cells if _plain(cell) in names]
-            filled = sum(map(bool, cells))
-            if doubt or filled < 2:
-                continue
-            if 2 * numbers[separator] >= filled and numbers[separator] >= min(2, len(numeric)) > 0:
-                doubt = f"{path}, line {above + 1}: cannot read {line.strip()[:60]!r}. {expected}"
-            elif 2 * len(found) >= filled or (
-                separator != " " and (found or filled >= max(3, len(required)))
-            ):
-                missing = next(name for name in required if name not in found)
-                doubt = f"{path}, line {above + 1}: the header has no column '{missing}'. {expected}"
+            if not doubt and len(cells) >= width and all(_NUMBER.fullmatch(cells[i]) for i in numeric):
+                places = dict(zip(order, range(len(cells)), strict=False))
+                return _Layout(separator, number - 1, places, len(cells))
+        if not doubt and (why := _why_no_title(line, splits, names, required)):
+            doubt = f", line {number}: {why}"
     if any(line.strip() for line in top):
-        raise UsageError(doubt or f"{path}: found neither a header nor a row of data. {expected}")
+        cause = doubt or ": found neither a header nor a row of data"
+        raise UsageError(f"{path}{cause}. Expected the columns {', '.join(required)}.")
     return _Layout(",", 0, {name: order.index(name) for name in required}, width)
+
+
+def _why_no_title(line: str, splits: dict[str, list[str]], names: dict[str, str], required: list[str]) -> str:
+    """A mistyped header or first row must not be passed over."""
+    for separator, cells in splits.items():
+        filled = [cell for cell in cells if cell]
+        known = {names.get(_plain(cell)) for cell in filled} - {None}
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
+        if 2 * numbers >= len(filled) and numbers >= 2:
+            return f"cannot read {line.strip()[:60]!r}"
+        is_wide = separator != " " and (known or len(filled) >= max(3, len(required)))
+        if len(filled) > 1 and (is_wide or 2 * len(known) >= len(filled)):
+            return f"the header has no column '{next(name for name in required if name not in known)}'"
+    return ""
 
 
 def _rows(path: Path, file: TextIO, layout: _Layout) -> Iterator[_Row]:
@@ -161,7 +179,7 @@ def _rows(path: Path, file: TextIO, layout: _Layout) -> Iterator[_Row]:
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            if "".join(cells).strip() and not _is_comment(cells):
+            if layout.strict or ("".join(cells).strip() and not _is_comment(cells)):
                 yield layout.lines_above + reader.line_num, cells
     except csv.Error as error:
         raise UsageError(f"{path}, line {layout.lines_above + reader.line_num}: {error}.") from None
@@ -171,10 +189,9 @@ def _convert(
     path: Path, rows: list[_Row], layout: _Layout, kinds: dict[str, type], required: list[str]
 ) -> Table:
     for line, cells in rows:
-        if len(cells) < layout.width:
-            cells += [""] * (layout.width - len(cells))
-        elif len(cells) > layout.width and "".join(cells[layout.width :]).strip():
+        if len(cells) != layout.width and (layout.strict or "".join(cells[layout.width :]).strip()):
             raise UsageError(f"{path}, line {line}: {len(cells)} cells, but {layout.width} in the top row.")
+        cells += [""] * (layout.width - len(cells))
     table = Table(path, {}, np.array([line for line, _ in rows], np.int64))
     for name, kind in kinds.items():
         place = layout.places[name]

@@ -25,7 +25,7 @@ _PARAM = re.compile(r"\$\{(\w+)\}")
 _SHOW_BRACES = str.maketrans("\ue000\ue001", "{}")
 
 
-class Table(dict[str, Any]):
+class LinedMapping(dict[str, Any]):
     """A mapping that knows the line of each key."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ def read_yaml(path: Path) -> Any:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise UsageError(f"{path} is larger than a graph may be ({MAX_BYTES // 1024} kB)")
+            raise UsageError(f"{path} is larger than the limit for YAML files ({MAX_BYTES // 1024} kB)")
         # Text pasted from a web page holds no-break spaces that look like the usual ones.
         text = content.decode("utf-8-sig").replace("\xa0", " ")
     except OSError as error:
@@ -100,7 +100,7 @@ class _Builder:
             return text if node.style else _scalar(text)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]
-        table, merged = Table(), []
+        table, merged = LinedMapping(), []
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.error(key, "a key must be plain text")
@@ -113,7 +113,7 @@ class _Builder:
             else:
                 table[key.value], table.lines[key.value] = value, key.start_mark.line + 1
         for other in merged:
-            if not isinstance(other, Table):
+            if not isinstance(other, LinedMapping):
                 raise self.error(node, "only a mapping can be merged with <<")
             for name in [name for name in other if name not in table]:
                 table[name], table.lines[name] = other[name], other.lines[name]

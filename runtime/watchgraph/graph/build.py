@@ -1,11 +1,11 @@
 """Wiring and checking a graph. Every fault is found here or by the planner, before any frame is read."""
 
-from collections.abc import Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, get_origin
 
+import networkx as nx
 import numpy as np
 
 from watchgraph.core.errors import UsageError, suggest
@@ -14,7 +14,7 @@ from watchgraph.core.pictures import Color, Frame, Gray
 from watchgraph.core.ports import Port, ports_of
 from watchgraph.graph.document import Document, Given, find_graph
 from watchgraph.graph.expand import Draft, Expansion, Ref
-from watchgraph.graph.model import Graph, Link, Step
+from watchgraph.graph.model import Graph, Link, Step, network_of
 from watchgraph.graph.references import Target, resolve
 from watchgraph.graph.registry import find_node
 from watchgraph.graph.settings import make_step
@@ -34,13 +34,17 @@ def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Seq
     if document.inputs:
         raise document.origin.error("this graph has `inputs`, so it is a part: `use:` it in another graph")
     expansion = Expansion()
-    expansion.add_graph(document, {key: Given(value, f"--set {key}") for key, value in (set or {}).items()})
+    overrides = {
+        key: value if isinstance(value, Given) else Given(value, f"--set {key}", overrides=True)
+        for key, value in (set or {}).items()
+    }
+    expansion.add_graph(document, overrides)
     wiring = _Wiring(expansion)
     for name in _order(expansion):
         wiring.add(name, expansion.drafts[name])
     for text in save:
         wiring.save(Given(text, f"--save {text}"))
-    steps = _feeding_a_sink(wiring.steps)
+    steps = _feeding_a_sink(wiring.steps, expansion.replaced)
     if not steps:
         raise document.origin.error("the graph writes nothing. Add a sink: `watchgraph nodes` lists them.")
     sources = [name for name, step in steps.items() if issubclass(step.type.load(), Source)]
@@ -56,37 +60,28 @@ def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Seq
 
 def _order(expansion: Expansion) -> list[str]:
     """Each node after those that feed it, and otherwise as written."""
-    feeders = {
-        name: {
-            target.node: ref for ref in chain(*draft.sources.values()) for target in resolve(expansion, ref)
-        }
-        for name, draft in expansion.drafts.items()
-    }
-    sorter = TopologicalSorter(feeders)
-    try:
-        sorter.prepare()
-    except CycleError as error:
-        cycle = error.args[1]
-        complaint = f"these nodes form a cycle: {' > '.join(cycle)}. Remove one link."
-        raise feeders[cycle[-1]][cycle[-2]].text.error(complaint) from None
-    position = {name: number for number, name in enumerate(feeders)}
-    order: list[str] = []
-    ready: list[str] = []
-    while sorter.is_active():
-        ready = sorted([*ready, *sorter.get_ready()], key=position.__getitem__)
-        order.append(ready.pop(0))
-        sorter.done(order[-1])
-    return order
+    network = nx.DiGraph()
+    network.add_nodes_from(expansion.drafts)
+    for name, draft in expansion.drafts.items():
+        for ref in chain(*draft.sources.values()):
+            network.add_edges_from(((target.node, name) for target in resolve(expansion, ref)), ref=ref)
+    if not nx.is_directed_acyclic_graph(network):
+        cycle = nx.find_cycle(network)
+        names = " > ".join([cycle[0][0], *(reader for _, reader in cycle)])
+        raise network.edges[cycle[-1]]["ref"].text.error(
+            f"these nodes form a cycle: {names}. Remove one link."
+        )
+    position = {name: number for number, name in enumerate(expansion.drafts)}
+    return list(nx.lexicographical_topological_sort(network, key=position.get))
 
 
-def _feeding_a_sink(steps: dict[str, Step]) -> dict[str, Step]:
-    needed: set[str] = set()
-    for name, step in reversed(steps.items()):
-        if name in needed or step.is_sink:
-            needed |= {name, *(link.node for link in step.links)}
-    has_source = {name for name, step in steps.items() if needed and issubclass(step.type.load(), Source)}
-    if not needed & has_source:
-        needed |= has_source
+def _feeding_a_sink(steps: dict[str, Step], replaced: Collection[str]) -> dict[str, Step]:
+    network = network_of(steps)
+    sinks = [name for name, step in steps.items() if step.is_sink and name not in replaced]
+    needed = set(sinks).union(*(nx.ancestors(network, name) for name in sinks))
+    sources = {name for name, step in steps.items() if issubclass(step.type.load(), Source)}
+    if needed and not needed & sources:
+        needed |= sources
     return {name: step for name, step in steps.items() if name in needed}
 
 

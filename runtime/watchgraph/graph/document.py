@@ -24,19 +24,17 @@ class Given:
     value: Any
     where: str
     base: Path = Path()
-    named_at: str = ""
-    """Where its name was written, if the value came from a param."""
+    overrides: bool = False
+    """It was given for this very run, as with `--set`. Such a value is never passed over in silence."""
+    from_param: bool = False
+    name_where: str = ""
+    """For messages: where its name was written, if not beside the value."""
 
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.where}: {message}")
 
-    @property
-    def typed(self) -> bool:
-        """Whether it was given for this very run. Such a value is never passed over in silence."""
-        return self.where.startswith("--set")
-
     def name_error(self, message: str) -> UsageError:
-        return UsageError(f"{self.named_at or self.where}: {message}")
+        return UsageError(f"{self.name_where or self.where}: {message}")
 
     def entries(self, what: str, *, fold_case: bool = False) -> dict[str, "Given"]:
         """The value as a mapping."""
@@ -51,7 +49,7 @@ class Given:
             name = str(key).lower() if fold_case else str(key)
             if name in entries:
                 raise UsageError(f"{where}: '{name}' is given twice. Keep one of them.")
-            entries[name] = Given(value, where, self.base)
+            entries[name] = Given(value, where, self.base, self.overrides)
         return entries
 
     def items(self) -> list[str]:
@@ -85,7 +83,7 @@ class Given:
             return _PARAM.sub(as_text, value)
 
         if isinstance(self.value, str) and (whole := _PARAM.fullmatch(self.value)):
-            return replace(lookup(whole[1]), named_at=self.named_at or self.where)
+            return replace(lookup(whole[1]), from_param=True, name_where=self.name_where or self.where)
         return replace(self, value=fill(self.value))
 
     def params_used(self) -> list[str]:

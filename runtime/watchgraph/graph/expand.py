@@ -25,6 +25,12 @@ class Ref(NamedTuple):
     label: str | None = None
 
 
+class Replacement(NamedTuple):
+    refs: list[Ref]
+    scope: str
+    """It holds for the nodes whose names start with this. Others can still read the node that it replaces."""
+
+
 @dataclass
 class Draft:
     """A node that is yet to be checked."""
@@ -43,6 +49,8 @@ class Expansion:
     drafts: dict[str, Draft] = field(default_factory=dict)
     aliases: dict[str, list[Ref]] = field(default_factory=dict)
     """Names that stand for others: an inner graph's inputs and output, and the copies of an `each`."""
+    replaced: dict[str, Replacement] = field(default_factory=dict)
+    """The nodes of inner graphs in whose place an outer node was given."""
     left_out: set[str] = field(default_factory=set)
     entries: int = 0
 
@@ -100,7 +108,7 @@ class Expansion:
             return
         if "when" in keys and not _holds(keys.pop("when"), params):
             for given in keys.values():
-                if given.typed and not given.named_at:
+                if given.overrides and not given.from_param:
                     raise given.error(
                         f"the node '{scope + name}' is left out by its `when`, so this has no effect"
                     )
@@ -127,12 +135,11 @@ class Expansion:
         except UsageError as error:
             raise draft.use.error(f"{error} A node type is written family.method.") from None
         graph = Document.read(path)
-        for port, refs in draft.sources.items():
-            if not graph.inputs or (port is not None and port not in graph.inputs):
-                remedy = suggest(port or "", graph.inputs, "inputs")
-                raise refs[0].text.error(
-                    f"the graph '{draft.use.value}' has no input '{port or ''}'. {remedy}"
-                )
+        if None in draft.sources and not graph.inputs:
+            raise draft.sources[None][0].text.error(
+                f"the graph '{draft.use.value}' has no inputs. To replace one of its nodes with one of yours,"
+                " write `from: {ITS_NODE: YOURS}`."
+            )
         if graph.inputs and not draft.sources:
             raise draft.place.error(f"'{name}' needs `from:` for its inputs: {', '.join(graph.inputs)}")
         for position, port in enumerate(graph.inputs):
@@ -144,9 +151,20 @@ class Expansion:
         settings = {
             k: v
             for k, v in draft.settings.items()
-            if k in graph.params or v.typed or k not in draft.droppable
+            if k in graph.params or v.overrides or k not in draft.droppable
         }
         self.add_graph(graph, settings, f"{name}.", depth)
+        for inner, refs in draft.sources.items():
+            if inner is not None and inner not in graph.inputs:
+                self._replace(f"{name}.", inner, refs, draft.use)
+
+    def _replace(self, scope: str, inner: str, refs: list[Ref], graph: Given) -> None:
+        names = [*self.drafts, *self.aliases, *sorted(self.left_out)]
+        inside = {name.removeprefix(scope).lower(): name for name in names if name.startswith(scope)}
+        if inner not in inside:
+            remedy = suggest(inner, inside, "inputs and nodes")
+            raise refs[0].text.error(f"the graph '{graph.value}' has no input or node '{inner}'. {remedy}")
+        self.replaced[inside[inner]] = Replacement(refs, scope)
 
 
 def _as_param(name: str, default: Given, given: Given) -> Given:

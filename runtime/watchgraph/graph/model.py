@@ -1,8 +1,12 @@
 """A checked graph."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import networkx as nx
 
 from watchgraph.core.node import Memory, Node
 from watchgraph.core.ports import Port, Ports, ports_of
@@ -55,6 +59,17 @@ class Step:
         return self.type.load()(**self.settings)
 
 
+def network_of(steps: Mapping[str, Step]) -> nx.DiGraph:
+    """An edge leads from a node to each that reads it, and holds the outputs that are read as `ports`."""
+    network = nx.DiGraph()
+    network.add_nodes_from(steps)
+    for name, step in steps.items():
+        for link in step.links:
+            network.add_edge(link.node, name)
+            network.edges[link.node, name].setdefault("ports", set()).add(link.port)
+    return network
+
+
 @dataclass(frozen=True)
 class Graph:
     description: str
@@ -63,6 +78,10 @@ class Graph:
     """Each comes after those that feed it."""
     unused: tuple[str, ...]
     """The nodes that were left out because they feed no sink."""
+
+    @cached_property
+    def network(self) -> nx.DiGraph:
+        return network_of(self.steps)
 
     def port(self, link: Link) -> Port:
         return self.steps[link.node].ports.outputs[link.port]

@@ -24,10 +24,13 @@ def resolve(
     for choice in re.split(r"\s+or\s+", str(ref.text.value)):
         name, port = _split(graph, ref, choice)
         label = ref.label or name.rpartition(".")[2]
-        if name in graph.aliases:
-            for alias in graph.aliases[name]:
+        aliases = graph.aliases.get(name)
+        if name in graph.replaced and ref.scope.startswith(graph.replaced[name].scope):
+            aliases = graph.replaced[name].refs
+        if aliases is not None:
+            for alias in aliases:
                 inner = resolve(graph, alias, present, depth + 1)
-                one = len(inner) == 1 == len(graph.aliases[name]) and not alias.label
+                one = len(inner) == 1 == len(aliases) and not alias.label
                 found += [Target(t.node, port or t.port, label if one else t.label) for t in inner]
         elif name in (graph.drafts if present is None else present):
             found.append(Target(name, port, label))

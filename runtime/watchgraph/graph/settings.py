@@ -22,7 +22,7 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
     for key, setting in draft.settings.items():
         if key in known:
             given[known[key]] = setting
-        elif key not in draft.droppable or setting.typed:
+        elif key not in draft.droppable or setting.overrides:
             remedy = suggest(key, known.values(), "settings")
             if setting.value is None:
                 remedy = "Inside {...} write `name: value`, and quote a value that holds commas."
@@ -50,7 +50,7 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
     except Exception as error:
         cause = str(error) if isinstance(error, ValueError | WatchgraphError) else describe(error)
         raise draft.place.error(f"{title}: {cause}") from error
-    tuned = any(setting.named_at for setting in given.values())
+    tuned = any(setting.from_param for setting in given.values())
     resolved = model(**settings).model_dump(mode="json", fallback=repr)
     return Step(
         name,
