@@ -43,6 +43,11 @@ from .core.tables import Table as Table
 from .core.tables import TableWriter as TableWriter
 from .core.tables import read_table as read_table
 from .core.tables import write_table as write_table
+from .core.times import clock_at as clock_at
+from .core.times import clock_seconds as clock_seconds
+from .core.times import length_text as length_text
+from .core.times import moment_text as moment_text
+from .core.times import offset_text as offset_text
 from .evaluate.masks import MaskCounts as MaskCounts
 from .evaluate.masks import MaskTruth as MaskTruth
 from .evaluate.masks import mean_figures as mean_figures

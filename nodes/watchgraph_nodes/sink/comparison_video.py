@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Frame, Mask, Node, Stamp
-from watchgraph_nodes.sink._draw import draw_label
+from watchgraph_nodes.common.draw import draw_label
 from watchgraph_nodes.sink._file_videos import FileVideos
 
 
