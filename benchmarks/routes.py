@@ -9,11 +9,11 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Context, Recording, Stamp, Tracks, read_table
-from watchgraph_nodes.route._dictionary import learn
-from watchgraph_nodes.route._sample import RouteSample
-from watchgraph_nodes.route._spline import POINTS, decode, encode
 from watchgraph_nodes.route.spline import Spline
 from watchgraph_nodes.score.route import UnusualRoute
+from watchgraph_nodes.types.routes.dictionary import learn
+from watchgraph_nodes.types.routes.sample import RouteSample
+from watchgraph_nodes.types.routes.spline import POINTS, decode, encode
 
 JUNCTION = Context(Recording(320, 240))
 SPLITS = range(10, 15)

@@ -7,9 +7,9 @@ from support.encounters import MEET, encounter
 import watchgraph
 from watchgraph import PEDESTRIAN, VEHICLE, Score, Stamp, Tracks, UsageError
 from watchgraph.testing import check_node, run_node
-from watchgraph_nodes.motion._flow import Flow, Grid
 from watchgraph_nodes.score.paper_fusion import PaperFusion
 from watchgraph_nodes.score.paper_kind import PaperKind
+from watchgraph_nodes.types.motion import Flow, Grid
 
 
 def flow_in(directions):

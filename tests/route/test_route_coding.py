@@ -17,11 +17,11 @@ from support.routes import (
 
 from watchgraph import Stamp, Tracks
 from watchgraph.testing import run_node
-from watchgraph_nodes.route._coder import SOFTENING, remainders, sparse_code
-from watchgraph_nodes.route._dictionary import LAYERS, RouteDictionary, learn
-from watchgraph_nodes.route._sample import SAMPLE_SIZE, RouteSample
-from watchgraph_nodes.route._spline import LENGTH, POINTS, choose_count, decode, encode
 from watchgraph_nodes.route.spline import Spline
+from watchgraph_nodes.types.routes.coder import SOFTENING, remainders, sparse_code
+from watchgraph_nodes.types.routes.dictionary import LAYERS, RouteDictionary, learn
+from watchgraph_nodes.types.routes.sample import SAMPLE_SIZE, RouteSample
+from watchgraph_nodes.types.routes.spline import LENGTH, POINTS, choose_count, decode, encode
 
 
 @pytest.mark.parametrize("count", [4, 7, 12])

@@ -17,13 +17,13 @@ from support.routes import (
 
 from watchgraph import Context, Recording, Stamp, Tracks
 from watchgraph.testing import check_node
-from watchgraph_nodes.route._dictionary import RouteDictionary, learn
 from watchgraph_nodes.route.dictionary import Dictionary
 from watchgraph_nodes.route.residual import Residual
 from watchgraph_nodes.route.sample import Sample
 from watchgraph_nodes.route.sectors import Sectors
 from watchgraph_nodes.route.spline import Spline
 from watchgraph_nodes.score.route import DELAY, UnusualRoute
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary, learn
 
 
 def scores_of(paths, dictionary=None):

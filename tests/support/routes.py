@@ -6,9 +6,9 @@ import numpy as np
 
 from watchgraph import Recording, Stamp, Tracks
 from watchgraph.testing import run_node
-from watchgraph_nodes.route._dictionary import learn
 from watchgraph_nodes.route.sample import Sample
 from watchgraph_nodes.route.spline import Spline
+from watchgraph_nodes.types.routes.dictionary import learn
 
 SQUARE = Recording(400, 300)
 UPPER, LAWN, LOWER = 60, 150, 240

@@ -1,6 +1,6 @@
 from watchgraph import Node
-from watchgraph_nodes.route._dictionary import RouteDictionary, learn
-from watchgraph_nodes.route._sample import RouteSample
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary, learn
+from watchgraph_nodes.types.routes.sample import RouteSample
 
 
 class Dictionary(Node):

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from watchgraph import Node, Stamp, Tracks
 from watchgraph_nodes.common.scale import on_scale
-from watchgraph_nodes.route._dictionary import RouteDictionary
-from watchgraph_nodes.route._spline import CONTROL_COUNTS, POINTS, Floats, Routes, decode, encode
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary
+from watchgraph_nodes.types.routes.spline import CONTROL_COUNTS, POINTS, Floats, Routes, decode, encode
 
 HOLD = 2.0
 """Seconds for which a track keeps the residual of its latest route."""

@@ -1,6 +1,6 @@
 from watchgraph import Node
-from watchgraph_nodes.route._sample import SAMPLE_SIZE, RouteSample
-from watchgraph_nodes.route._spline import Route, Routes
+from watchgraph_nodes.types.routes.sample import SAMPLE_SIZE, RouteSample
+from watchgraph_nodes.types.routes.spline import Route, Routes
 
 
 class Sample(Node):
@@ -17,3 +17,6 @@ class Sample(Node):
 
     def finish(self) -> RouteSample:
         return self.sample.extended(self.fresh)
+
+    def merge_pieces(self, values: list[RouteSample]) -> RouteSample:
+        return RouteSample.merge(values)

@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Node, Stamp, Tracks
-from watchgraph_nodes.route._spline import LENGTH, POINTS, Route, Routes
+from watchgraph_nodes.types.routes.spline import LENGTH, POINTS, Route, Routes
 
 LONGEST_GAP = 2.0
 """Seconds. Where a track was for longer than this is not guessed."""

@@ -3,7 +3,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Score, Tracks
-from watchgraph_nodes.motion._flow import Flow, direction_entropy
+from watchgraph_nodes.types.motion import Flow, direction_entropy
 
 
 class Entropy(Node):

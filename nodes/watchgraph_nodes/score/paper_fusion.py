@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import PEDESTRIAN, Node, Score, Stamp, Tracks, UsageError
-from watchgraph_nodes.motion._flow import Flow, direction_entropy
+from watchgraph_nodes.types.motion import Flow, direction_entropy
 
 
 class PaperFusion(Node):

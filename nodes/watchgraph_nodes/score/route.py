@@ -7,8 +7,8 @@ from pydantic import Field
 
 from watchgraph import Node, Score, Stamp, Tracks, warm_up
 from watchgraph_nodes.common.scale import on_scale
-from watchgraph_nodes.route._dictionary import RouteDictionary
-from watchgraph_nodes.route._spline import Route, Routes, lead_somewhere
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary
+from watchgraph_nodes.types.routes.spline import Route, Routes, lead_somewhere
 
 DELAY = 20.0
 """Seconds for which a frame waits for the routes through it to be completed."""

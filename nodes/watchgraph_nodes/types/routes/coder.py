@@ -3,7 +3,7 @@
 import numpy as np
 
 from watchgraph import kernel
-from watchgraph_nodes.route._spline import Floats
+from watchgraph_nodes.types.routes.spline import Floats
 
 BOUND = 0.0035
 """The residual bound, as an RMS distance: a norm of 0.01 over the coordinates of eight control points."""

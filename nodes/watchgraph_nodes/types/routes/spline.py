@@ -40,15 +40,11 @@ def lead_somewhere(points: NDArray[np.floating]) -> NDArray[np.bool_]:
 
 @cache
 def basis(count: int) -> Floats:
-    """POINTS x count: cubic B-splines on clamped, uniform knots, by the Cox-de Boor recursion."""
+    """POINTS x count: cubic B-splines on clamped, uniform knots."""
+    from scipy.interpolate import BSpline
+
     knots = np.clip(np.arange(-3, count + 1) / (count - 3), 0, 1)
-    along = np.linspace(0, np.nextafter(1, 0), POINTS)[:, None]
-    values = ((knots[:-1] <= along) & (along < knots[1:])).astype(float)
-    for degree in (1, 2, 3):
-        spans = knots[degree:] - knots[:-degree]
-        rising = (along - knots[:-degree]) / np.where(spans > 0, spans, 1)
-        values = (rising * values)[:, :-1] + ((1 - rising) * values)[:, 1:]
-    return values
+    return BSpline.design_matrix(np.linspace(0, 1, POINTS), knots, 3).toarray()
 
 
 @cache

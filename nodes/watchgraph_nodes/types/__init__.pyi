@@ -1,0 +1,12 @@
+from .baseline import Place as Place
+from .baseline import Survey as Survey
+from .baseline import Usual as Usual
+from .motion import Agitation as Agitation
+from .motion import Flow as Flow
+from .motion import Grid as Grid
+from .motion import Movers as Movers
+from .routes.dictionary import RouteDictionary as RouteDictionary
+from .routes.sample import RouteSample as RouteSample
+from .routes.spline import Route as Route
+from .routes.spline import Routes as Routes
+from .view import View as View

@@ -1,0 +1,1 @@
+"""Routes, a sample of them, and the dictionary of the usual ones."""
