@@ -31,7 +31,7 @@ class RouteSample:
         """One sample of several videos."""
         merged = cls()
         for sample in samples:
-            merged = merged._with(sample.points, sample.tracks + merged.tracks.max(initial=0) + 1)
+            merged = merged._with(sample.points, sample.tracks + merged.tracks.max(initial=-1) + 1)
         return merged
 
     def _with(self, points: NDArray[np.float32], tracks: NDArray[np.int64]) -> Self:
