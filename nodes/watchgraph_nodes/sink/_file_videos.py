@@ -1,7 +1,7 @@
 """A written video for each file of a recording."""
 
 from watchgraph import Node, SourceFile, Stamp, VideoWriter
-from watchgraph_nodes.sink._draw import Picture
+from watchgraph_nodes.common.draw import Picture
 
 
 class FileVideos:

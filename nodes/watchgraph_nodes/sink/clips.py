@@ -8,9 +8,21 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from watchgraph import Detections, Event, Events, Memory, Node, Span, Stamp, Tracks, VideoWriter, warm_up
-from watchgraph_nodes.sink._draw import ALERT, Painter, draw_label, draw_place
-from watchgraph_nodes.sink._times import file_stems, moment_text
+from watchgraph import (
+    Detections,
+    Event,
+    Events,
+    Memory,
+    Node,
+    Span,
+    Stamp,
+    Tracks,
+    VideoWriter,
+    moment_text,
+    warm_up,
+)
+from watchgraph_nodes.common.draw import ALERT, Painter, draw_label, draw_place
+from watchgraph_nodes.sink._stems import file_stems
 
 
 class Clip(NamedTuple):

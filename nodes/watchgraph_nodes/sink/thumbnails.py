@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Events, InputError, Node, Reader, Stamp
-from watchgraph_nodes.sink._draw import Picture, draw_label, draw_place, save_jpeg
-from watchgraph_nodes.sink._times import file_stems
+from watchgraph_nodes.common.draw import Picture, draw_label, draw_place, save_jpeg
+from watchgraph_nodes.sink._stems import file_stems
 
 _SHARE_DECODED = 0.02
 _FREE_PIXELS = 1e8

@@ -1,5 +1,6 @@
 """The node contract."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -32,10 +33,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Memory:
     """How much of the footage a node's answer depends on. The planner splits videos by it."""
 
-    scope: Literal["segment", "video", "run"]
+    scope: Literal["segment", "video", "camera", "run"]
     seconds: float = 0.0
     sparse: float = 0.0
     ahead: float = 0.0
+
+    @property
+    def across_videos(self) -> bool:
+        """The node's `process` is called once per video, not once per frame."""
+        return self.scope in ("camera", "run")
 
     def __str__(self) -> str:
         if self.scope != "segment":
@@ -45,6 +51,7 @@ class Memory:
 
 STATELESS = Memory("segment")
 WHOLE_VIDEO = Memory("video")
+WHOLE_CAMERA = Memory("camera")
 WHOLE_RUN = Memory("run")
 
 
@@ -79,6 +86,8 @@ class Context:
     span: Span = field(default_factory=Span)
     unchecked: list[Path] = field(default_factory=list)
     """The paths that whole-run nodes asked for since the engine last looked for files in their way."""
+    blind: list[tuple[float, float, str]] = field(default_factory=list)
+    """What nodes could not judge: from, to (in the recording's time) and why."""
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
@@ -109,7 +118,8 @@ class Node(_Settings):
     called for a frame on which a required input has no value. Inputs are shared and answers are kept, so
     change neither afterwards.
 
-    For a whole-run node, `process` is called once per video and takes what other nodes' `finish` returned.
+    For a whole-camera or whole-run node, `process` is called once per video and takes what other nodes'
+    `finish` returned. What a whole-camera node's `finish` returns is a value for each video of the camera.
     """
 
     memory: ClassVar[Memory] = WHOLE_VIDEO
@@ -128,6 +138,16 @@ class Node(_Settings):
     def remembers(self) -> Memory:
         """Override this in place of `memory` when it depends on the settings."""
         return self.memory
+
+    def answers_within(self) -> float | None:
+        """The delay: the most seconds of footage that arrive after a frame before its answer is given.
+
+        `math.inf` is for a node that answers only at the end, and `None` says that the delay is not known.
+        A node that raises events gives the time from an event's first frame to its opening.
+        """
+        if not inspect.isgeneratorfunction(self.process) and type(self).flush is Node.flush:
+            return 0.0
+        return self.remembers().ahead or None
 
     def check_footage(self, videos: Sequence[Recording]) -> None:
         """Raise `UsageError` if the settings cannot serve these videos. Runs before any frame is read."""
@@ -158,6 +178,16 @@ class Node(_Settings):
     def owns(self, time: float) -> bool:
         """Whether the frame or event at a time is this piece's own, and not another piece's."""
         return self._context.span.start <= time < self._context.span.end
+
+    def mark_blind(self, start: float, end: float, cause: str) -> None:
+        """Say that the footage from `start` to `end` was read but could not be judged, so it is not quiet."""
+        span = self._context.span
+        if (start := max(start, span.start)) < (end := min(end, span.end)):
+            blind = self._context.blind
+            if blind and blind[-1][2] == cause and blind[-1][0] <= start <= blind[-1][1]:
+                start, earlier_end, _ = blind.pop()
+                end = max(end, earlier_end)
+            blind.append((start, end, cause))
 
     @property
     def video(self) -> Recording:
@@ -197,7 +227,7 @@ class Node(_Settings):
         path.parent.mkdir(parents=True, exist_ok=True)
         if lasting:
             self._context.lasting.add(path)
-        if self.memory.scope == "run":
+        if self.remembers().scope == "run":
             self._context.unchecked.append(path)
         return path
 

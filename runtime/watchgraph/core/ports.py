@@ -88,7 +88,7 @@ def ports_of(kind: type[Node]) -> Ports:
         return Ports({}, {}, {"frame": Port("frame", (Frame,))}, {}, None, late=False, has_process=False)
     if kind.__init__ is not Node.__init__:
         raise TypeError("a node has no __init__: set state up in `start`, or videos would share it")
-    whole_run = kind.memory.scope == "run"
+    scope = kind.memory.scope
     start, _ = _signature(kind, kind.start)
     process, answer = _signature(kind, kind.process)
     _, result = _signature(kind, kind.finish)
@@ -96,7 +96,11 @@ def ports_of(kind: type[Node]) -> Ports:
     late = get_origin(answer) in (Iterator, Iterable, Generator)
     ports = Ports(
         start={name: _input(name, hint, True) for name, hint in start.items()},
-        process={name: _input(name, hint, whole_run) for name, hint in process.items() if name != stamp},
+        process={
+            name: _input(name, hint, kind.memory.across_videos)
+            for name, hint in process.items()
+            if name != stamp
+        },
         answers=_outputs(get_args(answer)[0] if late else answer, per_video=False),
         results=_outputs(result, per_video=True),
         stamp=stamp,
@@ -106,7 +110,9 @@ def ports_of(kind: type[Node]) -> Ports:
     )
     if ports.merges and any(port.bundled for port in ports.results.values()):
         raise TypeError("a node with `merge_pieces` returns one value from `finish`, not `Outputs`")
-    if whole_run and (ports.start or ports.outputs or stamp):
+    if scope == "camera" and (ports.start or ports.answers or stamp or not ports.results):
+        raise TypeError("a whole-camera node takes per-video values in `process`, and answers from `finish`")
+    if scope == "run" and (ports.start or ports.outputs or stamp):
         raise TypeError("a whole-run node takes per-video values in `process` alone, and has no outputs")
     if shared := (ports.start.keys() & ports.process.keys()) | (ports.answers.keys() & ports.results.keys()):
         raise TypeError(f"two ports are named '{min(shared)}'")

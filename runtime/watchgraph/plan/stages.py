@@ -4,7 +4,8 @@ A node's level says how late it runs. At even levels a video is done in pieces, 
 in one go. Level 0 is the only one with the source's pixels, and its pieces are the segments.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from watchgraph.core.errors import UsageError
@@ -148,6 +149,14 @@ def _keep_pixels_together(graph: Graph, levels: dict[str, int]) -> tuple[str, ..
             )
         moved.append(step.name)
         move(step.name)
+
+
+def stage_of(graph: Graph, names: Collection[str]) -> Stage:
+    """A stage of any of a graph's nodes. It imports what they take from the others."""
+    stage = _stage(graph, {name: 1 if name in names else 2 for name in graph.steps}, 1, False)
+    return replace(
+        stage, imports={link: 0 for s in stage.steps for link in s.links if link.node not in names}
+    )
 
 
 def _stage(graph: Graph, stage_of: dict[str, int], number: int, in_pieces: bool) -> Stage:

@@ -20,7 +20,7 @@ from watchgraph.core.ports import Port
 from watchgraph.core.recording import SourceFile, Span, Stamp
 from watchgraph.graph.model import Link, Step
 from watchgraph.plan.stages import Stage
-from watchgraph.running.pulse import FRAME, STEP, Pulse
+from watchgraph.running.pulse import FRAME, STEP, Pulse, new_pulse
 
 _MAX_LOADED = 256
 _loaded: dict[str, Node] = {}
@@ -182,31 +182,53 @@ class Runner:
         stage: Stage,
         context: Context,
         values: Mapping[Link, Any],
-        pulse: Pulse,
+        pulse: Pulse | None = None,
         make: Callable[[Step], Node] = loaded_node,
     ) -> None:
-        self.pulse = pulse
+        self.pulse = pulse = new_pulse() if pulse is None else pulse
         self.nodes: list[Running] = []
+        self._stage, self._context, self._make = stage, context, make
         self._takers: dict[Link, list[deque[Any]]] = {link: [] for link in stage.imports}
         pulse[FRAME] = -1
         for number, step in enumerate(stage.steps):
-            pulse[STEP] = number
-            try:
-                running = Running(step, make(step), window_of(context.span, stage.reach[step.name]))
-                began = thread_time()
-                running.node.attach(context, step.name, stage.wanted[step.name])
-                given = Inputs.of_video(step, step.ports.start, values)
-                if given is None:
-                    raise ValueError("a value for the whole video that it needs is None")
-                running.node.start(**given)
-                running.seconds += thread_time() - began
-            except (Exception, SystemExit) as error:
-                raise failure(step, -1, error) from error
+            pulse[STEP], began = number, thread_time()
+            running = Running(
+                step, self._started(step, values), window_of(context.span, stage.reach[step.name])
+            )
+            running.seconds = thread_time() - began
             self._takers |= {Link(step.name, port): takers for port, takers in running.takers.items()}
             for link, queue in zip(running.inputs.links, running.queues, strict=True):
                 self._takers[link].append(queue)
             self.nodes.append(running)
-        self._driven = [(number, node) for number, node in enumerate(self.nodes) if node.ports.has_process]
+        self._driven = [
+            (number, running)
+            for number, running in enumerate(self.nodes)
+            if running.ports.has_process and not running.step.memory.across_videos
+        ]
+
+    def _started(self, step: Step, values: Mapping[Link, Any]) -> Node:
+        try:
+            node = self._make(step)
+            node.attach(self._context, step.name, self._stage.wanted[step.name])
+            given = Inputs.of_video(step, step.ports.start, values)
+            if given is None:
+                raise ValueError("a value for the whole video that it needs is None")
+            node.start(**given)
+            if step.memory.across_videos and (given := Inputs.of_video(step, step.ports.process, values)):
+                node.process(**given)
+        except (Exception, SystemExit) as error:
+            raise failure(step, -1, error) from error
+        return node
+
+    def renew(self, name: str, values: Mapping[Link, Any]) -> dict[Link, Any]:
+        """Finish one node and give its values. A fresh one, started with `values`, takes the next frames."""
+        running = next(running for running in self.nodes if running.step.name == name)
+        try:
+            finished = running.close()
+        except (Exception, SystemExit) as error:
+            raise failure(running.step, -1, error) from error
+        running.node = self._started(running.step, values)
+        return finished
 
     def listen(self, link: Link, queue: deque[Any]) -> None:
         self._takers[link].append(queue)
