@@ -9,4 +9,6 @@ from .routes.dictionary import RouteDictionary as RouteDictionary
 from .routes.sample import RouteSample as RouteSample
 from .routes.spline import Route as Route
 from .routes.spline import Routes as Routes
+from .sight import PictureSample as PictureSample
+from .sight import ViewChange as ViewChange
 from .view import View as View
