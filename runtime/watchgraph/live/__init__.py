@@ -1,0 +1,1 @@
+"""Running a graph on cameras as they film."""

@@ -1,0 +1,59 @@
+"""Where a live run keeps what, in its results folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class CameraFolders:
+    output: Path
+    name: str
+    """The camera's, made safe for a path."""
+
+    @property
+    def footage(self) -> Path:
+        return self.output / "footage" / self.name
+
+    @property
+    def pictures(self) -> Path:
+        return self.output / "alerts" / self.name
+
+    @property
+    def state(self) -> Path:
+        return self.output / "live" / f"{self.name}.json"
+
+    @property
+    def private(self) -> Path:
+        return private_folder(self.output) / "cameras" / self.name
+
+    @property
+    def journals(self) -> Path:
+        """One for each file of footage whose results are yet to be made."""
+        return self.private / "journals"
+
+    @property
+    def entries(self) -> Path:
+        """One for each file of footage that is done: what the whole-run nodes take."""
+        return self.private / "entries"
+
+
+def private_folder(output: Path) -> Path:
+    return output / ".watchgraph" / "live"
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """Readers see the old content or the new. What is `durable` also outlasts a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def names_in(folder: Path) -> list[str]:
+    """In order, without drafts."""
+    return sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
