@@ -24,6 +24,7 @@ from .core.labels import PEDESTRIAN as PEDESTRIAN
 from .core.labels import VEHICLE as VEHICLE
 from .core.labels import label_of as label_of
 from .core.node import STATELESS as STATELESS
+from .core.node import WHOLE_CAMERA as WHOLE_CAMERA
 from .core.node import WHOLE_RUN as WHOLE_RUN
 from .core.node import WHOLE_VIDEO as WHOLE_VIDEO
 from .core.node import Context as Context

@@ -134,8 +134,10 @@ def test_a_merged_sample_is_bounded_and_even():
         for i in range(4)
     ]
     merged = RouteSample.merge(parts)
-    assert len(np.unique(merged.tracks)) == len(merged.points) == SAMPLE_SIZE
-    assert np.allclose(np.bincount(merged.points[:, 0, 0].astype(int)), SAMPLE_SIZE / 4, rtol=0.1)
+    assert len(np.unique(merged.tracks)) == len(merged.points) < 3 * SAMPLE_SIZE
+    assert merged.even.sum() == SAMPLE_SIZE
+    assert np.allclose(np.bincount(merged.points[merged.even, 0, 0].astype(int)), SAMPLE_SIZE / 4, rtol=0.1)
+    assert np.array_equal(np.sort(RouteSample.merge(parts[::-1]).points, 0), np.sort(merged.points, 0))
 
 
 def test_a_dictionary_survives_storage():

@@ -24,6 +24,7 @@ from watchgraph_nodes.route.sectors import Sectors
 from watchgraph_nodes.route.spline import Spline
 from watchgraph_nodes.score.route import DELAY, UnusualRoute
 from watchgraph_nodes.types.routes.dictionary import RouteDictionary, learn
+from watchgraph_nodes.types.routes.sample import RouteSample
 
 
 def scores_of(paths, dictionary=None):
@@ -69,6 +70,26 @@ def test_where_people_go_everywhere_no_route_is_unusual():
     dictionary = learn(sample_of(paths))
     assert dictionary.known
     assert max(score.value for score in scores_of(paths, dictionary)) < 0.5
+
+
+def test_routes_that_repeat_exactly_are_all_usual():
+    random = np.random.default_rng(0)
+    paths = [path(*random.uniform(0, (400, 300), (2, 2))) for _ in range(40)]
+    dictionary = learn(RouteSample.merge([sample_of(paths)] * 100))
+    assert dictionary.known
+    assert max(score.value for score in scores_of(paths, dictionary)) < 0.5
+
+
+def test_a_route_taken_again_and_again_is_usual_however_busy_the_rest():
+    random, busy = np.random.default_rng(0), sample_of(usual_paths(80))
+    days = [
+        RouteSample(busy.points + random.normal(0, 0.002, 2).astype(np.float32), busy.tracks)
+        for _ in range(200)
+    ]
+    postman = [path((0, LAWN), (400, LAWN)) + random.normal(0, 2, 2) for _ in range(9)]
+    sample = RouteSample.merge([*days, sample_of(postman[1:])])
+    assert max(score.value for score in scores_of(postman[:1], learn(sample))) < 0.5
+    assert max(score.value for score in scores_of([postman[0][::-1]], learn(sample))) > 0.5
 
 
 def test_without_a_dictionary_nothing_is_unusual():

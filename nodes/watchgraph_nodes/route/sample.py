@@ -4,7 +4,7 @@ from watchgraph_nodes.types.routes.spline import Route, Routes
 
 
 class Sample(Node):
-    """Keep an even sample of at most 4,096 of a video's routes, for a dictionary to be learned from."""
+    """Keep an even sample of 4,096 of a video's routes and a few of each rare kind, to learn from."""
 
     def start(self) -> None:
         self.sample = RouteSample()

@@ -33,6 +33,9 @@ class Sectors(Node):
         description="A step shorter than this share of the box's height is sway, with no direction.",
     )
 
+    def answers_within(self) -> float:
+        return self.seconds / 2
+
     def start(self) -> None:
         self.headings: dict[int, _Heading] = {}
         self.waiting: deque[tuple[float, Tracks]] = deque()

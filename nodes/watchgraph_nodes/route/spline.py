@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from watchgraph import Node, Stamp, Tracks
+from watchgraph import PEDESTRIAN, Node, Stamp, Tracks
 from watchgraph_nodes.types.routes.spline import LENGTH, POINTS, Route, Routes
 
 LONGEST_GAP = 2.0
@@ -34,6 +34,7 @@ class Spline(Node):
         le=0.05,
         description="Movement below this fraction of the frame's longer side is jitter and adds no length.",
     )
+    pedestrians_only: bool = Field(False, description="Leave out the tracks of other classes.")
 
     def start(self) -> None:
         self.trails: dict[int, _Trail] = {}
@@ -42,6 +43,8 @@ class Spline(Node):
 
     def process(self, tracks: Tracks, at: Stamp) -> Routes | None:
         now = at.time
+        if self.pedestrians_only:
+            tracks = tracks[tracks.classes == PEDESTRIAN]
         if at.after_break:
             self.trails = {}
         if now - self.swept > LONGEST_GAP:

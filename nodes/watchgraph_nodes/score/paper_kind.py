@@ -36,6 +36,9 @@ class PaperKind(Node):
     seconds: float = Field(3.0, gt=0, le=30, description="How far to look before and after a frame.")
     run_speed: float = Field(1.8, gt=0, description="Running, in a person's own heights a second.")
 
+    def answers_within(self) -> float:
+        return self.seconds
+
     def start(self) -> None:
         self.past: deque[_Moment] = deque()
         self.coming: deque[_Moment] = deque()

@@ -11,6 +11,7 @@ from watchgraph.graph.build import load_graph
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.graph.registry import find_node, installed_nodes
 from watchgraph.plan import draw
+from watchgraph.plan.delays import delay_rows
 from watchgraph.plan.stages import make_plan
 from watchgraph.store.cache import Cache
 
@@ -22,6 +23,8 @@ def print_check(graph: str, overrides: dict[str, Any]) -> None:
     for name, stage in plan.stage_names().items():
         stages.setdefault(stage, []).append(name)
     table([(stage, ", ".join(names)) for stage, names in stages.items()], indent="  ")
+    say("Answers come:")
+    table(delay_rows(plan.graph), indent="  ")
     if plan.graph.unused:
         say(f"Left out, as they feed no sink: {', '.join(plan.graph.unused)}")
     if note := draw.split_note(plan):

@@ -127,13 +127,14 @@ class _Wiring:
         if not targets:
             raise text.error("that node is left out with these settings")
         for target in targets:
-            outputs = self._outputs(ref, target)
+            outputs = [port for port in self._outputs(ref, target) if not (port.pixels and port.per_video)]
             if not outputs:
                 raise text.error(f"'{target.node}' has no output to save")
-            link = Link(target.node, outputs[0].name)
-            use = Given("sink.video" if outputs[0].pixels else "sink.table", text.where)
-            source = Ref(Given(str(link), text.where), "")
-            self.add(str(link).replace(".", "-"), Draft(text, use, {}, {None: [source]}))
+            for output in outputs:
+                link = Link(target.node, output.name)
+                use = Given("sink.video" if output.pixels else "sink.table", text.where)
+                source = Ref(Given(str(link), text.where), "")
+                self.add(str(link).replace(".", "-"), Draft(text, use, {}, {None: [source]}))
 
     def _outputs(self, ref: Ref, target: Target) -> list[Port]:
         outputs = self.steps[target.node].ports.outputs

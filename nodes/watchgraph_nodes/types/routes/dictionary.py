@@ -91,6 +91,8 @@ def learn(sample: RouteSample) -> RouteDictionary:
     held_out = np.zeros((len(tracks), 2 * POINTS))
     held_out[odd] = _residuals(of_even, sample.points[odd])
     held_out[~odd] = _residuals(of_odd, sample.points[~odd])
+    even = sample.even
+    held_out, leading = held_out[even], leading[even]
     spread = held_out.T @ held_out / len(held_out) + PRECISION**2 * np.eye(2 * POINTS)
     whitening = np.linalg.inv(np.linalg.cholesky(spread)).T
     return RouteDictionary(

@@ -1,5 +1,6 @@
 """A sample of routes whose size does not grow with the footage."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -11,15 +12,26 @@ from numpy.typing import NDArray
 from watchgraph_nodes.types.routes.spline import POINTS, Route
 
 SAMPLE_SIZE = 4096
+CELL, HEADINGS, PER_CELL = 0.05, 8, 6
+"""Beside the even sample, a few routes are kept for each place and heading."""
 
 
 @dataclass(frozen=True, eq=False)
 class RouteSample:
-    """Routes to learn from. Which are kept depends on their checksums alone, so merging adds no bias."""
+    """Routes to learn from. Which are kept depends on the routes alone, so merging adds no bias.
+
+    An even sample says what is typical. It would lose a route that is taken every day in a view with
+    thousands of others, so a few from each place and heading are kept as well.
+    """
 
     points: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, POINTS, 2), np.float32))
     tracks: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     """Equal for the routes of one track."""
+
+    @property
+    def even(self) -> NDArray[np.bool_]:
+        """Which routes are the even sample."""
+        return _lots(self.points) < SAMPLE_SIZE
 
     def extended(self, routes: Sequence[Route]) -> Self:
         """With more routes of the same video."""
@@ -38,5 +50,21 @@ class RouteSample:
         points, tracks = np.concatenate([self.points, points]), np.concatenate([self.tracks, tracks])
         if len(tracks) <= SAMPLE_SIZE:
             return type(self)(points, tracks)
-        kept = np.sort(np.argsort([crc32(route) for route in points], kind="stable")[:SAMPLE_SIZE])
+        lots, cells = _lots(points), _cells(points)
+        order = np.lexsort((lots, cells))
+        in_cell = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+        kept = np.sort(order[(in_cell < PER_CELL) | (lots[order] < SAMPLE_SIZE)])
         return type(self)(points[kept], tracks[kept])
+
+
+def _lots(points: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Each route's place in the order of their checksums."""
+    return np.argsort(np.argsort([crc32(route) for route in points], kind="stable"))
+
+
+def _cells(points: NDArray[np.float32]) -> NDArray[np.int64]:
+    across = round(1 / CELL)
+    x, y = np.clip(points[:, POINTS // 2] // CELL, 0, across - 1).astype(np.int64).T
+    way = points[:, -1] - points[:, 0]
+    heading = np.rint(np.arctan2(way[:, 1], way[:, 0]) * HEADINGS / math.tau).astype(np.int64) % HEADINGS
+    return (y * across + x) * HEADINGS + heading
