@@ -14,6 +14,7 @@ from .core.events import Events as Events
 from .core.events import Score as Score
 from .core.filters import Filter as Filter
 from .core.judge import Judge as Judge
+from .core.judge import Origins as Origins
 from .core.kernels import kernel as kernel
 from .core.labels import CLASS_NUMBERS as CLASS_NUMBERS
 from .core.labels import COCO_NAMES as COCO_NAMES
@@ -40,6 +41,7 @@ from .core.objects import EndedTracks as EndedTracks
 from .core.objects import Tracks as Tracks
 from .core.objects import TrackSummary as TrackSummary
 from .core.paths import Paths as Paths
+from .core.paths import feet as feet
 from .core.pictures import Color as Color
 from .core.pictures import Frame as Frame
 from .core.pictures import Gray as Gray
@@ -71,8 +73,12 @@ from .graph.model import Graph as Graph
 from .media.picture import ArrayFrame as ArrayFrame
 from .media.reader import Reader as Reader
 from .media.writer import VideoWriter as VideoWriter
+from .results.event_table import MOVEMENT_HEADER as MOVEMENT_HEADER
+from .results.event_table import event_header as event_header
+from .results.event_table import event_row as event_row
+from .results.event_table import movement_row as movement_row
 from .results.folder import EventRow as EventRow
 from .results.folder import Results as Results
 from .results.index import IndexWriter as IndexWriter
-from .results.index import TrackRecord as TrackRecord
+from .results.index import TrackPath as TrackPath
 from .results.index import TrackRecords as TrackRecords

@@ -231,6 +231,11 @@ def _needs_guard(text: str) -> bool:
     return core.startswith(("=", "+", "-", "@")) or core != core.strip()
 
 
+def guarded(text: str) -> str:
+    """As a cell that a spreadsheet shows as text."""
+    return f"'{text}" if _needs_guard(text) else text
+
+
 def _unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _needs_guard(cell) else cell.strip()
 
@@ -255,7 +260,7 @@ class TableWriter:
 
     def _guard(self, text: str) -> str:
         self._ascii &= text.isascii()
-        return f"'{text}" if _needs_guard(text) else text
+        return guarded(text)
 
     def close(self) -> None:
         self._file.close()
