@@ -16,7 +16,8 @@ from watchgraph.catalog.selection import Moment, parse_moment, seconds_between, 
 from watchgraph.catalog.walk import find_all, named
 from watchgraph.core.errors import InputError, UsageError
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.core.status import NotRecorded
+from watchgraph.core.site import Site
+from watchgraph.core.status import Coverage, NotRecorded
 from watchgraph.media.picture import Size
 from watchgraph.media.timeline import MAX_RATE
 
@@ -31,15 +32,19 @@ class Footage:
     failed: list[tuple[SourceFile, str]] = field(default_factory=list)
     """Each with its cause, in one line."""
     not_recorded: list[NotRecorded] = field(default_factory=list)
+    coverage: Coverage = field(default_factory=Coverage)
+    notes: list[str] = field(default_factory=list)
+    """For the closing summary."""
 
 
 def find_footage(
-    inputs: Sequence[Path],
+    inputs: Sequence[str | os.PathLike[str]],
     *,
     fps: float | None = None,
     start: str | None = None,
     end: str | None = None,
     time_pattern: str | None = None,
+    site: Site | None = None,
 ) -> Footage:
     """The recordings in `inputs`, cut to `start` and `end`, which are `--from` and `--to` as typed."""
     if fps is not None and not 1e-4 <= fps <= MAX_RATE:
@@ -49,7 +54,7 @@ def find_footage(
     if (since and until and seconds_between(since, until) <= 0) or _offsets_cross(*limits):
         raise UsageError(f"--to '{end}' is not after --from '{start}'.")
     footage = Footage()
-    files = _list_files(inputs, fps, time_pattern, footage)
+    files = _list_files([Path(path) for path in inputs], fps, time_pattern, footage)
     if (since or until) and not any(file.start_time for file in files):
         raise UsageError(
             "No path tells a clock time, so --from and --to must be offsets, such as 90 or 1:30."

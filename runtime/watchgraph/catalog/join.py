@@ -13,12 +13,10 @@ import numpy as np
 from watchgraph.catalog.header import Header
 from watchgraph.catalog.selection import seconds_between
 from watchgraph.core.errors import InputError
-from watchgraph.core.recording import Recording, SourceFile, Span
+from watchgraph.core.recording import ROUNDING, Recording, SourceFile, Span
 from watchgraph.core.status import NotRecorded
 from watchgraph.media.reader import Reader
 
-ROUNDING = 0.999
-"""Names give whole seconds, so files that are less than one apart follow each other."""
 LONGEST_HOLE = 5.0
 """Seconds that may be missing within one recording."""
 _USUAL_OVERLAP = 60.0

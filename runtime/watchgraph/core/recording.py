@@ -6,6 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+ROUNDING = 0.999
+"""Names give whole seconds, so files that are less than one apart follow each other."""
+
 
 @dataclass(frozen=True)
 class SourceFile:

@@ -2,45 +2,18 @@
 
 import io
 import json
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, is_dataclass
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
 
+from watchgraph.core.account import Stretch, make_account
+from watchgraph.core.account import VideoStatus as VideoStatus
 from watchgraph.core.recording import Gap
+from watchgraph.core.site import Site
 
-RUN_FORMAT = 1
-_STRETCHES = ("gaps", "pauses")
-
-
-@dataclass
-class VideoStatus:
-    """What became of one input file or image folder."""
-
-    name: str
-    path: str
-    folder: str
-    status: Literal["complete", "partial", "failed"]
-    camera: str = ""
-    start_time: str | None = None
-    start_time_from: str = ""
-    recording: str = ""
-    """The name of the first file of the recording that this one is part of."""
-    width: int = 0
-    height: int = 0
-    duration_s: float = 0.0
-    """Of the part that was selected."""
-    frames: int = 0
-    frames_analysed: int = 0
-    frames_passed_over: int = 0
-    """Not analysed because nothing moved."""
-    gaps: list[Gap] = field(default_factory=list)
-    pauses: list[Gap] = field(default_factory=list)
-    """Where the file is whole but the recorder saved nothing. That is no error."""
-    error: str | None = None
-
-    @property
-    def read_s(self) -> float:
-        lost = sum(gap.end_s - gap.start_s for gap in (*self.gaps, *self.pauses))
-        return max(0.0, self.duration_s - lost)
+RUN_FORMAT = 2
+_GAP_LISTS = ("gaps", "pauses", "blind")
 
 
 @dataclass
@@ -50,6 +23,16 @@ class NotRecorded:
     camera: str
     start_time: str
     end_time: str
+
+
+@dataclass
+class Coverage:
+    """What a run was asked to cover, and so must account for even where there is no footage."""
+
+    since: str | None = None
+    until: str | None = None
+    """`--from` and `--to`, if they are clock times (ISO 8601)."""
+    cameras: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -67,17 +50,35 @@ class RunStatus:
     segments_cached: int = 0
     videos: list[VideoStatus] = field(default_factory=list)
     not_recorded: list[NotRecorded] = field(default_factory=list)
+    """The stretches of the account that lie between files."""
     files: list[str] = field(default_factory=list)
     """What the run wrote at the top of the output folder, besides this."""
     notes: list[str] = field(default_factory=list)
-    """Lines that nodes add to the closing summary."""
+    """Lines for the closing summary."""
     error: str | None = None
     """What went wrong with the run as a whole, such as too little footage to learn from."""
+    site: Site = field(default_factory=Site)
+    coverage: Coverage = field(default_factory=Coverage)
+    account: list[Stretch] = field(default_factory=list)
+    """Whole-run nodes have it in `finish`."""
+
+    def draw_up_account(self) -> None:
+        """Fill `account` and `not_recorded` from the videos so far."""
+        asked = self.coverage
+        since, until = (datetime.fromisoformat(time) if time else None for time in (asked.since, asked.until))
+        self.account = make_account(self.videos, since, until, asked.cameras, self.site.tzinfo)
+        self.not_recorded = [
+            NotRecorded(
+                hole.camera, *(_to_the_second(str(time)) for time in (hole.start_time, hole.end_time))
+            )
+            for hole in self.account
+            if not hole.video
+        ]
 
     def to_json(self) -> str:
         # `asdict` and `dumps` would each hold every video's values at once, several times the text's size.
         text = io.StringIO()
-        json.dump(self, text, indent=1, default=_as_mapping)
+        json.dump(self, text, indent=1, default=_as_json)
         return text.getvalue() + "\n"
 
     @classmethod
@@ -85,12 +86,37 @@ class RunStatus:
         status = cls(**content)
         status.not_recorded = [NotRecorded(**entry) for entry in content["not_recorded"]]
         status.videos = [
-            VideoStatus(**video | {key: [Gap(**gap) for gap in video[key]] for key in _STRETCHES})
+            VideoStatus(**video | {key: [Gap(**gap) for gap in video.get(key, ())] for key in _GAP_LISTS})
             for video in content["videos"]
         ]
+        if status.format == 1:
+            _account_for_format_1(status)
+        else:
+            status.site = Site.from_dict(content["site"])
+            status.coverage = Coverage(**content["coverage"])
+            status.account = [Stretch(**entry) for entry in content["account"]]
         return status
 
 
-def _as_mapping(entry: Any) -> dict[str, Any]:
-    content = {part.name: getattr(entry, part.name) for part in fields(entry)}
-    return content | {key: [gap._asdict() for gap in content[key]] for key in _STRETCHES if key in content}
+def _account_for_format_1(status: RunStatus) -> None:
+    """It does not say which part of a file was read, but one that overlaps the last began where that ended."""
+    timed = [(video, datetime.fromisoformat(video.start_time)) for video in status.videos if video.start_time]
+    for (earlier, before), (later, start) in pairwise(timed):
+        if later.recording and later.recording == earlier.recording and before.tzinfo == start.tzinfo:
+            overlap = earlier.begin_s + earlier.duration_s - (start - before).total_seconds()
+            later.begin_s = round(overlap, 3) if overlap >= 1 else 0.0
+    holes = status.not_recorded
+    status.account = make_account(status.videos, cameras=[hole.camera for hole in holes])
+
+
+def _to_the_second(time: str) -> str:
+    return datetime.fromisoformat(time).isoformat(timespec="seconds")
+
+
+def _as_json(entry: Any) -> Any:
+    if isinstance(entry, Site):
+        return entry.to_dict()
+    if not is_dataclass(entry):
+        return str(entry)
+    content = vars(entry)
+    return content | {key: [gap._asdict() for gap in content[key]] for key in _GAP_LISTS if key in content}
