@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from watchgraph.catalog.cameras import cameras_of, without_counters
 from watchgraph.catalog.clock import BY_PATTERN, NO_CLOCK, clock_of, without_serials
@@ -17,7 +18,7 @@ from watchgraph.catalog.walk import find_all, named
 from watchgraph.core.errors import InputError, UsageError
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.core.status import Coverage, NotRecorded
+from watchgraph.core.status import Coverage, NotRecorded, RunStatus, VideoStatus
 from watchgraph.media.picture import Size
 from watchgraph.media.timeline import MAX_RATE
 
@@ -35,6 +36,12 @@ class Footage:
     coverage: Coverage = field(default_factory=Coverage)
     notes: list[str] = field(default_factory=list)
     """For the closing summary."""
+    site: Site = field(default_factory=Site)
+
+    def status(self, **more: Any) -> RunStatus:
+        """That of a run on this footage, before any is read."""
+        failed = [VideoStatus.of(file, cause) for file, cause in self.failed]
+        return RunStatus(videos=failed, notes=[*self.notes], site=self.site, coverage=self.coverage, **more)
 
 
 def find_footage(
@@ -53,7 +60,7 @@ def find_footage(
     since, until = (limit if isinstance(limit, datetime) else None for limit in limits)
     if (since and until and seconds_between(since, until) <= 0) or _offsets_cross(*limits):
         raise UsageError(f"--to '{end}' is not after --from '{start}'.")
-    footage = Footage()
+    footage = Footage(site=site or Site())
     files = _list_files([Path(path) for path in inputs], fps, time_pattern, footage)
     if (since or until) and not any(file.start_time for file in files):
         raise UsageError(
@@ -191,3 +198,10 @@ def _extent(files: Sequence[SourceFile], recordings: Sequence[Recording], clock:
         return f"the video lasts {last.offset + last.duration:.1f} s, and a clock time needs its date"
     starts = sorted((file.start_time for file in files if file.start_time), key=_sort_time)
     return f"the files begin from {starts[0]:%Y-%m-%d %H:%M:%S} to {starts[-1]:%Y-%m-%d %H:%M:%S}"
+
+
+def source_of(video: VideoStatus, site: Site | None = None) -> SourceFile:
+    """The whole file of a finished run's video, to read it again. Raises `InputError` if it is gone."""
+    start = datetime.fromisoformat(video.start_time) if video.start_time else None
+    file = SourceFile(Path(video.path), video.name, video.folder, "", video.camera, start, fps=video.fps)
+    return read_header(file).file

@@ -1,9 +1,8 @@
 """Reading a site file, and the settings that it gives a camera's graph."""
 
-import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ from zoneinfo import available_timezones
 
 from watchgraph.catalog.clock import NO_CLOCK, compile_pattern
 from watchgraph.core.errors import UsageError, suggest
-from watchgraph.core.site import LARGEST_FRACTION, Points, Site, SiteCamera
+from watchgraph.core.shapes import parse_line, parse_zones
+from watchgraph.core.site import Corners, Site, SiteCamera
 from watchgraph.core.yamlfile import read_yaml
 from watchgraph.graph.build import GraphLike
 from watchgraph.graph.document import Document, Given, find_graph, shipped_graphs
@@ -20,11 +20,6 @@ SiteLike = Site | str | os.PathLike[str] | Mapping[str, Any] | None
 
 _SECTIONS = ("timezone", "set", "cameras", "rules", "notify")
 _CAMERA_KEYS = ("files", "stream", "time_pattern", "aspect", "set", "zones", "lines")
-_FORMS = {
-    "zone": "Give three or more corners as [[x, y], [x, y], [x, y]], or a box as left,top,width,height.",
-    "line": "Give its two ends as [[x, y], [x, y]].",
-}
-_FARTHEST = 1e5
 
 
 def load_site(site: SiteLike) -> Site:
@@ -34,7 +29,11 @@ def load_site(site: SiteLike) -> Site:
     if isinstance(site, Mapping):
         return _site(Given(site, "the site"))
     path = Path(site).expanduser()
-    content = read_yaml(path)
+    return site_of(read_yaml(path), path)
+
+
+def site_of(content: Any, path: Path) -> Site:
+    """Check the parsed YAML that the file at `path` holds, or is about to."""
     return replace(_site(Given(content, f"{path}:1", path.resolve().parent)), path=path.resolve())
 
 
@@ -122,14 +121,11 @@ def _named(given: Given, what: str) -> dict[str, Given]:
 
 def _camera(name: str, given: Given) -> SiteCamera:
     keys = _known(given, f"the camera '{name}'", _CAMERA_KEYS)
-    zones, lines = (
-        {label: _points(shape, kind, label) for label, shape in _named(keys[f"{kind}s"], kind).items()}
-        for kind in ("zone", "line")
-    )
+    zones, lines = _shapes(keys["zones"], "zone", _zone), _shapes(keys["lines"], "line", _line)
     if not isinstance(keys["stream"].value, str | None):
         raise keys["stream"].error("`stream` must be one address. Put it in quotes.")
     return SiteCamera(
-        tuple(pattern.replace("\\", "/") for pattern in _texts(keys["files"], "`files`")),
+        [pattern.replace("\\", "/") for pattern in _texts(keys["files"], "`files`")],
         (keys["stream"].value or "").strip(),
         _time_pattern(keys["time_pattern"]),
         _aspect(keys["aspect"]),
@@ -185,10 +181,10 @@ def _aspect(given: Given) -> float | None:
     return width / height
 
 
-def _settings(given: Given, zones: Mapping[str, Points]) -> dict[str, Any]:
+def _settings(given: Given, zones: Mapping[str, Corners]) -> dict[str, Any]:
     def resolved(name: str, entry: Given) -> Any:
         if name in ("watch", "ignore") and entry.items() and set(entry.items()) <= set(zones):
-            return [[list(corner) for corner in zones[zone]] for zone in entry.items()]
+            return [zones[zone] for zone in entry.items()]
         # A detector may be a path or a model's name, so its node cannot tell where a path starts.
         if name == "detector" and isinstance(entry.value, str) and os.path.exists(entry.base / entry.value):
             return os.path.abspath(entry.base / entry.value)
@@ -197,36 +193,26 @@ def _settings(given: Given, zones: Mapping[str, Points]) -> dict[str, Any]:
     return {name: resolved(name, entry) for name, entry in given.entries("`set`", fold_case=True).items()}
 
 
-def _points(given: Given, kind: str, name: str) -> Points:
-    def refuse(cause: str) -> UsageError:
-        return given.error(f"the {kind} '{name}' {cause}")
-
-    text = str(given.value or "")
-    try:
-        numbers = [float(word) for word in re.findall(r"[^\s,;()\[\]']+", text)]
-    except ValueError:
-        raise refuse(f"holds something other than numbers. {_FORMS[kind]}") from None
-    pairs = [item for item in given.value if isinstance(item, list)] if isinstance(given.value, list) else []
-    if any(len(pair) != 2 for pair in pairs) or (pairs and len(pairs) != len(given.value)):
-        raise refuse(f"has a point that is not two numbers. Write decimals as 0.5. {_FORMS[kind]}")
-    # Two pairs could be opposite corners as well as a place and a size.
-    if kind == "zone" and len(numbers) == 4 and not re.search(r"\d\s+[-.\d]|\d\s*[;)\]].*\d", text):
-        x, y, width, height = numbers
-        numbers = [x, y, x + width, y, x + width, y + height, x, y + height]
-    if len(numbers) % 2 or (len(numbers) < 6 if kind == "zone" else len(numbers) != 4):
-        raise refuse(f"has {len(numbers)} numbers. {_FORMS[kind]}")
-    if not all(abs(number) < _FARTHEST for number in numbers):
-        raise refuse("has a point far beyond any picture.")
-    if max(numbers) > LARGEST_FRACTION and any(n % 1 for n in numbers if n < LARGEST_FRACTION):
-        raise refuse("mixes fractions of the picture with pixels. Use one or the other.")
-    points = tuple(zip(numbers[::2], numbers[1::2], strict=True))
-    if kind == "line" and points[0] == points[1]:
-        raise refuse("has no length. Its two ends must differ.")
-    if kind == "zone" and _in_one_line(points):
-        raise refuse("has no area. It needs three corners that are not in one line.")
-    return points
+def _zone(given: Given) -> Corners:
+    zones = parse_zones(given.value)
+    if len(zones) != 1 or zones[0][0]:
+        raise UsageError("give each name one zone, as in [[0.1, 0.5], [0.6, 0.5], [0.4, 1]].")
+    return zones[0][1].tolist()
 
 
-def _in_one_line(points: Points) -> bool:
-    (x0, y0), (x1, y1) = min(points), max(points)
-    return all(math.isclose((x - x0) * (y1 - y0), (y - y0) * (x1 - x0), abs_tol=1e-12) for x, y in points)
+def _line(given: Given) -> Corners:
+    return parse_line(given.value).tolist()
+
+
+def _shapes(given: Given, kind: str, parse: Callable[[Given], Corners]) -> dict[str, Corners]:
+    shapes = {}
+    for name, shape in _named(given, kind).items():
+        points = shape.value if isinstance(shape.value, list) else []
+        try:
+            # With decimal commas, [0,1, 0,5] would read as two more points.
+            if any(isinstance(point, list) and len(point) != 2 for point in points):
+                raise UsageError("each point is two numbers, as in [0.1, 0.5].")
+            shapes[name] = parse(shape)
+        except UsageError as error:
+            raise shape.error(f"'{name}': {error}") from None
+    return shapes

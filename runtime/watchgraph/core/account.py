@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
-from watchgraph.core.recording import ROUNDING, Gap
+from watchgraph.core.recording import ROUNDING, Gap, SourceFile
 from watchgraph.core.times import wall_seconds
 
 State = Literal["analysed", "unreadable", "blind", "not recorded"]
@@ -43,6 +43,28 @@ class VideoStatus:
     begin_s: float = 0.0
     blind: list[Gap] = field(default_factory=list)
     """Where the frames were read but could not be judged, as when the camera is covered."""
+    stream: int | None = None
+    fps: float | None = None
+    """These two are the `SourceFile`'s, so that the footage can be read again."""
+
+    @classmethod
+    def of(cls, file: SourceFile, error: str | None = None) -> "VideoStatus":
+        """What is known before the file is read."""
+        begin = max(file.begin, file.offset)
+        return cls(
+            file.name,
+            file.address,
+            file.folder,
+            "failed" if error else "complete",
+            file.camera,
+            file.start_time.isoformat() if file.start_time else None,
+            file.start_time_from,
+            duration_s=round(max(0.0, min(file.end, file.offset + file.duration) - begin), 3),
+            error=error,
+            begin_s=round(begin - file.offset, 3),
+            stream=file.stream,
+            fps=file.fps,
+        )
 
     @property
     def read_s(self) -> float:

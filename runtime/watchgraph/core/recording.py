@@ -1,7 +1,7 @@
 """What is known of footage before it is decoded."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +36,21 @@ class SourceFile:
     """The file is read from `begin` to before `end` of the recording's time: overlaps count once."""
     after_break: bool = False
     """The picture may jump from the file before to this one, as when some seconds are missing."""
+    url: str = ""
+    """Set for footage that is not on this machine, as in `s3://bucket/key`. `path` is then `/bucket/key`."""
+    size: int | None = None
+    """Bytes, if they were known when it was listed."""
+    stream: int | None = None
+    """The index of its video stream, where the file holds several cameras."""
+    images: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The names of a folder's images, in order. `version` stands for them."""
+    image_times: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    """Seconds from the first image to each, if their names tell."""
+
+    @property
+    def address(self) -> str:
+        """Where it is, as fsspec takes it."""
+        return self.url or str(self.path)
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,13 @@ from zoneinfo import ZoneInfo
 
 from watchgraph.core.errors import UsageError
 
-Points = tuple[tuple[float, float], ...]
-"""Corners as typed: fractions of the picture, or pixels if any number is above `LARGEST_FRACTION`."""
-
-LARGEST_FRACTION = 2
-
-
-def in_pixels(points: Points, width: int, height: int) -> Points:
-    if max(map(max, points)) > LARGEST_FRACTION:
-        return points
-    return tuple((x * width, y * height) for x, y in points)
+Corners = list[list[float]]
+"""Pairs of x and y, as typed: fractions of the picture, or pixels."""
 
 
 @dataclass(frozen=True)
 class SiteCamera:
-    files: tuple[str, ...] = ()
+    files: list[str] = field(default_factory=list)
     """Patterns for its files, below the input."""
     stream: str = field(default="", repr=False)
     """As typed. It may hold a password, so it is never stored or shown."""
@@ -30,8 +22,8 @@ class SiteCamera:
     aspect: float | None = None
     """The picture's true width over its height."""
     set: dict[str, Any] = field(default_factory=dict)
-    zones: dict[str, Points] = field(default_factory=dict)
-    lines: dict[str, Points] = field(default_factory=dict)
+    zones: dict[str, Corners] = field(default_factory=dict)
+    lines: dict[str, Corners] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,16 +61,17 @@ class Site:
             name: {key: value for key, value in vars(camera).items() if key != "stream"}
             for name, camera in self.cameras.items()
         }
-        return {"timezone": self.timezone, "set": self.set, "cameras": cameras, "rules": self.rules}
+        path = self.path and str(self.path)
+        return {
+            "path": path,
+            "timezone": self.timezone,
+            "set": self.set,
+            "cameras": cameras,
+            "rules": self.rules,
+        }
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Site":
-        def camera(stored: dict[str, Any]) -> SiteCamera:
-            shapes = {
-                kind: {name: tuple(map(tuple, points)) for name, points in stored[kind].items()}
-                for kind in ("zones", "lines")
-            }
-            return SiteCamera(**stored | shapes | {"files": tuple(stored["files"])})
-
-        cameras = {name: camera(stored) for name, stored in content["cameras"].items()}
-        return cls(**content | {"cameras": cameras})
+        cameras = {name: SiteCamera(**stored) for name, stored in content["cameras"].items()}
+        path = Path(content["path"]) if content["path"] else None
+        return cls(content["timezone"], content["set"], cameras, content["rules"], path=path)

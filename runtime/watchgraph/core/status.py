@@ -99,7 +99,7 @@ class RunStatus:
 
 
 def _account_for_format_1(status: RunStatus) -> None:
-    """It does not say which part of a file was read, but one that overlaps the last began where that ended."""
+    """It does not say which part of a file was read, but one that overlaps began where the last ended."""
     timed = [(video, datetime.fromisoformat(video.start_time)) for video in status.videos if video.start_time]
     for (earlier, before), (later, start) in pairwise(timed):
         if later.recording and later.recording == earlier.recording and before.tzinfo == start.tzinfo:
