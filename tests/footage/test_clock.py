@@ -8,7 +8,7 @@ import pytest
 from watchgraph import UsageError
 from watchgraph.catalog.cameras import cameras_of
 from watchgraph.catalog.clock import clock_of
-from watchgraph.catalog.selection import parse_moment
+from watchgraph.core.moments import parse_moment
 
 TOP = PurePosixPath("/home/2020-02-02/exports")
 TEN = datetime(2027, 1, 25, 22)

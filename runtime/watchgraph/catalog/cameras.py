@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import PurePath
 
 from watchgraph.catalog.clock import FILES_MEASURED, Clock
-from watchgraph.catalog.selection import seconds_between
+from watchgraph.core.moments import seconds_between
 
 _CHANNEL = re.compile(r"(?<![a-z])(?:camera|cam|channel|ch)[-_ ]?\d+", re.IGNORECASE)
 _DATE_OR_HOUR = re.compile(r"(?<!\d)(?:19|20)\d\d([-_.]?)\d\d(?:\1\d\d)?(?:[-_T]?\d\dH?)?(?!\d)")

@@ -13,9 +13,10 @@ from watchgraph.catalog.cameras import cameras_of, without_counters
 from watchgraph.catalog.clock import BY_PATTERN, NO_CLOCK, clock_of, without_serials
 from watchgraph.catalog.header import Header, read_header, shown_size
 from watchgraph.catalog.join import join, not_recorded, start_of
-from watchgraph.catalog.selection import Moment, parse_moment, seconds_between, select
+from watchgraph.catalog.selection import select
 from watchgraph.catalog.walk import find_all, named
 from watchgraph.core.errors import InputError, UsageError
+from watchgraph.core.moments import Moment, parse_moment, seconds_between
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
 from watchgraph.core.status import Coverage, NotRecorded, RunStatus, VideoStatus

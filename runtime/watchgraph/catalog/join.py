@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from watchgraph.catalog.header import Header
-from watchgraph.catalog.selection import seconds_between
 from watchgraph.core.errors import InputError
+from watchgraph.core.moments import seconds_between
 from watchgraph.core.recording import ROUNDING, Recording, SourceFile, Span
 from watchgraph.core.status import NotRecorded
 from watchgraph.media.reader import Reader
