@@ -12,13 +12,19 @@ nodes:
   route:     {use: score.route, from: {tracks: seen.tracks, routes: seen.routes, dictionary: normal.routes}}
   fused:
     use: score.any
-    from: {terms: [speed, agitation, crowd, direction, route], tracks: seen.tracks}
+    from: {terms: [speed, agitation, crowd, direction], tracks: seen.tracks}
     prefer: [crowd, agitation]
+    joining: [route]
   events:    {use: events.threshold, from: fused, sensitivity: "${sensitivity}"}
+  # A route is known only many seconds later, so it has a threshold of its own and holds up no alert.
+  late:      {use: score.any, from: {terms: [route]}}
+  strays:    {use: events.threshold, from: late, sensitivity: "${sensitivity}"}
+  merged:    {use: events.merge, from: {events: [events], joining: strays}}
+  scored:    {use: score.any, from: {terms: [route], fused: fused}}
   specks:    {use: detect.blobs, from: seen.foreground, min_area: 0.00002}
   moving:    {use: events.motion, from: specks}
   table:     {use: sink.tracks, from: seen.tracks}
   review:
     use: parts/review
-    from: {events: events, scores: fused, tracks: seen.tracks, movement: moving}
+    from: {events: merged, scores: scored, tracks: seen.tracks, movement: moving}
     clips: "${clips}"

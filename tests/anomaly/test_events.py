@@ -75,3 +75,37 @@ def test_any_term_raises_the_score_and_a_preferred_one_explains_it():
         (0.9, "running", (1,)),
     ]
     assert fused[0].terms == {"speed": 0.9, "crowd": 0.4}
+
+
+def test_a_late_term_is_added_to_a_fusion_that_did_not_wait_for_it():
+    quick = run_node(Any(joining=["route"]), terms={"speed": [Score(0.3, kind="running")] * 2}).answers
+    assert quick[0].terms == {"speed": 0.3, "route": 0}
+    route = [Score(0.1), Score(0.7, kind="unusual_route")]
+    calm, stray = run_node(Any(), terms={"route": route}, fused=quick).answers
+    assert (calm.value, calm.kind, calm.terms) == (0.3, "running", {"speed": 0.3, "route": 0.1})
+    assert (stray.value, stray.kind) == (0.7, "unusual_route")
+
+
+def swells(*levels):
+    """Each level for a second, every ten seconds."""
+    return [value for level in levels for value in [level] * 10 + [0.0] * 90]
+
+
+def test_near_misses_are_the_five_highest_moments_that_raise_nothing():
+    events = events_of(swells(0.2, 0.45, 0.05, 0.8, 0.3, 0.1, 0.4, 0.15))
+    assert spans(events) == [(300, 309)]
+    assert spans(events.near_misses) == [(100, 109), (600, 609), (400, 409), (0, 9), (700, 709)]
+    assert [miss.score for miss in events.near_misses] == [0.45, 0.4, 0.3, 0.2, 0.15]
+
+
+def test_a_near_miss_scores_the_threshold_that_would_have_raised_it():
+    scores = [0.3, 0.35, Score(0.9, (1, 2, 3, 4), (7,), "running", "Fast."), 0.47, 0.46, 0.48]
+    (miss,) = events_of(scores).near_misses
+    assert (miss.score, miss.kind, miss.reason, miss.tracks) == (0.46, "running", "Fast.", (7,))
+    assert events_of(scores, threshold=0.46) and not events_of(scores, threshold=0.461)
+
+
+def test_one_happening_is_one_near_miss_and_none_beside_an_event():
+    assert len(events_of([0.3] * 600).near_misses) == 1
+    assert not events_of([0.4] * 10 + [0.0] * 30 + [0.8] * 10 + [0.0] * 30 + [0.4] * 10).near_misses
+    assert not events_of([0.0] * 100).near_misses

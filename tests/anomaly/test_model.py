@@ -13,8 +13,8 @@ from watchgraph.testing import run_node
 from watchgraph_nodes.model import _file
 from watchgraph_nodes.model._file import CameraModel, read_model, write_model
 from watchgraph_nodes.model.usual import Calibrate
-from watchgraph_nodes.route._dictionary import RouteDictionary
 from watchgraph_nodes.types.baseline import SPEEDS, Survey
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary
 from watchgraph_nodes.types.view import view_of
 
 YARD = yard()[..., 0]

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from watchgraph import Event, EventChanges, EventLog, Events, InputError, Node, Score, Stamp
 from watchgraph_nodes.common.window import LONGEST_STEP
+from watchgraph_nodes.events._near_misses import NearMisses
 
 LINGER = 0.7
 """An incident lasts while the odds of its score stay above this share of the threshold's."""
@@ -34,7 +35,7 @@ class Threshold(Node):
     """Raise one event for each stretch in which the score stays high.
 
     The event takes the kind that its frames claim for the longest time, and the place and reason of the
-    highest of those frames.
+    highest of those frames. The five highest moments that raise none are kept as near misses.
     """
 
     threshold: float = Field(0.5, gt=0, lt=1, description="The score that raises an event.")
@@ -46,10 +47,14 @@ class Threshold(Node):
     )
     max_gap: float = Field(2.0, ge=0, description="A lull of up to this many seconds does not end an event.")
 
+    def answers_within(self) -> float:
+        return self.min_seconds
+
     def start(self) -> None:
         odds = self.threshold / (1 - self.threshold) / self.sensitivity
         self.high, self.low = odds / (1 + odds), LINGER * odds / (1 + LINGER * odds)
         self.log = EventLog()
+        self.near_misses = NearMisses(self.min_seconds, self.max_gap)
         self.incident: _Incident | None = None
         self.time: float | None = None
 
@@ -59,16 +64,18 @@ class Threshold(Node):
         if self.incident and at.time - self.incident.last.time > self.max_gap + step:
             self.log.close(None)
             self.incident = None
-        if score is not None and not score.value < self.low:
-            self._grow(score, at, step)
+        if score is not None:
+            if not math.isfinite(score.value):
+                raise InputError(f"The score of frame {at.frame} is not a number. Mend its node.")
+            self.near_misses.add(score, at, step)
+            if score.value >= self.low:
+                self._grow(score, at, step)
         return self.log.changes()
 
     def finish(self) -> Events:
-        return Events(self.log.events(), self.high)
+        return Events(self.log.events(), self.high, self.near_misses.highest())
 
     def _grow(self, score: Score, at: Stamp, step: float) -> None:
-        if not math.isfinite(score.value):
-            raise InputError(f"The score of frame {at.frame} is not a number. Mend the node that gave it.")
         incident = self.incident = self.incident or _Incident(at, at)
         if not incident.kinds and at.time - incident.last.time > 1.5 * step:
             incident.first = at
@@ -85,7 +92,9 @@ class Threshold(Node):
             incident.kinds
             and sum(kind.seconds for kind in incident.kinds.values()) >= self.min_seconds - 1e-6
         ):
-            self.log.report(None, self._event(incident))
+            event = self._event(incident)
+            self.log.report(None, event)
+            self.near_misses.yield_to(event)
 
     def _event(self, incident: _Incident) -> Event:
         name, kind = max(incident.kinds.items(), key=lambda item: item[1].seconds)

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import UsageError
-from watchgraph_nodes.route._dictionary import RouteDictionary
 from watchgraph_nodes.types.baseline import Survey
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary
 
 FORMAT = 1
 MOST_VIEWS = 128

@@ -5,9 +5,9 @@ from pydantic import Field
 from watchgraph import InputError, Node, Outputs
 from watchgraph_nodes.model._file import CameraModel, read_model
 from watchgraph_nodes.model._usual import Usual, usual_of
-from watchgraph_nodes.route._dictionary import RouteDictionary, learn
-from watchgraph_nodes.route._sample import RouteSample
 from watchgraph_nodes.types.baseline import LEAST_BUSY_SECONDS, Survey
+from watchgraph_nodes.types.routes.dictionary import RouteDictionary, learn
+from watchgraph_nodes.types.routes.sample import RouteSample
 from watchgraph_nodes.types.view import SAME_VIEW, likeness
 
 

@@ -8,6 +8,7 @@ class Any(Node):
     """Fuse calibrated terms by taking the highest, so that any one of them can raise an event.
 
     The kind, place and reason are that term's. If tracks are wired, those at the place are named.
+    `fused` takes the answer of another such node, to add further terms to it.
     """
 
     prefer: list[str] = Field(
@@ -15,16 +16,24 @@ class Any(Node):
         description="Terms that explain the frame whenever they reach 0.5 and claim a kind, though "
         "another is higher. The first has precedence: a panic is also running.",
     )
+    joining: list[str] = Field(
+        [], description="Terms that answer late and join events afterwards. They are listed here as 0."
+    )
 
-    def process(self, terms: dict[str, Score], tracks: Tracks | None) -> Score:
+    def process(self, terms: dict[str, Score], tracks: Tracks | None, fused: Score | None) -> Score:
         values = {name: score.value for name, score in terms.items()}
         highest = max(values, key=values.__getitem__)
+        listed = (fused.terms if fused else {}) | values
+        for name in self.joining:
+            listed.setdefault(name, 0.0)
+        if fused and fused.value >= values[highest]:
+            return Score(fused.value, fused.box, fused.tracks, fused.kind, fused.reason, listed)
         preferred = (name for name in self.prefer if values.get(name, 0) >= 0.5 and terms[name].kind)
         telling = terms[next(preferred, highest)]
         ids = telling.tracks
         if not ids and tracks and telling.box and values[highest] >= WORTH_EXPLAINING:
             ids = _at(telling.box, tracks)
-        return Score(values[highest], telling.box, ids, telling.kind, telling.reason, values)
+        return Score(values[highest], telling.box, ids, telling.kind, telling.reason, listed)
 
 
 def _at(place: Box, tracks: Tracks) -> tuple[int, ...]:

@@ -20,8 +20,8 @@ BYSTANDERS = 4
 """Calm movers added to the mean, so that two or three must be much faster than ten need be."""
 SETTLING, LATELY = 7.0, 30.0
 """The least and the most seconds of movement that tell the present pace of a scene."""
-AFTERGLOW, FADE = 0.6, 6.0
-"""Stragglers after a rush are worth a look: the score stays just below an event, and fades in seconds."""
+CALM = 0.6
+"""Only what stays below this share of the alarm level tells that pace."""
 
 
 class _Party(NamedTuple):
@@ -47,11 +47,14 @@ class Crowd(Node):
     needs a few seconds of movement after the start, a cut or a knock.
     """
 
+    def answers_within(self) -> float:
+        return REACH
+
     def start(self, usual: Usual) -> None:
         self.usual = usual
         self.window: Window[_Tally] = Window(REACH)
         self.diagonal = math.hypot(self.video.width / self.video.height, 1)
-        self.glow = self.time = self.watched = self.lately = 0.0
+        self.time = self.watched = self.lately = 0.0
 
     def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
         bodies: dict[float, list[Mover]] = {}
@@ -89,20 +92,17 @@ class Crowd(Node):
         level = excess / parties / PANIC
         settled = 1.0 if self.usual.learned else min(self.watched / SETTLING, 1.0) ** 2
         ratio = level * settled / (1 + 2 * self.lately)
-        if own.parties and ratio < AFTERGLOW:
+        if own.parties and ratio < CALM:
             step = min(seconds, LONGEST_STEP)
             self.watched = min(self.watched + step, LATELY)
             self.lately += (level - self.lately) * step / max(self.watched, 1e-9)
-        self.glow = max(self.glow * math.exp(-seconds / FADE), min(ratio, AFTERGLOW))
-        return max(ratio, self.glow)
+        return ratio
 
     def _score(self, own: _Tally, around: list[_Tally]) -> Score:
         value = on_scale(self._ratio(own, around))
         if value < WORTH_EXPLAINING:
             return Score(value)
         hurried = own.hurried if len(own.hurried) > 2 else max((t.hurried for t in around), key=len)
-        if len(hurried) < 2:
-            return Score(value, reason="Just after several moved faster than usual.")
         boxes = [box_of(party.mover, self.video) for party in hurried]
         left, top = min(box[0] for box in boxes), min(box[1] for box in boxes)
         right, bottom = max(box[0] + box[2] for box in boxes), max(box[1] + box[3] for box in boxes)

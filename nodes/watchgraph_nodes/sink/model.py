@@ -2,9 +2,9 @@ from dataclasses import dataclass
 
 from watchgraph import WHOLE_RUN, Node, UsageError
 from watchgraph_nodes.model._file import MOST_VIEWS, CameraModel, write_model
-from watchgraph_nodes.route._dictionary import learn
-from watchgraph_nodes.route._sample import RouteSample
 from watchgraph_nodes.types.baseline import LEAST_BUSY_SECONDS, Survey
+from watchgraph_nodes.types.routes.dictionary import learn
+from watchgraph_nodes.types.routes.sample import RouteSample
 from watchgraph_nodes.types.view import SAME_VIEW, likeness
 
 
