@@ -1,4 +1,6 @@
 from .api import run as run
+from .catalog.site_file import load_site as load_site
+from .core.account import Stretch as Stretch
 from .core.boxes import iou as iou
 from .core.boxes import read_boxes as read_boxes
 from .core.boxes import shared_area as shared_area
@@ -51,9 +53,12 @@ from .core.recording import Recording as Recording
 from .core.recording import SourceFile as SourceFile
 from .core.recording import Span as Span
 from .core.recording import Stamp as Stamp
+from .core.shapes import check_zone_fits as check_zone_fits
 from .core.shapes import checked_corners as checked_corners
 from .core.shapes import in_pixels as in_pixels
 from .core.shapes import parse_zones as parse_zones
+from .core.site import Site as Site
+from .core.site import SiteCamera as SiteCamera
 from .core.status import RunStatus as RunStatus
 from .core.status import VideoStatus as VideoStatus
 from .core.tables import Table as Table

@@ -71,6 +71,12 @@ def test_a_fault_is_one_message_with_file_line_and_remedy(load, right, wrong, li
         assert words in str(caught.value)
 
 
+def test_a_node_whose_inputs_are_all_optional_needs_one(load):
+    extra = "  events: {use: events.threshold}\n  table: {use: sink.events, from: events}"
+    with pytest.raises(UsageError, match=r"graph\.yaml:9: 'events' .* has no input"):
+        load(SOUND + extra)
+
+
 def test_pixels_cannot_wait_for_a_second_pass(load):
     extra = "  peak: {use: ./probes.py:Highest, from: area}\n"
     extra += "  late: {use: ./probes.py:LatePixels, from: [gray, peak]}"

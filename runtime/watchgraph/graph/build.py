@@ -118,6 +118,8 @@ class _Wiring:
         if None not in lost and (unwired := [port for port in missing if port.name not in lost]):
             example = "NODE" if len(ports) == 1 else f"{{{unwired[0].name}: NODE}}"
             raise draft.place.error(f"{title} lacks its input ({unwired[0]}). Add `from: {example}`.")
+        if ports and not draft.sources and ports_of(kind.load()).outputs:
+            raise draft.place.error(f"{title} has no input, so it would find nothing. Add `from: NODE`.")
         if not missing and (inputs or not lost):
             self.steps[name] = make_step(name, draft, kind, inputs)
 

@@ -1,3 +1,0 @@
-from watchgraph_nodes.types.routes.sample import RouteSample
-
-__all__ = ["RouteSample"]
