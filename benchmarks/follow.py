@@ -37,7 +37,8 @@ METHODS = {
     "particles, RGB": (Particles, {"salient": False}),
     "particles, unscreened": (Particles, {"screening": False}),
     "mean_shift": (MeanShift, {}),
-    "mean_shift, no matching": (MeanShift, {"features": "none"}),
+    "mean_shift, corners (the paper)": (MeanShift, {"corners": True}),
+    "mean_shift, corners, no matching": (MeanShift, {"features": "none", "corners": True}),
     "mean_shift, plain": (MeanShift, {"features": "none", "corners": False}),
 }
 HELD_OUT = {

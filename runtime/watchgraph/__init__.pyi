@@ -53,6 +53,7 @@ from .core.recording import Recording as Recording
 from .core.recording import SourceFile as SourceFile
 from .core.recording import Span as Span
 from .core.recording import Stamp as Stamp
+from .core.score_timeline import Timeline as Timeline
 from .core.shapes import check_zone_fits as check_zone_fits
 from .core.shapes import checked_corners as checked_corners
 from .core.shapes import in_pixels as in_pixels
@@ -87,3 +88,4 @@ from .results.folder import Results as Results
 from .results.index import IndexWriter as IndexWriter
 from .results.index import TrackPath as TrackPath
 from .results.index import TrackRecords as TrackRecords
+from .review.report import Report as Report

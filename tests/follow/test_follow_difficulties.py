@@ -113,7 +113,7 @@ def test_salient_subspaces_cope_with_light_better_than_red_green_and_blue():
 
 def test_corners_keep_mean_shift_off_clutter():
     footage = clutter()
-    assert held(overlaps(MeanShift, footage, features="none")) >= 0.95
+    assert held(overlaps(MeanShift, footage, features="none", corners=True)) >= 0.95
     assert held(overlaps(MeanShift, footage, features="none", corners=False)) < 0.6
 
 

@@ -30,6 +30,8 @@ class _Track:
     detected_at: float
     detections: int = 1
     unrecognised: int = 1
+    adrift: bool = False
+    """Since its last detection it has been outside all others, so it did not walk into a group."""
     identity: int = 0
     """Given once the track is confirmed."""
 
@@ -130,8 +132,9 @@ class FollowNode(Node):
                     track.identity = self._identities = self._identities + 1
             elif not track.identity:
                 continue
+            track.adrift = partner < 0 and (track.adrift or not within[row].any())
             kept.append(track)
-            if track.identity and (partner >= 0 or (sure[row] and vouched[row])):
+            if track.identity and (partner >= 0 or (sure[row] and vouched[row] and not track.adrift)):
                 shown.append(track)
 
         explained = shared[partners >= 0].max(axis=0, initial=0) > 0.6 * _areas(seen)

@@ -23,18 +23,21 @@ LIKE_USUAL = 0.7
 """Below this Bhattacharyya coefficient with its usual colours, the window has slid off the target."""
 SEARCH_SECONDS = 0.3
 """Matching features is slow, so it is tried this often."""
-CORNER = 0.0005
-"""The part of the box's strongest Harris response that makes a corner."""
+CORNER = 0.01
+"""The part of the box's strongest Harris response that a peak of it needs to be a corner."""
 
 
 class MeanShift(FollowNode):
-    """Follow targets by Mean Shift over the colours of their Harris corners.
+    """Follow targets by Mean Shift over their colours, or over those of their Harris corners.
 
     When the window's colours change abruptly the target is lost, and the features of its first box are
     matched over the frame to find it again. The box keeps its size.
     """
 
-    corners: bool = Field(True, description="Count the pixels at Harris corners only, against clutter.")
+    corners: bool = Field(
+        False,
+        description="Count only the 3x3 pixels at each Harris corner, against clutter, as the paper does.",
+    )
     features: Literal["sift", "surf", "none"] = Field(
         "sift", description="What a lost target is found by. `surf` needs the extra `surf`."
     )
@@ -102,10 +105,8 @@ class _MeanShiftFollower(Follower):
         region = sample(picture, centre, 3 * self.size, (3 * self.grid[0], 3 * self.grid[1]))
         counted = np.ones(region.shape[:2], np.uint8)
         if self.settings.corners:
-            strength = cv2.cornerHarris(cv2.cvtColor(region, cv2.COLOR_BGR2GRAY), 3, 3, 0.04)
-            corners = strength > CORNER * max(strength[self.middle].max(), 0)
-            if corners[self.middle].any():
-                counted = np.asarray(cv2.dilate(corners.view(np.uint8), np.ones((5, 5), np.uint8)))
+            corners = _corner_windows(region, self.middle)
+            counted = corners if corners[self.middle].any() else counted
         return color_bins(region), counted
 
     def _climb(self, picture: Picture, centre: Pair) -> Pair:
@@ -131,6 +132,14 @@ class _MeanShiftFollower(Follower):
         return _histogram(
             color_bins(sample(picture, centre, self.size, self.grid) & np.uint8(0xE0)), self.kernel
         )
+
+
+def _corner_windows(region: Picture, box: tuple[slice, slice]) -> NDArray[np.uint8]:
+    """1 in the window in which Harris's response was taken, at each peak of that response."""
+    window = np.ones((3, 3), np.uint8)
+    strength = cv2.cornerHarris(cv2.cvtColor(region, cv2.COLOR_BGR2GRAY), 3, 3, 0.04)
+    peaks = (strength >= cv2.dilate(strength, window)) & (strength > CORNER * max(strength[box].max(), 0))
+    return np.asarray(cv2.dilate(peaks.view(np.uint8), window))
 
 
 def _histogram(bins: NDArray[np.intp], weights: NDArray[np.number]) -> NDArray[np.float64]:
