@@ -15,6 +15,7 @@ from .core.events import EventLog as EventLog
 from .core.events import Events as Events
 from .core.events import Score as Score
 from .core.filters import Filter as Filter
+from .core.filters import parse_rule as parse_rule
 from .core.judge import Judge as Judge
 from .core.judge import Origins as Origins
 from .core.kernels import kernel as kernel
@@ -79,13 +80,10 @@ from .graph.model import Graph as Graph
 from .media.picture import ArrayFrame as ArrayFrame
 from .media.reader import Reader as Reader
 from .media.writer import VideoWriter as VideoWriter
-from .results.event_table import MOVEMENT_HEADER as MOVEMENT_HEADER
-from .results.event_table import event_header as event_header
-from .results.event_table import event_row as event_row
-from .results.event_table import movement_row as movement_row
 from .results.folder import EventRow as EventRow
 from .results.folder import Results as Results
 from .results.index import IndexWriter as IndexWriter
 from .results.index import TrackPath as TrackPath
+from .results.index import TrackPaths as TrackPaths
 from .results.index import TrackRecords as TrackRecords
 from .review.report import Report as Report
