@@ -2,8 +2,7 @@
 
 import math
 
-from watchgraph import Events, Stamp
-from watchgraph_nodes.sink._times import clock_seconds, length_text, moment_text
+from watchgraph import Events, Stamp, clock_seconds, length_text, moment_text
 
 _EXAMPLES = 3
 

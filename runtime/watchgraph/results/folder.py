@@ -1,47 +1,33 @@
-"""A finished run, read back from its folder."""
+"""A run, read back from its folder."""
 
 import json
-from dataclasses import dataclass, fields
+import math
+from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from watchgraph.core.boxes import read_boxes
 from watchgraph.core.errors import UsageError, suggest
 from watchgraph.core.status import RUN_FORMAT, RunStatus, VideoStatus
 from watchgraph.core.tables import read_table
+from watchgraph.results.count import count, unseen
+from watchgraph.results.find import Matches
+from watchgraph.results.points import boxes_in, paths_of
+from watchgraph.results.question import Question, parts_of
+from watchgraph.results.rows import Columns, EventRow, EventRows, read_events, read_movement
 
-Columns = dict[str, NDArray[Any]]
-_MAY_BE_BLANK = ("camera", "start_time", "reason", "clip", "tracks", *"xywh")
-
-
-@dataclass(frozen=True)
-class EventRow:
-    """A row of `events.csv`. Times and frames count from the start of the file `video`."""
-
-    video: str
-    start_s: float
-    end_s: float
-    first_frame: int
-    last_frame: int
-    kind: str
-    score: float
-    camera: str
-    start_time: str
-    reason: str
-    box: tuple[float, ...] | None
-    tracks: tuple[int, ...]
-    shares: dict[str, float]
-    clip: str
-    """Below the results' folder; empty without clips."""
+SitePath = str | PathLike[str] | None
 
 
 class Results:
-    """`videos`, `events`, `scores(...)` and `tracks(...)` each go into `pandas.DataFrame` as they are."""
+    """Each of its tables goes into `pandas.DataFrame` as it is, and has its columns even with no rows.
+
+    The `words` of a question are the filters of `watchgraph find`, with `in_`, `for_` and `from_`.
+    """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
@@ -67,25 +53,48 @@ class Results:
         return not self.status.error and all(video.status == "complete" for video in self.videos)
 
     @cached_property
-    def events(self) -> list[EventRow]:
-        # A file of that name which the run did not write is the user's own.
-        path = self._written(self.folder / "events.csv", "events.csv" in self.status.files)
-        plain = {field.name: field.type for field in fields(EventRow) if field.type in (str, int, float)}
-        columns: dict[str, Any] = plain | {"tracks": str} | dict.fromkeys("xywh", float)
-        table = read_table(path, columns, optional=_MAY_BE_BLANK, others=float)
-        rows = (
-            dict(zip(table.columns, row, strict=True))
-            for row in zip(*map(np.ndarray.tolist, table.columns.values()), strict=True)
-        )
-        return [
-            EventRow(
-                **{name: row[name] for name in plain},
-                box=None if np.isnan(row["x"]) else tuple(row[side] for side in "xywh"),
-                tracks=tuple(map(int, row["tracks"].split())),
-                shares={key.removeprefix("share_"): row[key] for key in row if key.startswith("share_")},
-            )
-            for row in rows
-        ]
+    def events(self) -> Sequence[EventRow]:
+        return read_events(self._listed("events.csv"))
+
+    @cached_property
+    def near_misses(self) -> Sequence[EventRow]:
+        """The highest moments that raised no event, highest first."""
+        name = "near_misses.csv"
+        return read_events(self._listed(name)) if name in self.status.files else EventRows()
+
+    @property
+    def movement(self) -> Columns:
+        """The rows of `movement.csv`: each stretch in which anything moved."""
+        return read_movement(self._listed("movement.csv"))
+
+    def find(
+        self, *, like: int | str | None = None, limit: int | None = None, site: SitePath = None, **words: Any
+    ) -> Columns:
+        """A row for each object that meets the filters. With none, that is every track of the run."""
+        return Matches(self.question(site=site, **words), like).table(limit)
+
+    def count(self, *, per: str | None = None, site: SitePath = None, **words: Any) -> Columns:
+        """Totals by camera, period and label. Where a period was not fully analysed, NaN stands for 0."""
+        return count(self.question(site=site, **words), per)
+
+    def unseen(self, *, site: SitePath = None, **words: Any) -> list[str]:
+        """A sentence for each camera that was not analysed all the time that these filters ask about."""
+        return unseen(self.question(site=site, **words))
+
+    def question(self, *, site: SitePath = None, **words: Any) -> Question:
+        """The filters, checked against this run."""
+        self._check_current()
+        return Question(self.folder, self.status, words, site)
+
+    def paths(self, track: int | str | None = None) -> Columns:
+        """The boxes along one track of `find`, or along all, each with its camera and clock time."""
+        self._check_current()
+        return paths_of(parts_of(self.folder, self.status), track)
+
+    def boxes(self, video: str, start_s: float = 0.0, end_s: float = math.inf) -> Columns:
+        """The rows of `paths` that are needed to draw every track in a stretch of one file."""
+        self._check_current()
+        return boxes_in(parts_of(self.folder, self.status), video, start_s, end_s)
 
     def folder_of(self, video: str | VideoStatus | None = None) -> Path:
         """The results of one input, by its name. A run of one input needs no name."""
@@ -102,9 +111,8 @@ class Results:
     def scores(self, video: str | VideoStatus | None = None) -> Columns:
         """`frame`, `time_s`, `score` and each term. A frame that could not be read has NaN."""
         path = self._written(self.folder_of(video) / "scores.csv")
-        return read_table(
-            path, {"frame": int, "time_s": float, "score": float}, optional=["score"], others=float
-        ).columns
+        columns = {"frame": int, "time_s": float, "score": float}
+        return read_table(path, columns, optional=["score"], others=float, strict=True).columns
 
     def tracks(self, video: str | VideoStatus | None = None) -> Columns:
         """`frame`, `id`, `x`, `y`, `w`, `h`, `score` and `class`. Frames and pixels count from 0."""
@@ -122,14 +130,22 @@ class Results:
     def _by_name(self) -> dict[str, VideoStatus]:
         return {video.name: video for video in self.videos}
 
+    def _listed(self, name: str) -> Path:
+        # A file of that name which the run did not write is the user's own.
+        return self._written(self.folder / name, name in self.status.files)
+
     def _written(self, path: Path, is_listed: bool = True) -> Path:
-        if _version(self.folder / "run.json") != self._version:
-            raise UsageError(
-                f"a later run has replaced these results. Give each its own folder, not {self.folder}."
-            )
+        self._check_current()
         if not is_listed or not path.is_file():
             raise UsageError(f"the run wrote no {path}: its graph has no such sink, or the video failed")
         return path
+
+    def _check_current(self) -> None:
+        """A live run's results grow, but those of any other run that change are no longer these."""
+        if _version(self.folder / "run.json") != self._version and not any(self.folder.glob("live/*.json")):
+            raise UsageError(
+                f"a later run has replaced these results. Give each its own folder, not {self.folder}."
+            )
 
 
 def _version(file: Path) -> tuple[int, int] | None:

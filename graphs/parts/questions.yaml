@@ -1,0 +1,14 @@
+description: The index that `find` and `count` ask, and the events of the rules.
+inputs: [tracks, ended]
+params: {rules: null, detector: "", index: true}
+nodes:
+  paths:   {use: track.paths, from: {tracks: tracks, ended: ended}}
+  objects: {use: sink.objects, from: paths, when: "${index}"}
+  index:   {use: sink.index, from: objects}
+  rules:
+    use: events.rules
+    from: {tracks: tracks, ended: ended}
+    rules: ${rules}
+    detector: ${detector}
+    when: ${rules}
+output: rules
