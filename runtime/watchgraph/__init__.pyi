@@ -80,10 +80,10 @@ from .graph.model import Graph as Graph
 from .media.picture import ArrayFrame as ArrayFrame
 from .media.reader import Reader as Reader
 from .media.writer import VideoWriter as VideoWriter
-from .results.folder import EventRow as EventRow
 from .results.folder import Results as Results
 from .results.index import IndexWriter as IndexWriter
 from .results.index import TrackPath as TrackPath
 from .results.index import TrackPaths as TrackPaths
 from .results.index import TrackRecords as TrackRecords
+from .results.rows import EventRow as EventRow
 from .review.report import Report as Report

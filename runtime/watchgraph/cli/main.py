@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from watchgraph.cli import asking
 from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.startup import claim_process, importing
 
@@ -116,6 +117,10 @@ def run(
     selection = {"fps": fps, "start": start, "end": end, "time_pattern": time_pattern}
     settings = {"set": _parsed(overrides), "save": save or ()}
     raise typer.Exit(run_and_summarise(graph, inputs, output, **options, **selection, **settings))
+
+
+app.command()(asking.find)
+app.command()(asking.count)
 
 
 @app.command("eval")
