@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Color, Context, Gray, Mask, Node, Outputs, Recording, Stamp
+from watchgraph_nodes.common.pictures import at_least
 
 Shot = tuple[Gray | Color, Stamp]
 
@@ -110,10 +111,6 @@ def read_only(picture: NDArray[Any]) -> NDArray[Any]:
     view = np.ascontiguousarray(picture).view()
     view.flags.writeable = False
     return view
-
-
-def at_least(levels: NDArray[Any], threshold: int) -> Mask:
-    return Mask(np.asarray(cv2.threshold(levels, threshold - 1, 255, cv2.THRESH_BINARY)[1], np.uint8))
 
 
 def differing(gray: Gray, background: Gray, threshold: int) -> Mask:

@@ -4,7 +4,8 @@ import cv2
 from pydantic import Field
 
 from watchgraph import Color, Gray, Node, warm_up
-from watchgraph_nodes.background._model import Subtraction, as_gray, at_least
+from watchgraph_nodes.background._model import Subtraction, as_gray
+from watchgraph_nodes.common.pictures import at_least
 
 
 class OpenCvSubtractor(Node):

@@ -24,7 +24,7 @@ MAX_HOLE, MAX_HOLE_OF_FRAME = 0.25, 0.01
 """Holes up to this part of their region, and of the frame, are filled."""
 
 
-class Regions:
+class Outlines:
     """The regions of a mask, each of a kind. They may be parts of `changed`, and are judged where it ends.
 
     A thing's outline is a step of `min_step` gray levels or more: light fades out more softly.

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import Color, Gray, InputError, Mask, Memory, Span, Stamp, warm_up
+from watchgraph_nodes.background._background import Background
 from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray
-from watchgraph_nodes.background._scene import Scene
 
 SAMPLES = 13
 DEVIATIONS = 2.7
@@ -35,7 +35,7 @@ class Adaptive(LookAhead):
 
     def start(self) -> None:
         super().start()
-        self.past: Scene | None = None
+        self.past: Background | None = None
 
     def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
         if min(image.shape[:2]) < 8:
@@ -60,8 +60,8 @@ class Adaptive(LookAhead):
         mask = Mask(self.scene.subtract(image, at.time))
         return Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
 
-    def _scene(self, samples: Sequence[Gray | Color], at: Stamp) -> Scene:
-        return Scene(samples, at.time, DEVIATIONS / self.sensitivity**0.5, self.hold)
+    def _scene(self, samples: Sequence[Gray | Color], at: Stamp) -> Background:
+        return Background(samples, at.time, DEVIATIONS / self.sensitivity**0.5, self.hold)
 
     def _keyframes(self, like: Gray | Color, at: Stamp) -> list[Gray | Color]:
         span = Span(at.time, at.time + self.look_ahead, sparse=True)

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from watchgraph import Color, Gray, Memory, Stamp, warm_up
 from watchgraph_nodes.background._low_rank import sparse_part
-from watchgraph_nodes.background._model import MAX_WAITING_PIXELS, Compiled, Subtraction, as_gray, at_least
+from watchgraph_nodes.background._model import MAX_WAITING_PIXELS, Compiled, Subtraction, as_gray
+from watchgraph_nodes.common.pictures import at_least
 
 MAX_WINDOW_PIXELS = 20e6
 MIN_FRAMES, MAX_FRAMES = 10, 250

@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Mask, Node
-from watchgraph_nodes.background._model import at_least
+from watchgraph_nodes.common.pictures import at_least
 
 
 class Morphology(Node):

@@ -3,7 +3,7 @@
 import cv2
 
 from watchgraph import Mask, Node, Stamp
-from watchgraph_nodes.background._model import at_least
+from watchgraph_nodes.common.pictures import at_least
 
 
 def at_size(mask: Mask, width: int, height: int) -> Mask:

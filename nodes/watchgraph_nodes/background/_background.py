@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from watchgraph_nodes.background._model import as_gray, at_least, read_only
+from watchgraph_nodes.background._model import as_gray, read_only
 from watchgraph_nodes.background._neighbours import closed, grown, vote
-from watchgraph_nodes.background._outlines import GHOST, THING, Regions
+from watchgraph_nodes.background._outlines import GHOST, THING, Outlines
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
+from watchgraph_nodes.common.pictures import at_least
 
 BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.04)
 COLOUR = Tolerance(noise=4.0)
@@ -30,7 +31,7 @@ SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 SQUARE = np.ones((5, 5), np.uint8)
 
 
-class Scene:
+class Background:
     def __init__(self, samples: Sequence[Bytes], time: float, deviations: float, hold: float) -> None:
         """Start from the median of `samples`, which is the empty scene wherever nobody lingers."""
         self.deviations, self.hold = deviations, hold
@@ -56,7 +57,7 @@ class Scene:
             self.subtract(picture, 2 * time - later)
         self.seconds_held = np.zeros_like(self.mask)
 
-    def recall(self, past: "Scene", time: float) -> None:
+    def recall(self, past: "Background", time: float) -> None:
         """Where this background shows a thing that the `past` one lacks, put back what lies behind it."""
         self.channels = [read_only(cv2.convertScaleAbs(plane.mean)) for plane in self.planes]
         right, down = find_shift(self.channels[0], past.planes[0].mean)
@@ -86,7 +87,7 @@ class Scene:
                 self._review(regions, seconds)
         return shifted(self.mask, *shift)
 
-    def _find_things(self, time: float, pause: float) -> Regions | None:
+    def _find_things(self, time: float, pause: float) -> Outlines | None:
         """Sort what has changed and make the mask, unless the light was switched."""
         brightness = self.planes[0]
         last_gain = brightness.gain
@@ -96,7 +97,7 @@ class Scene:
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
             return None
         changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
-        regions = Regions(changed, changed, evidence, self.channels, self.planes, min_step)
+        regions = Outlines(changed, changed, evidence, self.channels, self.planes, min_step)
         self.mask = regions.mask_of(THING)
         return regions
 
@@ -111,7 +112,7 @@ class Scene:
             cv2.add(evidence, cv2.resize(cv2.add(colours[0], colours[1]), evidence.shape[::-1]), evidence)
         return evidence
 
-    def _update(self, regions: Regions, step: float) -> None:
+    def _update(self, regions: Outlines, step: float) -> None:
         self.states = self._per_plane(regions.paint(GHOST, grown(self.mask), CHANGING))
         # A frame that follows a long pause is still only one look at how the scene varies.
         self._learn(1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS))
@@ -121,13 +122,13 @@ class Scene:
         if len(self.ghosts) == GHOST_VERDICTS:
             self._take(grown(np.bitwise_and.reduce(self.ghosts)) & ~self.mask)
 
-    def _review(self, regions: Regions, seconds: int) -> None:
+    def _review(self, regions: Outlines, seconds: int) -> None:
         """Take in what has been held for too long, and still ghosts that touch whoever left them."""
         gray, noise = self.channels[0], self.planes[0].noise
         moved = vote(cv2.absdiff(gray, self.reviewed), round(STILL + 2 * noise))
         self.reviewed = gray
         still = cv2.morphologyEx(cv2.subtract(regions.changed, moved), cv2.MORPH_OPEN, SQUARE)
-        parts = Regions(still, regions.changed, regions.evidence, self.channels, self.planes, 0.0)
+        parts = Outlines(still, regions.changed, regions.evidence, self.channels, self.planes, 0.0)
         self.seconds_held = cv2.min(cv2.add(self.seconds_held, seconds), at_least(self.states[0], HELD))
         overdue = at_least(self.seconds_held, int(self.hold) + 1)
         self._take(overdue | grown(parts.mask_of(GHOST)) & ~moved)
