@@ -12,4 +12,6 @@ nodes:
     zones: ${zones}
   blobs:  {use: detect.blobs, from: foreground, min_area: 0.00002}
   events: {use: events.motion, from: blobs, sensitivity: "${sensitivity}"}
-  review: {use: parts/review, from: {events: events, detections: blobs}, clips: "${clips}"}
+  tamper: {use: parts/tamper, from: gray}
+  raised: {use: events.merge, from: {events: [events, tamper]}}
+  review: {use: parts/review, from: {events: raised, detections: blobs}, clips: "${clips}"}

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from watchgraph import InputError, Recording, SourceFile, UsageError
+from watchgraph import Recording, SourceFile, UsageError
 from watchgraph.testing import check_node
 from watchgraph_nodes.mask.zones import Zones
 
 FULL = np.full((30, 40), 255, np.uint8)
+FOOTAGE = [Recording(640, 360, files=(SourceFile(camera=name),)) for name in ("door", "till")]
 LEFT = [True, False, True, False]
 
 
@@ -23,6 +24,7 @@ def quarters(camera="", **settings):
         "0,0 0.5,0 0.5,1 0,1",
         "(0, 0), (200, 0), (200, 300), (0, 300)",
         "0,0,0.5,1",
+        "0%,0%,50%,100%",
         "0, 0, 200, 300",
         "0,0,0.5,0.5; 0,0.5,0.5,0.5;",
         [0, 0, 0.5, 1],
@@ -86,6 +88,31 @@ def test_refuses_a_wrong_zone(zone, cause):
         Zones(watch=zone)
 
 
-def test_a_watched_zone_outside_the_picture_does_not_pass_for_a_quiet_video():
-    with pytest.raises(InputError, match="outside"):
-        quarters(watch="900,0,100,100")
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"watch": "dor: 0,0,0.5,1"}, "camera 'dor'. The footage has: 'door', 'till'"),
+        ({"ignore": {"yard": "0,0,0.5,1"}}, "camera 'yard'"),
+        ({"watch": "900,0,100,100"}, "outside the 640x360"),
+        ({"ignore": "0,0,0.1,0.1; 1.2,0,0.5,0.5"}, "zone 2 of `ignore` lies outside"),
+        ({"watch": "0,50,100,50"}, "0,0.5,1,0.5 for percent"),
+        ({"watch": "20,20,90,90"}, "percent"),
+        ({"ignore": "10,10 90,10 50,80"}, "percent"),
+        ({"ignore": "0,0,1,1"}, "hide everything"),
+        ({"ignore": "0,0,0.5,1; 0.5,0,0.5,1"}, "hide everything"),
+        ({"watch": "till: 0.2,0.2,0.1,0.1", "ignore": "0,0,0.5,0.5"}, "hide everything"),
+        ({"watch": "0.5,0.25,0.9,0.75"}, "two corners, give 0.5,0.25,0.4,0.5"),
+        ({"ignore": "door: 300,100,600,300"}, "two corners, give 300,100,300,200"),
+    ],
+)
+def test_refuses_zones_that_do_not_fit_the_footage(settings, cause):
+    with pytest.raises(UsageError, match=cause):
+        Zones(**settings).check_footage(FOOTAGE)
+
+
+@pytest.mark.parametrize(
+    "zone", ["0,0.3,1,0.7", "0.7,0.7,0.31,0.31", "90,80,40,30", "0,0,200,30", "-0.2,0 1.2,0 0.5,0.5"]
+)
+def test_accepts_ordinary_zones(zone):
+    Zones(watch=zone).check_footage(FOOTAGE)
+    Zones(ignore=zone).check_footage(FOOTAGE)

@@ -1,7 +1,7 @@
 """Zones as users type or list them."""
 
-import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import STATELESS, InputError, Node, UsageError, read_table
+from watchgraph import (
+    STATELESS,
+    Node,
+    Recording,
+    UsageError,
+    check_zone_fits,
+    checked_corners,
+    in_pixels,
+    parse_zones,
+    read_table,
+)
 
 Shapes = str | list[Any] | dict[str, Any]
 
-_FORM = "Give three or more corners as x,y,x,y,x,y or a box as left,top,width,height, with ; between zones."
-_LARGEST_FRACTION = 2
-_FARTHEST = 1e5
+_CHECKED_SIZE = 256
 
 
 class Zone(NamedTuple):
@@ -24,6 +32,8 @@ class Zone(NamedTuple):
     """Empty for every camera."""
     watched: bool
     corners: NDArray[np.float64]
+    title: str
+    """How a message names it."""
 
 
 class Zoned(Node):
@@ -38,62 +48,58 @@ class Zoned(Node):
     )
 
     def check(self) -> None:
-        self.zones = _typed(self.watch, True) + _typed(self.ignore, False)
+        self.zones = _typed(self.watch, "watch") + _typed(self.ignore, "ignore")
         if self.file:
             self.zones += _read(self.file)
 
+    def check_footage(self, videos: Sequence[Recording]) -> None:
+        cameras = {_folded(video.camera): video.camera for video in videos}
+        for zone in self.zones:
+            if videos and zone.camera and _folded(zone.camera) not in cameras:
+                names = ", ".join(f"'{name}'" for name in sorted(cameras.values())[:20])
+                raise UsageError(f"{zone.title} is for the camera '{zone.camera}'. The footage has: {names}.")
+        for video in {(video.camera, video.width, video.height): video for video in videos}.values():
+            self._fitting(video)
+
     def start(self) -> None:
-        self.own = [zone for zone in self.zones if _folded(zone.camera) in ("", _folded(self.video.camera))]
+        self.own = self._fitting(self.video)
         self._allowed: NDArray[np.uint8] | None = None
 
     def allowed(self, height: int, width: int) -> NDArray[np.uint8]:
         """A mask of this size, of all that is watched and not ignored."""
         if self._allowed is None or self._allowed.shape != (height, width):
-            self._allowed = self._draw(height, width)
+            self._allowed = _draw(self.own, self.video, height, width)
         return self._allowed
 
-    def _draw(self, height: int, width: int) -> NDArray[np.uint8]:
-        allowed = np.full((height, width), 0 if any(zone.watched for zone in self.own) else 255, np.uint8)
-        source = self.video.width, self.video.height
-        for zone in sorted(self.own, key=lambda zone: not zone.watched):
-            fractions = zone.corners / (source if zone.corners.max() > _LARGEST_FRACTION else 1)
-            if zone.watched and ((fractions.min(axis=0) >= 1) | (fractions.max(axis=0) <= 0)).any():
-                raise InputError(f"a watched zone lies outside its {source[0]}x{source[1]} picture.")
-            sixteenths = np.rint((fractions * (width, height) - 0.5) * 16).astype(np.int32)
-            cv2.fillPoly(allowed, [sixteenths], 255 * zone.watched, shift=4)
-        return allowed
+    def _fitting(self, video: Recording) -> list[Zone]:
+        """The zones of a video's camera, which must fit its picture and leave some of it."""
+        own = [zone for zone in self.zones if _folded(zone.camera) in ("", _folded(video.camera))]
+        for zone in own:
+            check_zone_fits(zone.corners, video.width, video.height, f"{video.name}: {zone.title}")
+        if own and not _draw(own, video, _CHECKED_SIZE, _CHECKED_SIZE).any():
+            raise UsageError(f"{video.name}: the ignored zones hide everything that is watched.")
+        return own
 
 
-def _typed(shapes: Any, watched: bool, camera: str = "") -> list[Zone]:
-    """Zones from text, or from the lists and mappings that YAML makes of it."""
-    if isinstance(shapes, dict):
-        return [zone for name, own in shapes.items() for zone in _typed(own, watched, str(name))]
-    if isinstance(shapes, list) and any(map(_is_whole_zone, shapes)):
-        return [zone for shape in shapes for zone in _typed(shape, watched, camera)]
-    zones = []
-    for text in filter(str.strip, str(shapes or "").split(";")):
-        name, _, shape = text.rpartition(":")
-        what = f"the zone '{text.strip()}'"
-        try:
-            numbers = [float(word) for word in re.findall(r"[^\s,()\[\]']+", shape)]
-        except ValueError:
-            raise UsageError(f"{what} holds something other than numbers. {_FORM}") from None
-        # Two pairs could be opposite corners as well as a place and a size.
-        if len(numbers) == 4 and not re.search(r"\d\s+[-.\d]|\d\s*[)\]].*\d", shape):
-            x, y, width, height = numbers
-            numbers = [x, y, x + width, y, x + width, y + height, x, y + height]
-        if len(numbers) < 6 or len(numbers) % 2:
-            raise UsageError(f"{what} is no polygon. {_FORM}")
-        zones.append(Zone(name.strip() or camera, watched, _checked(np.reshape(numbers, (-1, 2)), what)))
-    return zones
+def _draw(zones: list[Zone], video: Recording, height: int, width: int) -> NDArray[np.uint8]:
+    allowed = np.full((height, width), 0 if any(zone.watched for zone in zones) else 255, np.uint8)
+    scale = width / video.width, height / video.height
+    for zone in sorted(zones, key=lambda zone: not zone.watched):
+        pixels = in_pixels(zone.corners, video.width, video.height) * scale
+        cv2.fillPoly(allowed, [np.rint((pixels - 0.5) * 16).astype(np.int32)], 255 * zone.watched, shift=4)
+    return allowed
+
+
+def _typed(shapes: Shapes, kind: str) -> list[Zone]:
+    zones = parse_zones(shapes)
+    return [
+        Zone(camera, kind == "watch", corners, f"zone {number} of `{kind}`" if zones[1:] else f"`{kind}`")
+        for number, (camera, corners) in enumerate(zones, 1)
+    ]
 
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _is_whole_zone(item: Any) -> bool:
-    return isinstance(item, dict) or str(item).count(",") > 1
 
 
 def _read(path: Path) -> list[Zone]:
@@ -107,17 +113,8 @@ def _read(path: Path) -> list[Zone]:
     corners: dict[tuple[str, str, str], list[tuple[float, float]]] = {}
     for camera, name, kind, x, y in zip(cameras, table["zone"], kinds, table["x"], table["y"], strict=True):
         corners.setdefault((_folded(camera), _folded(name), kind), []).append((x, y))
-    return [
-        Zone(camera, kind == "watch", _checked(np.array(points), f"{path}: the zone '{name}'"))
-        for (camera, name, kind), points in corners.items()
-    ]
-
-
-def _checked(corners: NDArray[np.float64], what: str) -> NDArray[np.float64]:
-    if not (np.abs(corners) < _FARTHEST).all():
-        raise UsageError(f"{what} has a corner far beyond any picture.")
-    if corners.max() > _LARGEST_FRACTION and (corners[corners < _LARGEST_FRACTION] % 1).any():
-        raise UsageError(f"{what} mixes fractions of the frame with pixels. Use one or the other.")
-    if not cv2.contourArea(cv2.convexHull(corners.astype(np.float32))):
-        raise UsageError(f"{what} has no area. It needs three corners that are not in one line.")
-    return corners
+    zones = []
+    for (camera, name, kind), points in corners.items():
+        title = f"the zone '{name}' in {path}"
+        zones.append(Zone(camera, kind == "watch", checked_corners(np.array(points), title), title))
+    return zones

@@ -8,12 +8,18 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class PictureSample:
-    """Enough of one picture to tell whether it is blank, smeared or of another view."""
+    """Enough of one picture to tell whether it is blank, smeared or of another view.
 
-    levels: NDArray[np.uint8]
-    """The picture, shrunk to a thumbnail of a fixed shape."""
-    sharpness: NDArray[np.float16]
-    """For each block of a coarse grid, the share of its contrast that lies in fine detail."""
+    The top and bottom eighths are left out, since burnt-in text stays sharp whatever covers the lens.
+    """
+
+    thumbnail: NDArray[np.uint8]
+    contrast: NDArray[np.float32]
+    """For each block of a coarse grid, the gray levels by which the thumbnail varies there."""
+    edge: NDArray[np.float32]
+    """For each block, the gray levels of its sharpest detail."""
+    noise: float
+    """The contrast that does not last from one picture to the next."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ _ZONE_FORM = (
 )
 _LARGEST_FRACTION = 2
 _FARTHEST = 1e5
+_SMALL_PICTURE = 300
+"""In a picture with shorter sides than this, a zone within 100 pixels of the corner is ordinary."""
+_OVERHANG = 1.02
 
 
 def parse_zones(shapes: Any, camera: str = "") -> list[tuple[str, Points]]:
@@ -65,9 +68,38 @@ def lies_outside(points: Points, width: int, height: int) -> bool:
     return bool(((pixels.min(axis=0) >= (width, height)) | (pixels.max(axis=0) <= 0)).any())
 
 
+def check_zone_fits(corners: Points, width: int, height: int, what: str) -> None:
+    """Refuse a zone that cannot be what was meant, in a picture of this size."""
+    picture = f"the {width}x{height} picture"
+    if lies_outside(corners, width, height):
+        raise UsageError(f"{what} lies outside {picture}.")
+    is_in_pixels = corners.max() > _LARGEST_FRACTION
+    start, size = corners.min(axis=0), np.ptp(corners, axis=0)
+    is_box = len(corners) == 4 and all(len(set(values)) == 2 for values in corners.T)
+    may_be_corners = is_box and (size > start).all()
+    if is_in_pixels and max(width, height) >= _SMALL_PICTURE:
+        if (size if may_be_corners else corners).max() <= 100:
+            typed = np.array([start, size]) if is_box else corners
+            raise UsageError(
+                f"{what} looks like percent: as pixels it is a corner of {picture}. Give fractions:"
+                f" {_text(typed / 100)} for percent, or {_text(typed / (width, height))} for those pixels."
+            )
+    limit = np.array((width, height) if is_in_pixels else (1, 1)) * _OVERHANG
+    if may_be_corners and (size <= limit).all() and (start + size > limit).any():
+        raise UsageError(
+            f"{what} reaches beyond {picture}. A box is left,top,width,height: if these are two corners,"
+            f" give {_text(np.array([start, size - start]))}."
+        )
+
+
+def _text(points: Points) -> str:
+    return ",".join(f"{number:.4g}" for number in points.ravel())
+
+
 def _numbers(shape: str, what: str, form: str) -> list[float]:
     try:
-        return [float(word) for word in re.findall(r"[^\s,()\[\]']+", shape)]
+        words = re.findall(r"[^\s,()\[\]']+", shape)
+        return [float(word[:-1]) / 100 if word.endswith("%") else float(word) for word in words]
     except ValueError:
         raise UsageError(f"{what} holds something other than numbers. {form}") from None
 

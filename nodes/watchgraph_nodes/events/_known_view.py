@@ -1,0 +1,94 @@
+"""What one view of a camera usually looks like, and whether a picture still shows it."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph_nodes.types.sight import PictureSample
+
+MEMORY_SECONDS = 60.0
+"""Dusk and fog take longer, so they are learnt as they come."""
+FAINTEST, LOUDEST_NOISE = 0.35, 3.0
+"""In gray levels of the thumbnail. What changes by more than the second is no noise."""
+SURE_MATCH, LEAST_MATCH = 0.6, 0.22
+NUDGE = 3
+"""Pixels of the thumbnail, a twentieth of the picture, by which a camera may shift and keep its view."""
+SMEARED = 0.45
+"""The part of their sharpness that edges keep, at most."""
+SOFT_EDGE = 4.0
+LEFT_SHOWING = 0.2
+
+
+class Look:
+    """One sample, and what is worked out from it."""
+
+    def __init__(self, sample: PictureSample) -> None:
+        self.sample = sample
+        floor = math.hypot(FAINTEST, 1.6 * min(sample.noise, LOUDEST_NOISE))
+        self.showing = np.count_nonzero(sample.contrast > floor) / sample.contrast.size
+        """The share of the picture in which anything can be made out."""
+
+    @cached_property
+    def shapes(self) -> float:
+        """The usual contrast of the large shapes, which a smear leaves."""
+        levels = self.sample.thumbnail.astype(np.float32)
+        return float(np.abs(cv2.blur(levels, (5, 5)) - cv2.blur(levels, (15, 15))).mean()) + 0.01
+
+    @cached_property
+    def lines(self) -> NDArray[np.complex64]:
+        """The direction of the lines at each pixel, doubled so that light and dark may change places."""
+        across, down = cv2.spatialGradient(self.sample.thumbnail)
+        slopes = np.dstack([across, down]).astype(np.float32)
+        # A pool of light slopes evenly over a wide area.
+        slopes = (slopes - cv2.blur(slopes, (7, 7))).view(np.complex64)[..., 0]
+        strengths = np.abs(slopes)
+        lines = slopes * slopes / (strengths * strengths + (0.5 * strengths.mean() + 1) ** 2)
+        return np.asarray(lines - lines.mean(), np.complex64)
+
+
+class KnownView:
+    def __init__(self, look: Look, time: float) -> None:
+        self.first = self.last = time
+        self.lines, self.showing = look.lines, look.showing
+        self.shapes = look.shapes
+        self.edge = self.last_edge = look.sample.edge
+        self.count = 1
+
+    def learn(self, look: Look, time: float) -> None:
+        self.count += 1
+        rate = max(1 - math.exp(-min(time - self.last, 10) / MEMORY_SECONDS), 1 / self.count)
+        self.lines = self.lines + rate * (look.lines - self.lines)
+        self.showing += rate * (look.showing - self.showing)
+        self.shapes += rate * (look.shapes - self.shapes)
+        # The edges of snow and traffic come and go, and must not be missed once they have gone.
+        lasting = np.minimum(look.sample.edge, self.last_edge)
+        self.edge = lasting if self.count == 2 else self.edge + rate * (lasting - self.edge)
+        self.last, self.last_edge = time, look.sample.edge
+
+    def is_shown_by(self, look: Look) -> bool:
+        """Whether enough of its lines are in their places, and fit nowhere else better."""
+        scale = np.linalg.norm(self.lines) * np.linalg.norm(look.lines) + 1e-6
+        if np.vdot(self.lines, look.lines).real > SURE_MATCH * scale:
+            return True
+        matches = np.fft.ifft2(np.fft.fft2(self.lines).conj() * np.fft.fft2(look.lines)).real / scale
+        near = np.roll(matches, (NUDGE, NUDGE), (0, 1))[: 2 * NUDGE + 1, : 2 * NUDGE + 1].max()
+        return bool(near > max(LEAST_MATCH, 0.9 * matches.max()))
+
+    def is_blanked_in(self, look: Look) -> bool:
+        """For a picture that does not show this view. A caption such as "no signal" may be left."""
+        return look.showing < LEFT_SHOWING * self.showing
+
+    def is_smeared_in(self, look: Look, is_shown: bool) -> bool:
+        """Less light weakens edges and shapes alike, whereas a smear takes the edges first."""
+        edge = _sharpest(look.sample.edge)
+        if self.count < 2 or edge > (limit := SMEARED * _sharpest(self.edge)):
+            return False
+        return edge < (limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
+
+
+def _sharpest(edge: NDArray[np.float32]) -> float:
+    """The level that an eighth of the blocks reach. One caption or passer-by fills fewer."""
+    return float(np.sort(edge, axis=None)[-edge.size // 8])

@@ -1,0 +1,145 @@
+"""Events for a camera that has been covered, smeared or turned."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from watchgraph import Event, EventChanges, EventLog, Events, Node, Outputs, Stamp
+from watchgraph_nodes.events._known_view import KnownView, Look
+from watchgraph_nodes.types.sight import PictureSample, ViewChange
+
+BLANK, SMEARED = "the picture is blank", "the picture is smeared"
+TURNED = "the camera was turned"
+REASONS = {
+    BLANK: "The picture is blank: the camera may be covered, or without light or signal.",
+    SMEARED: "The picture is smeared: the lens may be sprayed, dirty or out of focus.",
+    TURNED: "The camera was turned: it shows another view.",
+}
+SCORE = 0.9
+SETTLED_SECONDS = 1.5
+"""A view counts once it has lasted this long, which the side of a passing lorry does not."""
+SHORTEST_BLINDNESS = 3.0
+LONG_BREAK = 600.0
+"""Day may have turned to night in a longer break, so the picture is not held against the one before."""
+MOST_VIEWS = 8
+
+
+@dataclass
+class _Loss:
+    """A stretch in which the picture does not show the camera's view."""
+
+    first: Stamp
+    cause: str = ""
+    since: float = 0.0
+    """When the picture turned blind, or last stopped being so."""
+    peak: Stamp | None = None
+    """Set once an event is open."""
+    new_view: KnownView | None = None
+
+
+class TamperOutputs(Outputs):
+    changes: EventChanges | None
+    view: ViewChange | None
+
+
+class Tamper(Node):
+    """Raise an event of kind `tamper` when the picture stays blank, smeared or turned.
+
+    The event begins when the view was lost. Blank and smeared time is reported as blind, and a new view is
+    announced on the port `view`. Lights, infrared and whatever passes by raise nothing.
+    """
+
+    seconds: float = Field(10.0, gt=0, description="How long the view must stay lost.")
+
+    def answers_within(self) -> float:
+        return self.seconds
+
+    def start(self) -> None:
+        self.log = EventLog()
+        self.views: dict[int, KnownView] = {}
+        self.number = 0
+        self.turned_from: int | None = None
+        self.loss: _Loss | None = None
+        self.last: Stamp | None = None
+
+    def process(self, sample: PictureSample | None, at: Stamp) -> TamperOutputs | None:
+        if self.last and at.time - self.last.time > max(LONG_BREAK, 3 / self.video.rate):
+            self.views.pop(self.number, None)
+            self._end_loss()
+        if self.last and self.loss and self.loss.cause != TURNED:
+            self._report_blindness(self.loss, self.last, at)
+        self.last = at
+        change = self._judge(Look(sample), at) if sample else None
+        changes = self.log.changes()
+        return TamperOutputs(changes, change) if changes or change else None
+
+    def finish(self) -> Events:
+        if self.last and self.loss and self.loss.cause != TURNED:
+            end = self.last._replace(time=self.last.time + 1 / self.video.rate)
+            self._report_blindness(self.loss, self.last, end)
+            if not self.views:
+                self.mark_blind(self.loss.first.time, end.time, BLANK)
+        return Events(self.log.events())
+
+    def _judge(self, look: Look, at: Stamp) -> ViewChange | None:
+        view = self.views.get(self.number)
+        is_shown = bool(look.showing and view and view.is_shown_by(look))
+        if view and not is_shown and view.last - view.first < SETTLED_SECONDS:
+            view = None
+        if not look.showing or (view and not is_shown and view.is_blanked_in(look)):
+            self._lose(BLANK, at)
+        elif view and view.is_smeared_in(look, is_shown):
+            self._lose(SMEARED, at)
+        elif view and not is_shown:
+            return self._consider_turn(self._lose(TURNED, at), look, at)
+        else:
+            self._end_loss()
+            if view:
+                view.learn(look, at.time)
+            else:
+                self.views[self.number] = KnownView(look, at.time)
+        return None
+
+    def _lose(self, cause: str, at: Stamp) -> _Loss:
+        loss = self.loss = self.loss or _Loss(at, cause, at.time)
+        if (cause == TURNED) != (loss.cause == TURNED):
+            loss.since, loss.new_view = at.time, None
+        loss.cause = cause
+        return loss
+
+    def _end_loss(self) -> None:
+        self.log.close(None)
+        self.loss = None
+
+    def _report_blindness(self, loss: _Loss, last: Stamp, following: Stamp) -> None:
+        """The picture of `last` stands until the frame that follows it, unless footage is missing."""
+        until = (
+            min(following.time, last.time + 1 / self.video.rate) if following.after_break else following.time
+        )
+        if until - loss.since >= (SHORTEST_BLINDNESS if loss.cause == BLANK else self.seconds):
+            self.mark_blind(last.time if loss.peak else loss.since, until, loss.cause)
+        if loss.peak or until - loss.since >= self.seconds - 1e-6:
+            self._raise(loss, last)
+
+    def _raise(self, loss: _Loss, last: Stamp) -> None:
+        loss.peak = loss.peak or last
+        self.log.report(None, Event(loss.first, last, loss.peak, "tamper", SCORE, REASONS[loss.cause]))
+
+    def _consider_turn(self, loss: _Loss, look: Look, at: Stamp) -> ViewChange | None:
+        """Only a picture that keeps still is a new view. A train that fills the picture does not."""
+        if loss.new_view and loss.new_view.is_shown_by(look):
+            loss.new_view.learn(look, at.time)
+        else:
+            loss.new_view = KnownView(look, at.time)
+        if at.time - loss.first.time < self.seconds or at.time - loss.new_view.first < 0.6 * self.seconds:
+            return None
+        number = next((n for n, view in self.views.items() if view.is_shown_by(look)), max(self.views) + 1)
+        is_put_back = number == self.turned_from
+        if not is_put_back:
+            self._raise(loss, at)
+        self._end_loss()
+        self.turned_from, self.number = None if is_put_back else self.number, number
+        self.views[number] = loss.new_view
+        if len(self.views) > MOST_VIEWS:
+            del self.views[min(sorted(self.views)[:-1], key=lambda n: self.views[n].last)]
+        return ViewChange(number, loss.first.time)

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from support import tampering
+from support.disturbances import yard
+
+from watchgraph import Recording, Stamp
+from watchgraph.scene import Person, Scene
+from watchgraph.testing import check_node, run_node
+from watchgraph_nodes.events.tamper import Tamper
+from watchgraph_nodes.image.sample import Sample
+from watchgraph_nodes.types.sight import ViewChange
+
+RATE = 2
+VIDEO = Recording(320, 240, RATE)
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    walker = Person([(0, 0.1, 0.8), (30, 0.9, 0.7), (60, 0.1, 0.8)], 0.3)
+    return [shot.gray for shot in Scene([walker], 60, noise=1, ground=yard()).shots(320, 240, RATE)]
+
+
+def done(pictures, *deeds, seconds=24):
+    """Each deed is a function, and when it starts and ends."""
+    pictures = pictures[: seconds * RATE]
+    for deed, start, end in deeds:
+        for frame in range(start * RATE, min(end * RATE, len(pictures))):
+            pictures[frame] = deed(pictures[frame], frame / RATE - start)
+    return pictures
+
+
+def watch(pictures, run=run_node, **setting):
+    samples = run(Sample(), video=VIDEO, image=pictures, **setting).answers
+    return run(Tamper(), video=VIDEO, sample=samples, **setting)
+
+
+def spans(run):
+    return [(event.first.time, event.last.time) for event in run.result]
+
+
+def views(run):
+    return [answer.view for answer in run.answers if answer and answer.view]
+
+
+@pytest.mark.parametrize("deed", tampering.BLANKINGS + tampering.SMEARINGS)
+def test_a_blinded_camera_is_an_event_and_blind_time(pictures, deed):
+    run = watch(done(pictures, (deed, 5, 19)))
+    assert spans(run) == [pytest.approx((5, 19), abs=0.5)]
+    assert run.result.items[0].kind == "tamper"
+    assert (run.blind[0][0], run.blind[-1][1]) == pytest.approx((5, 19), abs=0.5)
+    assert not views(run)
+
+
+@pytest.mark.parametrize("deed", tampering.TURNINGS)
+def test_a_turned_camera_is_an_event_and_a_new_view(pictures, deed):
+    run = watch(done(pictures, (deed, 5, 99)))
+    assert spans(run) == [pytest.approx((5, 16), abs=1)]
+    assert views(run) == [ViewChange(1, 5)]
+    assert not run.blind
+
+
+@pytest.mark.parametrize("deed", tampering.HARMLESS)
+def test_light_and_traffic_are_no_tampering(pictures, deed):
+    run = watch(done(pictures, (deed, 5, 99)))
+    assert not spans(run)
+    assert not views(run)
+
+
+@pytest.mark.parametrize("deed", [tampering.black, tampering.defocused, tampering.upside_down])
+def test_eight_seconds_are_too_few(pictures, deed):
+    assert not spans(watch(done(pictures, (deed, 5, 13))))
+
+
+def test_the_alert_goes_out_after_ten_seconds(pictures):
+    run = watch(done(pictures, (tampering.black, 5, 99)), check_node)
+    first = next(frame for frame, answer in enumerate(run.answers) if answer)
+    assert (first / RATE, run.answers[first].changes.items[0].state) == (15, "start")
+
+
+@pytest.mark.parametrize(("seconds", "events"), [(1, 0), (12, 1)])
+def test_footage_that_is_black_throughout_is_blind(pictures, seconds, events):
+    run = watch(done(pictures, (tampering.black, 0, 99), seconds=seconds))
+    assert [blind[:2] for blind in run.blind] == [(0, seconds)]
+    assert len(run.result) == events
+
+
+def test_a_dark_night_is_not_blind(pictures):
+    run = watch(done(pictures, (tampering.dimmed, 0, 99)))
+    assert not run.blind
+    assert not spans(run)
+
+
+def test_a_camera_that_is_put_back_has_its_old_view_and_no_second_event(pictures):
+    run = watch(done(pictures, (tampering.swung, 5, 30), seconds=50))
+    assert len(run.result) == 1
+    assert views(run) == [ViewChange(1, 5), ViewChange(0, 30)]
+
+
+def test_a_camera_turned_under_cover_is_one_event(pictures):
+    run = watch(done(pictures, (tampering.black, 5, 20), (tampering.upside_down, 20, 99), seconds=40))
+    assert len(run.result) == 1
+    assert views(run) == [ViewChange(1, 5)]
+    assert run.blind[-1][1] == 20
+
+
+def test_a_train_that_fills_the_picture_is_no_new_view(pictures):
+    def train(picture, time):
+        return np.roll(picture[::-1], round(170 * time), 1)
+
+    assert not spans(watch(done(pictures, (train, 5, 20))))
+
+
+def test_another_picture_after_hours_without_footage_is_no_event(pictures):
+    stamps = [Stamp(n, n / RATE + 9000 * (n >= 10), n == 10) for n in range(24 * RATE)]
+    assert not spans(watch(done(pictures, (tampering.upside_down, 5, 99)), stamps=stamps))
