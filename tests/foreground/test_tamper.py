@@ -73,7 +73,7 @@ def test_eight_seconds_are_too_few(pictures, deed):
 
 def test_the_alert_goes_out_after_ten_seconds(pictures):
     run = watch(done(pictures, (tampering.black, 5, 99)), check_node)
-    first = next(frame for frame, answer in enumerate(run.answers) if answer)
+    first = next(frame for frame, answer in enumerate(run.answers) if answer and answer.changes)
     assert (first / RATE, run.answers[first].changes.items[0].state) == (15, "start")
 
 

@@ -45,7 +45,7 @@ class Look:
         # A pool of light slopes evenly over a wide area.
         slopes = (slopes - cv2.blur(slopes, (7, 7))).view(np.complex64)[..., 0]
         strengths = np.abs(slopes)
-        lines = slopes * slopes / (strengths * strengths + (0.5 * strengths.mean() + 1) ** 2)
+        lines = slopes * slopes / (strengths * strengths + (0.7 * np.median(strengths) + 1) ** 2)
         return np.asarray(lines - lines.mean(), np.complex64)
 
 
@@ -86,7 +86,9 @@ class KnownView:
         edge = _sharpest(look.sample.edge)
         if self.count < 2 or edge > (limit := SMEARED * _sharpest(self.edge)):
             return False
-        return edge < (limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
+        # Even the smoothest blocks show the sensor's noise.
+        above_noise = math.sqrt(edge**2 - float(np.quantile(look.sample.edge, 0.25)) ** 2)
+        return above_noise < (limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
 
 
 def _sharpest(edge: NDArray[np.float32]) -> float:
