@@ -10,7 +10,7 @@ nodes:
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}
-  blobs:  {use: detect.blobs, from: foreground, min_area: 0.00002}
+  blobs:  {use: detect.blobs, from: {mask: foreground, image: gray}, min_area: 0.00002}
   events: {use: events.motion, from: blobs, sensitivity: "${sensitivity}"}
   tamper: {use: parts/tamper, from: gray}
   raised: {use: events.merge, from: {events: [events, tamper]}}

@@ -30,6 +30,20 @@ def find_regions(mask: Mask) -> Regions:
 
 
 @kernel
+def brightness_of(
+    runs: NDArray[np.int32], extents: NDArray[np.int32], image: NDArray[np.uint8]
+) -> NDArray[np.float32]:
+    """For each region, by how much the middles of its runs are brighter than the pixels beside them."""
+    sums, last = np.zeros(len(extents), np.float32), image.shape[1] - 1
+    for run in range(len(runs)):
+        row, first, end, region = image[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
+        beside = (float(row[max(first - 2, 0)]) + float(row[min(end + 1, last)])) / 2
+        middle = (float(row[(first + end - 1) // 2]) + float(row[(first + end) // 2])) / 2
+        sums[region] += (middle - beside) * (end - first) / extents[region, 4]
+    return sums
+
+
+@kernel
 def _label(
     flat: NDArray[np.uint8],
     words: NDArray[np.uint64],

@@ -1,13 +1,18 @@
+import cv2
 import numpy as np
 from pydantic import Field
 
-from watchgraph import OTHER, STATELESS, Detections, Mask, Node, Stamp
+from watchgraph import OTHER, STATELESS, Detections, Gray, Mask, Node, Stamp
 from watchgraph_nodes.common.limits import check_object_count
-from watchgraph_nodes.detect._regions import find_regions
+from watchgraph_nodes.detect._regions import brightness_of, find_regions
 
 
 class Blobs(Node):
-    """A box around each connected region of a mask, from the top down, with score 1 and no class."""
+    """A box around each connected region of a mask, from the top down, with score 1 and no class.
+
+    Given the `image`, it adds the feature `brightness`: the gray levels by which a region outshines what lies
+    beside it. `events.motion` needs that to tell snow from walkers.
+    """
 
     memory = STATELESS
 
@@ -15,12 +20,18 @@ class Blobs(Node):
         0.0003, ge=0, le=1, description="The smallest region, as a fraction of the frame."
     )
 
-    def process(self, mask: Mask, at: Stamp) -> Detections:
-        extents = find_regions(mask).extents
-        extents = extents[extents[:, 4] >= self.min_area * mask.size]
+    def process(self, mask: Mask, at: Stamp, image: Gray | None = None) -> Detections:
+        regions = find_regions(mask)
+        kept = regions.extents[:, 4] >= self.min_area * mask.size
+        extents, features = regions.extents[kept], {}
+        if image is not None and len(extents):
+            same_size = image if image.shape == mask.shape else cv2.resize(image, mask.shape[::-1])
+            features["brightness"] = brightness_of(*regions, same_size)[kept]
         count = len(extents)
         check_object_count(count, at, f"Raise {self.node_name}.min_area.")
         boxes = extents[:, :4].astype(np.float32)
         boxes[:, 2:] -= boxes[:, :2]
         boxes *= (self.video.width / mask.shape[1], self.video.height / mask.shape[0]) * 2
-        return Detections(boxes, np.ones(count, np.float32), np.full(count, OTHER, np.int32))
+        return Detections(
+            boxes, np.ones(count, np.float32), np.full(count, OTHER, np.int32), features=features
+        )

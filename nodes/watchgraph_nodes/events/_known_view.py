@@ -88,7 +88,7 @@ class KnownView:
             return False
         # Even the smoothest blocks show the sensor's noise.
         above_noise = math.sqrt(edge**2 - float(np.quantile(look.sample.edge, 0.25)) ** 2)
-        return above_noise < (limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
+        return above_noise < (0.7 * limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
 
 
 def _sharpest(edge: NDArray[np.float32]) -> float:

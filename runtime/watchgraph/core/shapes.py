@@ -77,13 +77,13 @@ def check_zone_fits(corners: Points, width: int, height: int, what: str) -> None
     start, size = corners.min(axis=0), np.ptp(corners, axis=0)
     is_box = len(corners) == 4 and all(len(set(values)) == 2 for values in corners.T)
     may_be_corners = is_box and (size > start).all()
-    if is_in_pixels and max(width, height) >= _SMALL_PICTURE:
-        if (size if may_be_corners else corners).max() <= 100:
-            typed = np.array([start, size]) if is_box else corners
-            raise UsageError(
-                f"{what} looks like percent: as pixels it is a corner of {picture}. Give fractions:"
-                f" {_text(typed / 100)} for percent, or {_text(typed / (width, height))} for those pixels."
-            )
+    largest = (size if may_be_corners else corners).max()
+    if is_in_pixels and largest <= 100 and max(width, height) >= _SMALL_PICTURE:
+        typed = np.array([start, size]) if is_box else corners
+        raise UsageError(
+            f"{what} looks like percent: as pixels it is a corner of {picture}. Give fractions:"
+            f" {_text(typed / 100)} for percent, or {_text(typed / (width, height))} for those pixels."
+        )
     limit = np.array((width, height) if is_in_pixels else (1, 1)) * _OVERHANG
     if may_be_corners and (size <= limit).all() and (start + size > limit).any():
         raise UsageError(

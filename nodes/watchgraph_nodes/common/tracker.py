@@ -1,0 +1,74 @@
+"""Pairing each frame's boxes with those of the frames before."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import kernel
+from watchgraph_nodes.common import kalman
+from watchgraph_nodes.common.kalman import VALUE, VARIANCE
+from watchgraph_nodes.common.matching import assign
+
+# For centre x, centre y, width and height, in units of the object's size (the root of its box's area).
+_ERROR = np.array([0.08, 0.08, 0.15, 0.15])
+_FIRST_SPEED_ERROR = np.array([2.0, 2.0, 0.1, 0.1])
+_WANDER = np.array([0.7, 0.5, 0.15, 0.15])
+_COST_LIMIT = 14.0
+
+
+class BoxTracker:
+    """Predicts each track's box and pairs for the best overall fit. Its user says when a track ends."""
+
+    def __init__(self) -> None:
+        self.state = np.zeros((0, 4, 5))
+        """A row per track, oldest first."""
+        self.time = 0.0
+
+    def update(self, boxes: NDArray[np.floating], time: float) -> NDArray[np.int64]:
+        """The row of each box's track. A box that fits none begins one, in a new row at the end."""
+        values = boxes.astype(np.float64)
+        values[:, :2] += values[:, 2:] / 2
+        sizes = np.sqrt(np.maximum(self.state[:, 2, VALUE] * self.state[:, 3, VALUE], 1))[:, None]
+        kalman.predict(self.state, time - self.time, sizes * _WANDER)
+        self.time = time
+        errors = sizes * _ERROR
+        cost = np.empty((len(values), len(sizes)))
+        _costs(values, self.state, errors, cost)
+        rows = assign(cost, _COST_LIMIT)
+        measured = np.full((len(sizes) + 1, 4), np.nan)
+        measured[rows] = values
+        kalman.correct(self.state, measured, errors)
+        if (new := rows < 0).any():
+            rows[new] = self._begin(values[new])
+        return rows
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        self.state = self.state[rows]
+
+    def _begin(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
+        sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
+        state = kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
+        self.state = np.concatenate([self.state, state])
+        return np.arange(len(self.state) - len(values), len(self.state))
+
+
+@kernel
+def _costs(
+    values: NDArray[np.float64],
+    state: NDArray[np.float64],
+    errors: NDArray[np.float64],
+    cost: NDArray[np.float64],
+) -> None:
+    """The negative log likelihood of each detection under each track, with heavy tails."""
+    for track in range(len(state)):
+        vagueness = 0.0
+        for axis in range(2):
+            vagueness += 0.5 * np.log(1 + state[track, axis, VARIANCE] / errors[track, axis] ** 2)
+        for row in range(len(values)):
+            total = vagueness
+            for axis in range(4):
+                surprise = values[row, axis] - state[track, axis, VALUE]
+                spread = state[track, axis, VARIANCE] + errors[track, axis] ** 2
+                total += (4.0 if axis < 2 else 2.0) * np.log(1 + surprise * surprise / (6 * spread))
+                if total > _COST_LIMIT:
+                    break
+            cost[row, track] = total
