@@ -1,0 +1,115 @@
+"""Several parts of a frame, enlarged and laid side by side as one picture for a network."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Corners = NDArray[np.float64]
+"""N x 4: left, top, right and bottom."""
+
+BLANK = 114
+_GAP = 4
+_SHRINK = 0.93
+_EDGE = 3.0
+"""A box that comes this near to where a part was cut out shows only a piece of its object."""
+
+
+class Mosaic(NamedTuple):
+    parts: Corners
+    """In the pixels of the source."""
+    places: NDArray[np.intp]
+    """N x 2: where each part's corner lies in the picture."""
+    scale: float
+
+    def draw(self, image: NDArray[np.uint8], source_width: int, size: tuple[int, int]) -> NDArray[np.uint8]:
+        picture = np.full((size[1], size[0], 3), BLANK, np.uint8)
+        step = image.shape[1] / source_width / self.scale
+        for part, (x, y) in zip(self.parts, self.places.tolist(), strict=True):
+            width, height = _sides(part, self.scale).tolist()
+            left, top = part[:2] * self.scale * step + (step - 1) / 2
+            picture[y : y + height, x : x + width] = cv2.warpAffine(
+                image,
+                np.array([[step, 0, left], [0, step, top]]),
+                (width, height),
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REPLICATE,
+            )
+        return picture
+
+    def to_source(self, corners: Corners, frame: tuple[int, int]) -> tuple[Corners, NDArray[np.bool_]]:
+        """The picture's boxes in the pixels of the source, and which of them show a whole object."""
+        centres = (corners[:, None, :2] + corners[:, None, 2:]) / 2 - self.places
+        inside = ((centres >= 0) & (centres < _sides(self.parts, self.scale))).all(axis=2)
+        homes = inside.argmax(axis=1)
+        parts = self.parts[homes]
+        moved = (corners - np.tile(self.places[homes], 2)) / self.scale + np.tile(parts[:, :2], 2)
+        beyond = (moved - parts) * (-1, -1, 1, 1)
+        cut = parts != (0, 0, *frame)
+        whole = inside.any(axis=1) & ~(cut & (beyond > -_EDGE / self.scale)).any(axis=1)
+        moved = moved.clip(np.tile(parts[:, :2], 2), np.tile(parts[:, 2:], 2))
+        return moved, whole & (moved[:, 2:] - moved[:, :2] >= 1).all(axis=1)
+
+    def shows(self, corners: Corners) -> NDArray[np.bool_]:
+        """Which of the source's boxes have their place in the picture."""
+        slack = 0.1 * np.tile(corners[:, 2:] - corners[:, :2], 2)
+        beyond = (corners[:, None] - self.parts) * (-1, -1, 1, 1)
+        return np.asarray((beyond <= slack[:, None]).all(axis=2).any(axis=1))
+
+
+def whole_frame(frame: tuple[int, int], size: tuple[int, int]) -> Mosaic:
+    scale = min(size[0] / frame[0], size[1] / frame[1])
+    return Mosaic(np.array([[0.0, 0.0, *frame]]), np.zeros((1, 2), np.intp), scale)
+
+
+def pack(parts: Corners, size: tuple[int, int], smallest: float, largest: float) -> Mosaic | None:
+    """The parts on shelves, at the largest scale that fits. `None` if not even the smallest does."""
+    parts = parts[np.argsort(parts[:, 1] - parts[:, 3], kind="stable")]
+    sides = parts[:, 2:] - parts[:, :2]
+    scale = min(largest, *(size / sides.max(axis=0)), np.sqrt(np.prod(size) / sides.prod(axis=1).sum()))
+    while scale >= smallest:
+        if (places := _shelve(_sides(parts, scale).tolist(), size)) is not None:
+            return Mosaic(parts, np.array(places), float(scale))
+        scale *= _SHRINK
+    return None
+
+
+def join_overlapping(parts: Corners) -> Corners:
+    """Replace parts that overlap with the box around them, where that takes no more room than both."""
+    rows = parts.tolist()
+    joined: list[list[float]] = []
+    while rows:
+        a = rows.pop()
+        for b in joined:
+            both = [min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])]
+            if _area(both) <= 1.1 * (_area(a) + _area(b)):
+                joined.remove(b)
+                rows.append(both)
+                break
+        else:
+            joined.append(a)
+    return np.array(joined).reshape(-1, 4)
+
+
+def _area(part: list[float]) -> float:
+    return (part[2] - part[0]) * (part[3] - part[1])
+
+
+def _sides(parts: Corners, scale: float) -> NDArray[np.intp]:
+    return np.maximum((parts[..., 2:] - parts[..., :2]) * scale + 1e-6, 1).astype(np.intp)
+
+
+def _shelve(sides: list[list[int]], size: tuple[int, int]) -> list[tuple[int, int]] | None:
+    """Each into the first free room that holds it, which leaves a room to its right and one below."""
+    rooms, places = [(0, 0, *size)], []
+    for width, height in sides:
+        room = next((room for room in rooms if width <= room[2] and height <= room[3]), None)
+        if room is None:
+            return None
+        x, y, across, down = room
+        right = x + width + _GAP, y, across - width - _GAP, height
+        below = x, y + height + _GAP, across, down - height - _GAP
+        rooms[rooms.index(room) : rooms.index(room) + 1] = right, below
+        places.append((x, y))
+    return places
