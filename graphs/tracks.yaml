@@ -1,6 +1,7 @@
 description: Track everyone in view.
 params:
   method: kalman      # or a tracker that follows pixels: stc, particles, mean_shift, correlation
+  detector: null      # an .onnx file, a model folder or a name on Hugging Face
   detections: null    # a MOTChallenge det.txt, to use in place of the foreground
   foreground: null    # a background method
   relink: true        # mend the kalman tracker's work with hindsight
@@ -14,13 +15,14 @@ nodes:
 
   foreground:
     use: parts/foreground
+    when: not ${detections}
     from: color
     method: ${foreground}
     adaptive.look_ahead: 60
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}
-  silhouettes: {use: detect.silhouettes, from: {mask: foreground, image: color}, when: "not ${detections}"}
+  silhouettes: {use: detect.silhouettes, from: {mask: foreground, image: color}}
   sizes:       {use: detect.sizes, from: silhouettes}
   people:      {use: detect.people, from: {silhouettes: silhouettes, size: sizes}}
   blobs:       {use: detect.blobs, from: foreground}
@@ -30,13 +32,22 @@ nodes:
   strong:    {use: detect.suppress, from: zoned}
   described: {use: detect.appearance, from: {detections: strong, image: color}}
 
-  kalman:   {use: track.kalman, from: described or people, confirm: 0, when: "${method} == kalman"}
+  objects:
+    use: parts/objects
+    from: {frame: video, mask: foreground, blobs: people, color: color, given: described}
+    detector: ${detector}
+    watch: ${watch}
+    ignore: ${ignore}
+    zones: ${zones}
+
+  kalman:   {use: track.kalman, from: objects, confirm: 0, when: "${method} == kalman"}
   relinked: {use: track.relink, from: kalman, when: "${relink}"}
-  followed: {use: "follow.${method}", from: {frame: video, detections: strong or blobs}, when: "${method} != kalman"}
+  followed: {use: "follow.${method}", from: {frame: video, detections: strong or objects.zoned or blobs}, when: "${method} != kalman"}
 
   # The foreground shows only those who came in, so what never moves in it is a trick of the light.
   moving:  {use: track.census, from: relinked or kalman or followed, min_travel: 0.5, when: "not ${detections}"}
   census:  {use: track.census, from: relinked or kalman or followed, when: "${detections}"}
   tracks:  {use: track.classes, from: {tracks: relinked or kalman or followed, census: moving or census}}
+  summary: {use: track.summary, from: {tracks: tracks, crops: objects.crops}}
   table:   {use: sink.tracks, from: tracks}
   overlay: {use: sink.overlay, from: {tracks: tracks}, when: "${overlay}"}

@@ -22,5 +22,7 @@ class Pedestrians(Node):
         upright = detections.boxes[:, 3] > self.min_aspect * detections.boxes[:, 2]
         others = np.where(detections.classes == PEDESTRIAN, np.int32(OTHER), detections.classes)
         classes = np.where(upright, np.int32(PEDESTRIAN), others)
-        classed = Detections(detections.boxes, detections.scores, classes, features=detections.features)
+        # A guess from the shape is no recognition, so it gives no label.
+        features = detections.features | {"class_name": detections.class_names}
+        classed = Detections(detections.boxes, detections.scores, classes, features=features)
         return classed if self.keep_others else classed[upright]

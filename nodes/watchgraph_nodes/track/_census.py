@@ -12,3 +12,5 @@ DROPPED = 0
 class Census:
     classes: NDArray[np.int32]
     """By id."""
+    names: NDArray[np.str_]
+    """By id: the detector's name for the class, or empty."""

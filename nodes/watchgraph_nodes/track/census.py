@@ -1,13 +1,13 @@
 import math
-from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 from pydantic import Field
 
-from watchgraph import OTHER, PEDESTRIAN, VEHICLE, Node, Stamp, Tracks
+from watchgraph import CLASS_NUMBERS, OTHER, PEDESTRIAN, VEHICLE, Node, Stamp, Tracks, label_of
 from watchgraph_nodes.track._census import DROPPED, Census
+from watchgraph_nodes.track._votes import NameVotes, names_of
 
 _FORGET_SECONDS = 300
 _CUT_OFF_VOTE = 0.05
@@ -19,14 +19,15 @@ class _Life:
     y: float
     last_seen: float = 0.0
     travelled: bool = False
-    named: Counter[int] = field(default_factory=Counter)
+    votes: NameVotes = field(default_factory=NameVotes)
+    given: Counter[int] = field(default_factory=Counter)
     shapes: dict[int, float] = field(default_factory=lambda: dict.fromkeys((PEDESTRIAN, VEHICLE, OTHER), 0.0))
 
 
 class TakeCensus(Node):
-    """Class each track by the shape that its box has for most of its life, for `track.classes` to apply.
+    """Give each track one class, by a vote over its life, for `track.classes` to apply.
 
-    Boxes cut off by the frame's edge count for little. A class that the detector gave is kept.
+    What no detector has recognised is classed by the usual shape of its box, and keeps the label `unknown`.
     """
 
     min_aspect: float = Field(
@@ -38,25 +39,30 @@ class TakeCensus(Node):
     min_travel: float = Field(
         0.0,
         ge=0,
-        description="Drop a track that never moves this many times its shorter side from where it began.",
+        description="Drop an unrecognised track that never moves this many times its shorter side.",
     )
 
     def start(self) -> None:
         self._lives: dict[int, _Life] = {}
-        self._classes = array("i")
+        self._classes: list[int] = []
+        self._names: list[str] = []
         self._tidied = 0.0
 
     def process(self, tracks: Tracks, at: Stamp) -> None:
-        columns = tracks.ids.tolist(), tracks.boxes.tolist(), tracks.classes.tolist()
+        if not len(tracks):
+            return
+        arrays = tracks.ids, tracks.boxes, tracks.classes, tracks.scores
+        columns = *(array.tolist() for array in arrays), names_of(tracks)
         right, bottom = self.video.width - 1, self.video.height - 1
-        for identity, (left, top, width, height), kind in zip(*columns, strict=True):
+        for identity, (left, top, width, height), kind, score, name in zip(*columns, strict=True):
             x, y = left + width / 2, top + height / 2
             life = self._lives.get(identity) or self._lives.setdefault(identity, _Life(x, y))
             life.last_seen = at.time
             if not life.travelled:
                 life.travelled = math.hypot(x - life.x, y - life.y) >= self.min_travel * min(width, height)
+            life.votes.add(name, score)
             if kind != OTHER:
-                life.named[kind] += 1
+                life.given[kind] += 1
             whole = left > 1 and top > 1 and left + width < right and top + height < bottom
             life.shapes[self._shape(width, height)] += 1 if whole else _CUT_OFF_VOTE
         if at.time > self._tidied + _FORGET_SECONDS:
@@ -65,7 +71,7 @@ class TakeCensus(Node):
 
     def finish(self) -> Census:
         self._close(math.inf)
-        return Census(np.array(self._classes, np.int32))
+        return Census(np.array(self._classes, np.int32), np.array(self._names, np.str_))
 
     def _shape(self, width: float, height: float) -> int:
         if height > self.min_aspect * width:
@@ -75,8 +81,11 @@ class TakeCensus(Node):
     def _close(self, before: float) -> None:
         for identity in [identity for identity, life in self._lives.items() if life.last_seen < before]:
             life = self._lives.pop(identity)
-            votes = life.named or life.shapes
-            kind = max(votes, key=votes.__getitem__)
-            self._classes.extend([DROPPED] * (identity + 1 - len(self._classes)))
-            if life.travelled:
-                self._classes[identity] = kind
+            name, votes = life.votes.name, life.given or life.shapes
+            missing = identity + 1 - len(self._classes)
+            self._classes += [DROPPED] * missing
+            self._names += [""] * missing
+            if name:
+                self._classes[identity], self._names[identity] = CLASS_NUMBERS[label_of(name)], name
+            elif life.travelled and not self._names[identity]:
+                self._classes[identity] = max(votes, key=votes.__getitem__)

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ _BEHIND, _STRIDE, _AHEAD = 1, 3, 2
 class Relink(Node):
     """Mend a tracker's work with hindsight: undo swaps, join tracks across gaps, drop weak ones, smooth.
 
-    It compares the feature `appearance` where there is one, and passes no features on. Where an object was
+    It compares the feature `appearance` where there is one, and passes on only `class_name`. Where an object was
     hidden, its box is interpolated and has score 0.1. Answers come at most 5 times `max_gap` late.
     """
 
@@ -27,6 +28,9 @@ class Relink(Node):
     min_seconds: float = Field(
         0.4, ge=0, description="How long an object must be seen with score 1. Weak scores need longer."
     )
+
+    def answers_within(self) -> float:
+        return (_STRIDE + _AHEAD) * self.max_gap
 
     def start(self) -> None:
         self._next_id = 1
@@ -69,7 +73,7 @@ class Relink(Node):
             ids[rows[seen.frames[rows] < end]] = ids[rows[0]] or self._new_id(seen, rows, step)
         frames, tracks = self._draw([rows for rows in due if ids[rows[0]]], ids, seen, times, step)
         for a, b in pairwise(frames.searchsorted(np.arange(first, end + 1)).tolist()):
-            yield tracks[a:b]
+            yield replace(tracks[a:b], hidden=())
 
         old_frames = min(int(times.searchsorted(until - _BEHIND * self.max_gap)), end)
         old_rows = seen.frames.searchsorted(old_frames)
@@ -124,5 +128,8 @@ class Relink(Node):
             np.concatenate([tracks.classes for tracks in self._frames])[next_seen],
             np.concatenate([np.full(len(span), ids[rows[0]]) for rows, span in lives]),
         )
+        if any("class_name" in tracks.features for tracks in self._frames):
+            names = np.concatenate([tracks.class_names for tracks in self._frames])
+            tracks.features["class_name"] = names[next_seen]
         order = np.lexsort((tracks.ids, frames))
         return frames[order], tracks[order]

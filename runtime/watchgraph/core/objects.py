@@ -1,7 +1,7 @@
 """The things seen in a frame, and what is known of a track when it ends."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,8 +34,9 @@ class _Objects:
         return len(self.boxes)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> Self:
-        arrays = {f.name: getattr(self, f.name)[rows] for f in fields(self) if f.name != "features"}
-        return type(self)(**arrays, features={name: values[rows] for name, values in self.features.items()})
+        boxes, scores, classes = self.boxes[rows], self.scores[rows], self.classes[rows]
+        features = {name: values[rows] for name, values in self.features.items()}
+        return replace(self, boxes=boxes, scores=scores, classes=classes, features=features)
 
     @property
     def centres(self) -> NDArray[np.float32]:
@@ -121,6 +122,15 @@ class Tracks(_Objects):
 
     ids: NDArray[np.int64]
     """Counted from 1."""
+    hidden: tuple[int, ...] | None = field(default=None, kw_only=True)
+    """The ids that are absent here but may return, if the tracker says so. All other absent ones have ended."""
+
+    def __getitem__(self, rows: NDArray[Any] | slice) -> Self:
+        chosen = super().__getitem__(rows)
+        chosen.ids = self.ids[rows]
+        if self.hidden is not None and len(chosen) < len(self):
+            chosen.hidden = (*self.hidden, *sorted(set(self.ids.tolist()).difference(chosen.ids.tolist())))
+        return chosen
 
     @property
     def colors(self) -> NDArray[np.str_]:
