@@ -16,9 +16,12 @@ _COST_PER_PIXEL = 0.15
 
 @kernel
 def take_samples(
-    gray: NDArray[np.uint8], mask: NDArray[np.uint8], corners: NDArray[np.float64], samples: NDArray[np.float32]
+    gray: NDArray[np.uint8],
+    mask: NDArray[np.uint8],
+    corners: NDArray[np.float64],
+    samples: NDArray[np.float32],
 ) -> None:
-    """Fill `samples` (boxes x GRID squared x 4) for boxes in the pixels of `gray`. The foreground counts most."""
+    """Fill `samples` (boxes x GRID² x 4) for boxes in the pixels of `gray`. The foreground counts most."""
     height, width = gray.shape
     for box in range(len(corners)):
         left, top, right, bottom = corners[box]
@@ -66,7 +69,9 @@ def find_shifts(
 
 
 @kernel
-def _difference(gray: NDArray[np.uint8], samples: NDArray[np.float32], dx: int, dy: int, limit: float) -> float:
+def _difference(
+    gray: NDArray[np.uint8], samples: NDArray[np.float32], dx: int, dy: int, limit: float
+) -> float:
     height, width = gray.shape
     total = 0.0
     for k in range(len(samples)):

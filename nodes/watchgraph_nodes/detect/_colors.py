@@ -44,7 +44,7 @@ def name_color(blue: float, green: float, red: float) -> int:
 def measure_shares(
     image: NDArray[np.uint8], mask: NDArray[np.uint8], boxes: NDArray[np.float64], shares: NDArray[np.float32]
 ) -> None:
-    """Fill `Crops.shares` for boxes in fractions of the frame, from their middles and mostly the foreground."""
+    """Fill `Crops.shares` for boxes in fractions of the frame, mostly from the foreground in them."""
     for box in range(len(boxes)):
         left, top, width, height = boxes[box]
         for band in range(len(BANDS) - 1):

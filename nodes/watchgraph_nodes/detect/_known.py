@@ -61,7 +61,9 @@ class KnownObjects:
     @property
     def changed(self) -> NDArray[np.bool_]:
         """Which have moved, or look different, since they were last looked at."""
-        return np.asarray((np.abs(self.rows["shift"]).max(axis=1) > 1) | (self.rows["error"] > _CHANGED_ERROR))
+        return np.asarray(
+            (np.abs(self.rows["shift"]).max(axis=1) > 1) | (self.rows["error"] > _CHANGED_ERROR)
+        )
 
     def detections(self, least: float) -> Detections:
         corners = self.corners.clip(0, self.frame * 2)

@@ -81,7 +81,11 @@ class OnnxNetwork(Network):
             raise self._refusal(f"its task is '{self._metadata['task']}'")
         if {"labels", "boxes", "scores"} <= self._named.keys():
             return self._listed, len(COCO_NAMES)
-        if len(shapes) > 1 and all(len(shape) == 3 for shape in shapes[:2]) and shapes[0][:2] == shapes[1][:2]:
+        if (
+            len(shapes) > 1
+            and all(len(shape) == 3 for shape in shapes[:2])
+            and shapes[0][:2] == shapes[1][:2]
+        ):
             self._boxes_at = self._named.get("pred_boxes", int(shapes[0][2] != 4))
             if self._boxes_at < 2 and shapes[self._boxes_at][2] == 4:
                 return self._detr, self._prepare_detr(shapes[1 - self._boxes_at][2])
@@ -97,7 +101,11 @@ class OnnxNetwork(Network):
                 return self._with_objectness, classes or columns - 5
             if rows > 4 and (columns in cells or (classes and rows == 4 + classes)):
                 return self._ultralytics, classes or rows - 4
-            if classes and columns == 4 + classes and "RT-DETR" in self._metadata.get("description", "").upper():
+            if (
+                classes
+                and columns == 4 + classes
+                and "RT-DETR" in self._metadata.get("description", "").upper()
+            ):
                 return self._ultralytics_detr, classes
             if columns == 6 or (classes and "True" in self._metadata.get("end2end", "")):
                 return self._end_to_end, classes or len(COCO_NAMES)

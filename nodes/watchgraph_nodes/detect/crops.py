@@ -28,13 +28,17 @@ class TakeCrops(Node):
 
     rate: float = Field(2.0, gt=0, le=30, description="Frames a second that are described.")
     side: int = Field(128, ge=16, le=1024, description="The most pixels of a picture's longer side.")
-    size: int = Field(960, ge=0, description="The longer side of the frame that they are cut from. 0 is full.")
+    size: int = Field(
+        960, ge=0, description="The longer side of the frame that they are cut from. 0 is full."
+    )
 
     def start(self) -> None:
         self._slot = self._period = -1
         self._pictured = np.zeros((0, 4), np.float32)
 
-    def process(self, frame: Frame, mask: Mask | None, detections: Detections | None, at: Stamp) -> Crops | None:
+    def process(
+        self, frame: Frame, mask: Mask | None, detections: Detections | None, at: Stamp
+    ) -> Crops | None:
         slot = math.floor(at.time * self.rate + 1e-6)
         if slot == self._slot or at.sparse or (mask is None and detections is None):
             return None

@@ -15,6 +15,7 @@ from watchgraph_nodes.detect._known import KnownObjects, one_per_object
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
 from watchgraph_nodes.detect._network import is_onnx, open_network
 from watchgraph_nodes.detect._regions import find_regions
+from watchgraph_nodes.detect._words import Words
 
 LEAST_CANDIDATE = 0.1
 WHOLE_EVERY = 4
@@ -39,10 +40,6 @@ def _path_or_name(model: Any) -> Any:
     return Path(model) if local else model
 
 
-def _words(names: Any) -> Any:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
-
 class FindObjects(Node):
     """Recognise objects with a neural detector, and give their boxes on every frame.
 
@@ -57,10 +54,10 @@ class FindObjects(Node):
     )
     rate: float = Field(4.0, gt=0, le=120, description="Looks a second while something moves.")
     min_score: float = Field(0.25, ge=0.1, le=1, description="Of an object, averaged over its last looks.")
-    names: Annotated[list[str], BeforeValidator(_words)] = Field(
+    names: Words = Field(
         [], description="The model's classes in order, if they are not COCO's and it does not hold them."
     )
-    also: Annotated[list[str], BeforeValidator(_words)] = Field(
+    also: Words = Field(
         [], description="Classes of COCO to report although they have no label, such as `umbrella`."
     )
     side: int = Field(0, ge=0, le=4096, multiple_of=32, description="For a model that takes any size.")
@@ -123,7 +120,9 @@ class FindObjects(Node):
         if self._last_gray is None:
             self._owed = SETTLING_LOOKS
             return self._whole
-        moving = np.vstack([self._moving_regions(gray, self._last_gray, mask), self._known.corners[self._known.changed]])
+        moving = np.vstack(
+            [self._moving_regions(gray, self._last_gray, mask), self._known.corners[self._known.changed]]
+        )
         if len(moving):
             self._owed = SETTLING_LOOKS
             return self._whole if self._slot % WHOLE_EVERY == 0 else self._closer(moving)

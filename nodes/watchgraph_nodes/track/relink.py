@@ -20,8 +20,8 @@ _BEHIND, _STRIDE, _AHEAD = 1, 3, 2
 class Relink(Node):
     """Mend a tracker's work with hindsight: undo swaps, join tracks across gaps, drop weak ones, smooth.
 
-    It compares the feature `appearance` where there is one, and passes on only `class_name`. Where an object was
-    hidden, its box is interpolated and has score 0.1. Answers come at most 5 times `max_gap` late.
+    It compares the feature `appearance` where there is one, and passes on only `class_name`. Where an object
+    was hidden, its box is interpolated and has score 0.1.
     """
 
     max_gap: float = Field(6.0, ge=1, le=30, description="The most seconds that an object may be hidden.")

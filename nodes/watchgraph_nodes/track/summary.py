@@ -151,5 +151,7 @@ def _described(tracks: Tracks, lives: list[_Life]) -> Tracks:
     classes = tracks.classes
     if any(names):
         pairs = zip(names, classes.tolist(), strict=True)
-        classes = np.array([CLASS_NUMBERS[label_of(name)] if name else kind for name, kind in pairs], np.int32)
+        classes = np.array(
+            [CLASS_NUMBERS[label_of(name)] if name else kind for name, kind in pairs], np.int32
+        )
     return replace(tracks, classes=classes, features=tracks.features | features)

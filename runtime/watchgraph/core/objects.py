@@ -7,10 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.core.labels import CLASS_NUMBERS, COCO_NAMES, label_of
-from watchgraph.core.labels import OTHER as OTHER
-from watchgraph.core.labels import PEDESTRIAN as PEDESTRIAN
-from watchgraph.core.labels import VEHICLE as VEHICLE
+from watchgraph.core.labels import CLASS_NUMBERS, COCO_NAMES, OTHER, label_of
 from watchgraph.core.recording import Stamp
 
 Box = tuple[float, float, float, float]
@@ -123,7 +120,7 @@ class Tracks(_Objects):
     ids: NDArray[np.int64]
     """Counted from 1."""
     hidden: tuple[int, ...] | None = field(default=None, kw_only=True)
-    """The ids that are absent here but may return, if the tracker says so. All other absent ones have ended."""
+    """The ids that are absent here but may return, if the tracker says so. Other absent ones have ended."""
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> Self:
         chosen = super().__getitem__(rows)

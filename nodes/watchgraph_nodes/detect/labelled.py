@@ -1,0 +1,67 @@
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from watchgraph import (
+    COCO_NAMES,
+    LABELS,
+    OTHER,
+    STATELESS,
+    Detections,
+    Node,
+    Tracks,
+    UsageError,
+    iou,
+    label_of,
+    shared_area,
+)
+from watchgraph_nodes.detect._words import Words
+
+_LEAST_SHARE, _RIVAL = 0.3, 0.2
+
+
+class Labelled(Node):
+    """Name each box of the foreground after the track that it lies on, and keep the labels asked for."""
+
+    memory = STATELESS
+
+    labels: Words = Field([], description="Keep only these labels or class names. By default, keep all.")
+    names: Words = Field([], description="The detector's class names, if they are not those of COCO.")
+
+    def check(self) -> None:
+        known = (*LABELS, *COCO_NAMES, *self.names)
+        for word in self.labels:
+            if word not in known:
+                close = get_close_matches(word, known, 1) or [label_of(word)]
+                raise UsageError(
+                    f"'{word}' is no label or class name. Did you mean '{close[0]}'? The labels are "
+                    f"{', '.join(LABELS)}. List the classes of your own model in `names`."
+                )
+
+    def process(self, blobs: Detections, tracks: Tracks | None) -> Detections:
+        if tracks is None:
+            if self.labels:
+                raise UsageError("choosing by label needs a detector. Add --set detector=MODEL.")
+            return blobs
+        known = tracks[tracks.class_names != ""]
+        if not len(blobs) or not len(known):
+            return blobs if not self.labels or "unknown" in self.labels else blobs[:0]
+        smaller = np.minimum.outer(blobs.boxes[:, 2:].prod(axis=1), known.boxes[:, 2:].prod(axis=1))
+        on = shared_area(blobs.boxes, known.boxes) >= _LEAST_SHARE * smaller
+        fits = iou(blobs.boxes, known.boxes) * on
+        # One region may hold a person and their dog, but a person who passes a parked car is not that car.
+        asked = fits * self._wanted(known) * (fits >= _RIVAL * fits.max(axis=1, keepdims=True))
+        owners, owned = np.where(asked.any(axis=1), asked.argmax(axis=1), fits.argmax(axis=1)), on.any(axis=1)
+        features = blobs.features | {"class_name": np.where(owned, known.class_names[owners], "")}
+        named = replace(
+            blobs, classes=np.where(owned, known.classes[owners], np.int32(OTHER)), features=features
+        )
+        return named[self._wanted(named)]
+
+    def _wanted(self, objects: Detections | Tracks) -> NDArray[np.bool_]:
+        if not self.labels:
+            return np.ones(len(objects), bool)
+        return np.isin(objects.labels, self.labels) | np.isin(objects.class_names, self.labels)
