@@ -9,6 +9,7 @@ params:
   watch: null
   ignore: null
   zones: null
+  rules: null         # those of the site file
 nodes:
   video: {use: source.video, size: 384}
   color: {use: image.color, from: video}
@@ -51,3 +52,9 @@ nodes:
   summary: {use: track.summary, from: {tracks: tracks, crops: objects.crops}}
   table:   {use: sink.tracks, from: tracks}
   overlay: {use: sink.overlay, from: {tracks: tracks}, when: "${overlay}"}
+  asked:
+    use: parts/questions
+    from: {tracks: summary.tracks, ended: summary.ended}
+    rules: ${rules}
+    detector: ${detector}
+  review:  {use: parts/review, from: {events: asked, tracks: tracks}, when: "${rules}"}
