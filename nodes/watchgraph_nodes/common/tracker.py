@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import kernel
+from watchgraph import OTHER, kernel
 from watchgraph_nodes.common import kalman
 from watchgraph_nodes.common.kalman import VALUE, VARIANCE
 from watchgraph_nodes.common.matching import assign
@@ -13,6 +13,7 @@ _ERROR = np.array([0.08, 0.08, 0.15, 0.15])
 _FIRST_SPEED_ERROR = np.array([2.0, 2.0, 0.1, 0.1])
 _WANDER = np.array([0.7, 0.5, 0.15, 0.15])
 _COST_LIMIT = 14.0
+_COST_OF_OTHER_CLASS = 6.0
 
 
 class BoxTracker:
@@ -22,9 +23,16 @@ class BoxTracker:
         self.state = np.zeros((0, 4, 5))
         """A row per track, oldest first."""
         self.time = 0.0
+        self._classes = np.zeros(0, np.int32)
 
-    def update(self, boxes: NDArray[np.floating], time: float) -> NDArray[np.int64]:
-        """The row of each box's track. A box that fits none begins one, in a new row at the end."""
+    def update(
+        self, boxes: NDArray[np.floating], time: float, classes: NDArray[np.int32] | None = None
+    ) -> NDArray[np.int64]:
+        """The row of each box's track. A box that fits none begins one, in a new row at the end.
+
+        A box and a track of different `classes` fit less well, unless one of them is `OTHER`.
+        """
+        classes = np.full(len(boxes), OTHER, np.int32) if classes is None else classes.astype(np.int32)
         values = boxes.astype(np.float64)
         values[:, :2] += values[:, 2:] / 2
         sizes = np.sqrt(np.maximum(self.state[:, 2, VALUE] * self.state[:, 3, VALUE], 1))[:, None]
@@ -32,29 +40,33 @@ class BoxTracker:
         self.time = time
         errors = sizes * _ERROR
         cost = np.empty((len(values), len(sizes)))
-        _costs(values, self.state, errors, cost)
+        _costs(values, classes, self.state, self._classes, errors, cost)
         rows = assign(cost, _COST_LIMIT)
         measured = np.full((len(sizes) + 1, 4), np.nan)
         measured[rows] = values
         kalman.correct(self.state, measured, errors)
         if (new := rows < 0).any():
             rows[new] = self._begin(values[new])
+        self._classes[rows] = classes
         return rows
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
-        self.state = self.state[rows]
+        self.state, self._classes = self.state[rows], self._classes[rows]
 
     def _begin(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
         sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
         state = kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
         self.state = np.concatenate([self.state, state])
+        self._classes = np.concatenate([self._classes, np.zeros(len(values), np.int32)])
         return np.arange(len(self.state) - len(values), len(self.state))
 
 
 @kernel
 def _costs(
     values: NDArray[np.float64],
+    classes: NDArray[np.int32],
     state: NDArray[np.float64],
+    track_classes: NDArray[np.int32],
     errors: NDArray[np.float64],
     cost: NDArray[np.float64],
 ) -> None:
@@ -65,6 +77,8 @@ def _costs(
             vagueness += 0.5 * np.log(1 + state[track, axis, VARIANCE] / errors[track, axis] ** 2)
         for row in range(len(values)):
             total = vagueness
+            if OTHER != classes[row] != track_classes[track] != OTHER:
+                total += _COST_OF_OTHER_CLASS
             for axis in range(4):
                 surprise = values[row, axis] - state[track, axis, VALUE]
                 spread = state[track, axis, VARIANCE] + errors[track, axis] ** 2

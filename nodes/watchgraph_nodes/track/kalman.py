@@ -1,5 +1,7 @@
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +11,14 @@ from watchgraph_nodes.common.limits import check_object_count
 from watchgraph_nodes.common.tracker import BoxTracker
 
 _LONGEST_STEP = 2.0
+
+
+@dataclass(eq=False, slots=True)
+class _Track:
+    born: float
+    seen: float
+    id: int = 0
+    """0 until it is confirmed."""
 
 
 class KalmanTracker(Node):
@@ -30,28 +40,24 @@ class KalmanTracker(Node):
         return self.confirm
 
     def start(self) -> None:
-        self._tracker = BoxTracker(self.patience, self.confirm)
-        # An object has a serial from its first detection, and an id once it is confirmed.
-        self._ids: dict[int, int] = {}
+        self._tracker = BoxTracker()
+        self._tracks: list[_Track] = []
         self._next_id = 1
-        self._time: float | None = None
-        self._held: deque[tuple[float, Detections | None, list[int], list[int]]] = deque()
+        self._time = 0.0
+        self._held: deque[tuple[float, Detections | None, list[_Track], list[_Track]]] = deque()
 
     def process(self, detections: Detections | None, at: Stamp) -> Iterator[Tracks | None]:
-        step, self._time = 0.0 if self._time is None else at.time - self._time, at.time
-        if at.after_break or step > max(self.patience, 2 / self.video.rate, _LONGEST_STEP):
-            self._tracker.reset()
-        serials = []
-        if detections is not None:
+        if at.after_break or at.time - self._time > max(self.patience, 2 / self.video.rate, _LONGEST_STEP):
+            self._keep([False] * len(self._tracks))
+        self._time = at.time
+        present, waiting = [], []
+        if detections is not None and (len(detections) or self._tracks):
             check_object_count(len(detections), at, "Have the detector report fewer.")
-            serials = self._tracker.update(detections.boxes, at.time, detections.classes).tolist()
-        alive = self._tracker.serials.tolist()
-        if not all(serial in self._ids for serial in serials):
-            for serial in self._tracker.serials[self._tracker.confirmed].tolist():
-                if serial not in self._ids:
-                    self._ids[serial] = self._next_id
-                    self._next_id += 1
-        self._held.append((at.time, detections, serials, alive))
+            present = self._pair(detections, at.time)
+            if len(present) < len(self._tracks):
+                self._keep([at.time - track.seen <= bool(track.id) * self.patience for track in self._tracks])
+                waiting = [track for track in self._tracks if track.seen < at.time]
+        self._held.append((at.time, detections, present, waiting))
         while self._held and at.time - self._held[0][0] >= self.confirm:
             yield self._release()
 
@@ -59,18 +65,30 @@ class KalmanTracker(Node):
         while self._held:
             yield self._release()
 
+    def _pair(self, detections: Detections, time: float) -> list[_Track]:
+        rows = self._tracker.update(detections.boxes, time, detections.classes)
+        self._tracks += [_Track(time, time) for _ in range(len(self._tracker.state) - len(self._tracks))]
+        present = [self._tracks[row] for row in rows.tolist()]
+        for track in present:
+            track.seen = time
+            if not track.id and time - track.born >= self.confirm:
+                track.id = self._next_id
+                self._next_id += 1
+        return present
+
+    def _keep(self, kept: list[bool]) -> None:
+        if not all(kept):
+            self._tracker.keep(np.array(kept))
+            self._tracks = list(compress(self._tracks, kept))
+
     def _release(self) -> Tracks | None:
-        _, seen, serials, alive = self._held.popleft()
+        _, seen, present, waiting = self._held.popleft()
         if seen is None:
             return None
-        ids = [self._ids.get(serial, 0) for serial in serials]
-        hidden: tuple[int, ...] = ()
-        if len(alive) > len(serials):
-            hidden = tuple(self._ids[n] for n in sorted(set(alive).difference(serials)) if n in self._ids)
-        if len(self._ids) > 2 * len(alive) + 64:
-            wanted = set(alive).union(*(later for _, _, _, later in self._held))
-            self._ids = {serial: n for serial, n in self._ids.items() if serial in wanted}
-        numbers = np.array(ids, np.int64)
-        if not all(ids):
-            seen, numbers = seen[numbers > 0], numbers[numbers > 0]
-        return Tracks(seen.boxes, seen.scores, seen.classes, numbers, features=seen.features, hidden=hidden)
+        ids, hidden = (
+            np.array([track.id for track in present], np.int64),
+            tuple(track.id for track in waiting),
+        )
+        if not all(track.id for track in present):
+            seen, ids = seen[ids > 0], ids[ids > 0]
+        return Tracks(seen.boxes, seen.scores, seen.classes, ids, features=seen.features, hidden=hidden)
