@@ -1,6 +1,5 @@
 """Running a graph from Python. The command line comes through here too."""
 
-import json
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -15,16 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.catalog.discover import find_footage
+from watchgraph.catalog.site_file import SiteLike, load_site
 from watchgraph.core.errors import UsageError
 from watchgraph.core.pictures import Color, Gray
 from watchgraph.core.ports import Port
-from watchgraph.graph.build import GraphLike, load_graph
+from watchgraph.graph.build import GraphLike
 from watchgraph.graph.document import find_graph, shipped_graphs
 from watchgraph.graph.model import Graph
 from watchgraph.media.writer import VideoWriter
-from watchgraph.plan.stages import make_plan
 from watchgraph.results.folder import Results
 from watchgraph.running.batch import Options, execute
+from watchgraph.running.cameras import CameraPlans, override_words
 from watchgraph.running.progress import Progress
 
 PathText = str | PathLike[str]
@@ -36,6 +36,7 @@ def run(
     output: PathText = "watchgraph-results",
     *,
     set: Mapping[str, Any] | None = None,
+    site: SiteLike = None,
     save: Sequence[str] = (),
     workers: int | None = None,
     address: str | None = None,
@@ -60,7 +61,8 @@ def run(
         raise UsageError("--fps must be a number above 0")
     save = [save] if isinstance(save, str) else save
     start, end = (None if time is None else str(time) for time in (start, end))
-    plan = make_plan(graph if isinstance(graph, Graph) else load_graph(graph, set, save))
+    place = load_site(site)
+    plans = CameraPlans(graph, place, set or {}, save)
     folder = Path(output).expanduser().resolve()
     with ExitStack() as stack:
         given = iter([inputs] if isinstance(inputs, str | PathLike) else inputs)
@@ -68,21 +70,31 @@ def run(
         if first is None:
             raise UsageError("there is no input")
         if isinstance(first, np.ndarray):
-            paths = [Path(stack.enter_context(TemporaryDirectory(prefix="watchgraph-")), "frames.mkv")]
-            _write_frames(paths[0], chain([first], given), fps or 25.0)
+            paths = [f"{stack.enter_context(TemporaryDirectory(prefix='watchgraph-'))}/frames.mkv"]
+            _write_frames(Path(paths[0]), chain([first], given), fps or 25.0)
             command, cache, fps = "", False, None
         else:
-            paths = [Path(path).expanduser() for path in chain([first], given)]  # type: ignore[arg-type]
-            flags = {"fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
+            paths = [_address(path) for path in chain([first], given)]  # type: ignore[arg-type]
+            flags = {"site": place.path, "fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
             command = _command(graph, paths, folder, set or {}, save, flags)
-        footage = find_footage(paths, fps=fps, start=start, end=end, time_pattern=time_pattern)
+        footage = find_footage(paths, fps=fps, start=start, end=end, time_pattern=time_pattern, site=place)
+        cameras = [video.camera for video in footage.recordings] or [next(iter(place.cameras), "")]
+        footage.notes += plans.check({*cameras, *(file.camera for file, _ in footage.failed)})
+        options = Options(folder, workers, address, cache, timeout, command)
         execute(
-            plan, footage, Options(folder, workers, address, cache, timeout, command), progress or Progress()
+            {camera: plans.of(camera) for camera in dict.fromkeys(cameras)},
+            footage,
+            options,
+            progress or Progress(),
         )
     results = Results(folder)
     if "events.csv" in results.status.files:
         results.events  # noqa: B018 (read now, they outlast a later run into the same folder)
     return results
+
+
+def _address(path: PathText) -> str:
+    return str(path) if "://" in str(path) else str(Path(path).expanduser())
 
 
 def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:
@@ -102,7 +114,7 @@ def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:
 
 def _command(
     graph: GraphLike | Graph,
-    paths: list[Path],
+    paths: list[str],
     output: Path,
     overrides: Mapping[str, Any],
     save: Sequence[str],
@@ -111,10 +123,15 @@ def _command(
     if not isinstance(graph, str | Path):
         return ""
     name = graph if graph in shipped_graphs() else find_graph(graph).resolve()
-    words = ["watchgraph", "run", name, *(path.resolve() for path in paths), "-o", output]
-    for key, value in overrides.items():
-        plain = isinstance(value, str | Path)
-        words += ["--set", f"{key}={value if plain else json.dumps(value, default=str)}"]
+    words = [
+        "watchgraph",
+        "run",
+        name,
+        *(path if "://" in path else Path(path).resolve() for path in paths),
+        "-o",
+        output,
+    ]
+    words += override_words(overrides)
     for node in save:
         words += ["--save", node]
     words += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]

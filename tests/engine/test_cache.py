@@ -1,6 +1,7 @@
+import importlib
 import json
 import os
-import shutil
+import pickle
 import stat
 import sys
 
@@ -8,11 +9,12 @@ import pytest
 from support.engine import command, flat_video, graph, levels, probe, tables, three_files, written
 
 import watchgraph
-from watchgraph.catalog.discover import find_footage
+from watchgraph.core.fingerprint import module_code
 from watchgraph.media.container import open_video
-from watchgraph.plan.jobs import make_job
-from watchgraph.plan.stages import make_plan
-from watchgraph.store.cache import ONCE, Cache
+from watchgraph.scene import RUN, Person, Scene, travel
+from watchgraph.store.cache import Cache, user_folder
+from watchgraph.store.seal import Seal
+from watchgraph.store.upkeep import Lease, clear, leased, usage
 
 
 @pytest.fixture
@@ -47,12 +49,84 @@ def test_only_new_and_changed_videos_are_analysed(decoded, footage):
     assert written(decoded.results, "a.mkv") == levels(40, 1)
 
 
-def test_a_grown_recording_analyses_only_its_new_file(decoded, tmp_path):
-    names = [f"cam_20270105_22000{3 * part}.mkv" for part in range(3)]
-    for name in names:
+def test_a_rolling_recording_analyses_only_its_new_file(decoded, tmp_path):
+    names = [f"cam_20270105_2200{3 * part:02}.mkv" for part in range(6)]
+    for name in names[:3]:
+        flat_video(tmp_path / "in" / name, levels(30))
+    decoded(tmp_path / "in")
+    for oldest, name in zip(names, names[3:], strict=False):
         flat_video(tmp_path / "in" / name, levels(30))
         assert decoded(tmp_path / "in") == {name}
-    assert {video.recording for video in decoded.results.videos} == {names[0]}
+        (tmp_path / "in" / oldest).unlink()
+        assert decoded(tmp_path / "in") == set()
+    assert {video.recording for video in decoded.results.videos} == {names[3]}
+
+
+def test_deleting_the_oldest_of_files_that_drift_from_their_names_seldom_costs_anything(decoded, tmp_path):
+    files = [flat_video(tmp_path / "in" / f"cam_20270105_2200{3 * n:02}.mkv", levels(29)) for n in range(20)]
+    decoded(tmp_path / "in")
+    costly = 0
+    for file in files[:6]:
+        file.unlink()
+        costly += bool(decoded(tmp_path / "in"))
+    assert costly <= 1
+
+
+def test_names_wrapping_and_readers_are_no_part_of_a_key(decoded, footage, tmp_path):
+    decoded(footage, total=probe("Total", "level"))
+    assert decoded(footage, renamed=probe("Total", "level")) == set()
+    extra = {"plus": probe("Plus", "level"), "more": probe("Write", "plus"), "total": probe("Total", "level")}
+    assert decoded(footage, **extra) == set()
+    assert written(decoded.results, "a.mkv", "more") == [level + 1 for level in levels(40)]
+    inner = graph(log=tmp_path / "log", total=probe("Total", "level"))
+    (tmp_path / "inner.yaml").write_text(json.dumps(inner))
+    wrapped = watchgraph.run(
+        {"nodes": {"base": {"use": str(tmp_path / "inner.yaml")}}}, footage, tmp_path / "o"
+    )
+    assert (tmp_path / "log").read_text() == ""
+    assert written(wrapped, "a.mkv", "base.out") == written(decoded.results, "a.mkv")
+    assert [file.name for file in wrapped.folder_of("a.mkv").iterdir()] == ["base.out.txt"]
+
+
+def test_a_nodes_code_is_what_it_imports(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    files = {
+        "__init__.py": "",
+        "plain.py": "from . import (\n    near,\n)\ndef later():\n    from NAME.deep.far import X",
+        "near.py": "A = 1",
+        "deep/__init__.py": "",
+        "deep/far.py": "X = 1",
+        "page.py": "HERE = __file__",
+        "page.css": "a {}",
+    }
+
+    def code(name, edited=""):
+        for path, text in files.items():
+            (tmp_path / name / path).parent.mkdir(exist_ok=True)
+            (tmp_path / name / path).write_text(text.replace("NAME", name) + "\n# edit" * (path == edited))
+        importlib.invalidate_caches()
+        importlib.import_module(name)
+        return [
+            b"".join(module_code(f"{name}.{module}")).replace(name.encode(), b"")
+            for module in ("plain", "page")
+        ]
+
+    plain = code("kit_0")[0]
+    assert [code(f"kit_{n}", edited)[0] == plain for n, edited in enumerate(files, 1)] == [False] * 5 + [
+        True
+    ] * 2
+    assert len(module_code("kit_0.page")) == 3, "two sources, and the whole package"
+
+
+def test_an_unchanged_clip_is_not_cut_again(tmp_path, out, monkeypatch):
+    people = [Person(travel(start, (0.0, 0.5), (1.1, 0.5), speed=RUN)) for start in (3, 20)]
+    Scene(people, seconds=30).save(tmp_path / "yard.mp4", 160, 120, 10)
+    first = watchgraph.run("motion", tmp_path / "yard.mp4", out)
+    assert len(first.events) == 2
+    before = tables(out)
+    monkeypatch.setattr(watchgraph.Reader, "frames", None)
+    assert watchgraph.run("motion", tmp_path / "yard.mp4", out, set={"sensitivity": 1.001}).complete
+    assert tables(out) == before
 
 
 def test_a_changed_setting_or_named_file_is_never_stale(decoded, footage, tmp_path):
@@ -78,7 +152,7 @@ def test_a_changed_node_file_or_neighbour_is_never_stale(decoded, footage, tmp_p
 
 def test_no_cache_neither_reads_nor_keeps(footage, out):
     watchgraph.run(graph(), footage, out, cache=False)
-    assert not Cache.of_user().root.exists()
+    assert not os.path.exists(os.environ["WATCHGRAPH_CACHE"])
     first = tables(out)
     watchgraph.run(graph(), footage, out)
     assert watchgraph.run(graph(), footage, out, cache=False).status.segments_cached == 0
@@ -88,7 +162,7 @@ def test_no_cache_neither_reads_nor_keeps(footage, out):
 @pytest.mark.skipif(sys.platform == "win32", reason="no modes")
 def test_the_cache_is_private(footage, out):
     watchgraph.run(graph(), footage, out)
-    assert stat.S_IMODE(Cache.of_user().root.stat().st_mode) == 0o700
+    assert stat.S_IMODE(user_folder().stat().st_mode) == 0o700
 
 
 def test_eviction_spares_an_unfinished_run(footage, out, tmp_path, monkeypatch):
@@ -96,16 +170,16 @@ def test_eviction_spares_an_unfinished_run(footage, out, tmp_path, monkeypatch):
     stopping = graph(trouble=probe("Trouble", "level", how="interrupt", once=str(tmp_path / "once")))
     with pytest.raises(KeyboardInterrupt):
         watchgraph.run(stopping, footage, out)
-    kept = Cache.of_user().usage()
+    kept = usage(Cache.of_user())
     watchgraph.run(graph(), flat_video(tmp_path / "other.mkv", levels(40)), tmp_path / "elsewhere")
-    assert Cache.of_user().usage() == kept
+    assert usage(Cache.of_user()) == kept
     assert watchgraph.run(stopping, footage, out).status.segments_cached == 6
-    assert Cache.of_user().usage() == (0, 0, 0)
+    assert usage(Cache.of_user()) == (0, 0, 0)
 
 
 def test_the_oldest_work_is_evicted_first(decoded, footage, monkeypatch):
     decoded(footage / "a.mkv")
-    monkeypatch.setenv("WATCHGRAPH_CACHE_GB", str(Cache.of_user().usage()[1] * 2.2e-9))
+    monkeypatch.setenv("WATCHGRAPH_CACHE_GB", str(usage(Cache.of_user())[1] * 2.2e-9))
     for name in "bac":
         decoded(footage / f"{name}.mkv")
     assert [bool(decoded(footage / f"{name}.mkv")) for name in "acb"] == [False, False, True]
@@ -113,22 +187,58 @@ def test_the_oldest_work_is_evicted_first(decoded, footage, monkeypatch):
 
 def test_clearing_spares_a_running_command():
     cache = Cache.of_user()
-    with cache.lease(["needed"]) as scratch:
-        for key in ("needed", "spare"):
-            with cache.writing(key, scratch) as folder:
-                (folder / "result").write_text(key)
-        cache.clear()
-        assert (cache.has("needed"), cache.has("spare")) == (True, False)
-    cache.clear()
-    assert not cache.has("needed")
+    with leased(cache, Lease({"needed"})):
+        for partition in ("needed", "spare"):
+            with cache.drafting(partition) as draft:
+                cache.commit(draft, partition)
+        clear(cache)
+        assert ([entry.note for entry in cache.entries("needed")], cache.entries("spare")) == (["needed"], [])
+    clear(cache)
+    assert not cache.entries("needed")
 
 
-@pytest.mark.parametrize("name", ["records", "result", "out.txt"])
-def test_a_damaged_entry_is_made_again(footage, out, name):
-    watchgraph.run(graph(), footage, out)
-    for file in Cache.of_user().root.rglob(name):
-        file.write_bytes(b"")
-    assert written(watchgraph.run(graph(), footage, out), "a.mkv") == levels(40)
+@pytest.mark.parametrize("name", ["records", "*.manifest", "index", "scan", "*.peak", "out.txt"])
+@pytest.mark.parametrize("damage", [lambda data: bytes(len(data)), lambda data: data[:-40], None])
+def test_a_damaged_entry_is_made_again(footage, out, name, damage):
+    def run(amount):
+        nodes = {
+            "peak": probe("Highest", "level"),
+            "below": probe("Below", {"value": "level", "peak": "peak"}),
+        }
+        nodes["plus"] = probe("Plus", "below", amount=amount)
+        return written(watchgraph.run(graph(2, **nodes), footage / "a.mkv", out))
+
+    run(0)
+    files = list(user_folder().rglob(name))
+    assert files
+    for file in files:
+        file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()
+    for amount in (0, 1):
+        assert run(amount) == [max(levels(40)) - level + amount for level in levels(40)]
+
+
+def test_a_pickle_that_someone_else_wrote_is_never_loaded(footage, out, tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "loaded"),)
+
+    for name in ("*.manifest", "index", "scan"):
+        watchgraph.run(graph(), footage, out)
+        for file in user_folder().rglob(name):
+            file.write_bytes(Seal(b"another secret").close(pickle.dumps(Marker())))
+        assert written(watchgraph.run(graph(), footage, out), "a.mkv") == levels(40)
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_the_cache_may_be_on_any_storage(decoded, footage, tmp_path, monkeypatch):
+    monkeypatch.setattr("watchgraph.store.cache.user_cache_path", lambda _: tmp_path / "home")
+    monkeypatch.setenv("WATCHGRAPH_CACHE", f"file://{tmp_path}/elsewhere")
+    assert decoded(footage)
+    assert decoded(footage, total=probe("Total", "level")) == set()
+    assert written(decoded.results, "a.mkv")[-1] == sum(levels(40))
+    assert not (user_folder() / "entries").exists()
+    clear(Cache.of_user())
+    assert usage(Cache.of_user()) == (0, 0, 0)
 
 
 def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, out):
@@ -142,24 +252,14 @@ def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, ou
     }
     spared.touch()
     watchgraph.run(graph(**nodes), tmp_path / "in", out)
-    plan = make_plan(watchgraph.load_graph(graph(**nodes)))
-    job = make_job(plan, *find_footage([tmp_path / "in"]).recordings)
-    shutil.rmtree(Cache.of_user().entry(job.segments[4].key))
-    for folder, cache in ((out, True), (tmp_path / "fresh", False)):
-        spared.unlink()
-        assert not watchgraph.run(graph(**nodes), tmp_path / "in", folder, cache=cache).complete
-    assert tables(out) == tables(tmp_path / "fresh")
-
-
-def test_a_run_keeps_its_gap_while_another_starts():
     cache = Cache.of_user()
-    with cache.lease(["gap"]) as scratch:
-        with cache.writing("gap", scratch) as folder:
-            (folder / ONCE).touch()
-        with cache.lease(["gap"]):
-            assert cache.has("gap")
-    with cache.lease(["gap"]):
-        assert not cache.has("gap")
+    for entry in (entry for partition in cache.names_in("entries") for entry in cache.entries(partition)):
+        if entry.note and names[1] in entry.note.analysed:
+            cache.discard(entry)
+    for folder, cached in ((out, True), (tmp_path / "fresh", False)):
+        spared.unlink()
+        assert not watchgraph.run(graph(**nodes), tmp_path / "in", folder, cache=cached).complete
+    assert tables(out) == tables(tmp_path / "fresh")
 
 
 @pytest.mark.slow

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -58,3 +59,18 @@ def test_missing_late_answers_are_caught():
 
     with pytest.raises(ValueError, match="20 frames got no answer"):
         check_node(Forgetful(), value=VALUES)
+
+
+@pytest.mark.parametrize(("claim", "holds"), [(0.25, True), (None, True), (0.1, False), (0, False)])
+def test_a_claim_about_delay_is_tested(claim, holds):
+    class Hasty(probes.Coming):
+        def answers_within(self):
+            return claim
+
+    with nullcontext() if holds else pytest.raises(AssertionError, match="claims to answer within"):
+        assert check_node(Hasty(), value=VALUES).delay == pytest.approx(0.24)
+
+
+def test_blind_marks_and_a_cameras_value_come_back():
+    assert run_node(probes.Dark(), value=VALUES).blind == [(0.2, pytest.approx(1.06), "it is dark")]
+    assert check_node(probes.CameraPeak(), peak=probes.Peak(7)).result == probes.Peak(7)

@@ -1,3 +1,8 @@
+import errno
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
 import pytest
 from support.engine import graph, levels, probe, tables, written
 
@@ -93,6 +98,35 @@ def test_stopping_early_keeps_what_was_finished_and_owns_up_to_the_rest(footage,
     results = Results(out)
     assert [video.status for video in results.videos] == ["complete", "failed", "failed"]
     assert written(results, "a.mkv") == levels(40)
+
+
+@pytest.mark.parametrize(("how", "error"), [("interrupt", KeyboardInterrupt), ("fill", OutputError)])
+def test_a_run_that_stops_leaves_the_earlier_results(footage, out, how, error):
+    watchgraph.run(graph(total=probe("Total", "level")), footage, out)
+    before = tables(out)
+    with pytest.raises(error):
+        watchgraph.run(graph(trouble=probe("Trouble", "level", how=how)), footage, out)
+    assert (tables(out), Results(out).complete) == (before, True)
+
+
+def test_a_disk_that_fills_at_any_write_leaves_the_earlier_results(footage, out, monkeypatch):
+    watchgraph.run(graph(total=probe("Total", "level")), footage, out)
+    before, opened = tables(out), Path.open
+    for room in count():
+        writes = count()
+
+        def open_unless_full(path, mode="r", *rest, room=room, writes=writes, **options):
+            if mode[0] in "wa" and path.is_relative_to(out) and next(writes) >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return opened(path, mode, *rest, **options)
+
+        with monkeypatch.context() as patch, suppress(OutputError):
+            patch.setattr(Path, "open", open_unless_full)
+            watchgraph.run(graph(), footage, out)
+            break
+        assert (tables(out), Results(out).complete) == (before, True)
+    assert room > 3
+    assert written(Results(out), "c.mkv") == levels(40, 2)
 
 
 def test_a_folder_that_cannot_be_made_is_one_clear_error(footage):

@@ -24,7 +24,6 @@ from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.running.progress import Progress
 from watchgraph.running.ray.start import private_settings
 from watchgraph.scene import RUN, Person, Scene, travel
-from watchgraph.store.cache import Cache
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
@@ -181,6 +180,19 @@ class TestCluster:
         ours, theirs = ({k: v for k, v in tables(r.folder).items() if k not in timed} for r in (here, there))
         assert ours == theirs
 
+    def test_a_cameras_recordings_share_its_value(self, tmp_path, out):
+        clips = {
+            "door_20270105_220000.mkv": 10,
+            "door_20270105_230000.mkv": 90,
+            "gate_20270105_220000.mkv": 50,
+        }
+        for name, level in clips.items():
+            flat_video(tmp_path / "in" / name, [level] * 50)
+        nodes = {"peak": probe("Highest", "level"), "top": probe("CameraPeak", "peak")}
+        below = probe("Below", {"value": "level", "peak": "top"})
+        results = watchgraph.run(graph(**nodes, below=below), tmp_path / "in", out)
+        assert [written(results, name)[-1] for name in clips] == [80, 0, 0]
+
     def test_work_runs_on_the_workers_which_load_a_node_once(self, footage, out, tmp_path):
         watchgraph.run(graph(log=tmp_path / "log"), footage, out)
         loads = [line for line in (tmp_path / "log").read_text().splitlines() if line.startswith("load")]
@@ -195,7 +207,9 @@ class TestCluster:
         assert results.complete
         assert written(results, "b.mkv") == levels(40, 1)
 
-    @pytest.mark.parametrize(("how", "says"), [("raise", "failed"), ("die", "crashed"), ("hang", "hung")])
+    @pytest.mark.parametrize(
+        ("how", "says"), [("raise", "failed"), ("die", "crashed"), ("hang", "hung"), ("spin", "hung")]
+    )
     def test_a_node_in_trouble_fails_its_video_only(self, footage, out, how, says):
         results = watchgraph.run(graph(trouble=probe("Trouble", "level", how=how)), footage, out, timeout=8)
         assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
@@ -274,7 +288,7 @@ class TestCluster:
                 watchgraph.run(description, inputs, output)
         monkeypatch.setenv("WATCHGRAPH_CACHE", str(private / "unshared"))
         assert watchgraph.run(graph(), footage, out).complete
-        assert Cache(out / ".watchgraph" / "cache").usage()[0] == 18
+        assert len(list((out / ".watchgraph" / "cache").rglob("*.manifest"))) == 18
         monkeypatch.setattr("watchgraph.running.ray.check.version", lambda _: "0.0.1")
         with pytest.raises(UsageError, match="has another watchgraph"):
             watchgraph.run(graph(), footage, out)

@@ -1,8 +1,10 @@
 import json
+import math
 import pickle
 import tracemalloc
 from collections import Counter
 
+import av
 import numpy as np
 import pandas
 import pytest
@@ -12,10 +14,12 @@ from support.engine import flat_video, graph, levels, probe, tables, three_files
 from support.generated import build, recipes
 
 import watchgraph
-from watchgraph import STATELESS, Gray, Mask, Node, Results, Stamp, UsageError, warm_up
+from watchgraph import STATELESS, WHOLE_RUN, Frame, Gray, Mask, Node, Results, Stamp, UsageError, warm_up
 from watchgraph.graph.model import Link
-from watchgraph.plan.stages import make_plan
-from watchgraph.store.records import pack
+from watchgraph.plan.delays import delays
+from watchgraph.plan.keys import Keys
+from watchgraph.plan.stages import Kind, make_plan
+from watchgraph.store.seal import pack
 
 
 @settings(max_examples=40)
@@ -85,7 +89,12 @@ def test_stages_follow_from_the_declarations():
         ["out"],
         ["peaks"],
     ]
-    assert [stage.in_pieces for stage in plan.stages] == [True, False, True, False]
+    assert [stage.kind for stage in plan.stages] == [
+        Kind.SEGMENTS,
+        Kind.IN_ORDER,
+        Kind.IN_PIECES,
+        Kind.IN_ORDER,
+    ]
     assert not plan.unsplit_by
 
 
@@ -282,11 +291,134 @@ def test_a_node_failing_in_one_file_costs_the_recording_only_that_segment(tmp_pa
 
 
 @pytest.mark.parametrize("name", ["anomaly", "motion"])
-def test_sensitivity_changes_only_the_passes_from_the_events_on(name):
+def test_sensitivity_changes_only_the_events_and_what_is_made_of_them(name):
     before, after = (make_plan(watchgraph.load_graph(name, {"sensitivity": value})) for value in (1, 2))
-    changed = [
-        stage
-        for stage, *keys in zip(after.stages, before.keys, after.keys, strict=True)
-        if len(set(keys)) > 1
+    keys = Keys.of(before)
+    made = {*keys.nodes.values(), *(keys.link(link) for stage in before.stages for link in stage.exports)}
+    again = [stage for stage in (Keys.of(after).remainder(stage, made) for stage in after.stages) if stage]
+    families = {step.type.use.partition(".")[0] for stage in again for step in stage.steps}
+    assert families == {"events", "sink"}
+
+
+@pytest.mark.parametrize("name", ["anomaly", "motion", "tracks", "masks", "compare", "learn"])
+def test_no_shipped_delay_is_undeclared(name):
+    assert [node for node, delay in delays(watchgraph.load_graph(name)).items() if math.isnan(delay)] == []
+
+
+def test_delays_add_up_along_a_path():
+    nodes = {"one": probe("Coming", "level"), "two": probe("Coming", "one")}
+    found = delays(
+        watchgraph.load_graph(graph(**nodes, pair=probe("Pair", {"first": "level", "second": "two"})))
+    )
+    assert [found[name] for name in ("level", "one", "pair")] == [0, 0.35, 0.7]
+
+
+def camera_graph(**more):
+    nodes = {"peak": probe("Highest", more.pop("source", "level")), "top": probe("CameraPeak", "peak")}
+    return graph(**more, **nodes, below=probe("Below", {"value": "level", "peak": "top"}))
+
+
+def test_a_cameras_recordings_share_its_value(tmp_path, out):
+    clips = {"door_20270105_220000.mkv": 10, "door_20270105_230000.mkv": 90, "gate_20270105_220000.mkv": 50}
+    for name, level in clips.items():
+        flat_video(tmp_path / "in" / name, [level] * 20)
+    results = watchgraph.run(camera_graph(), tmp_path / "in", out)
+    assert [written(results, name)[0] for name in clips] == [80, 0, 0]
+    flat_video(tmp_path / "in" / "door_20270105_210000.mkv", [100] * 20)
+    results = watchgraph.run(camera_graph(), tmp_path / "in", out)
+    assert [written(results, name)[0] for name in clips] == [90, 10, 0]
+
+
+def test_a_failed_recording_is_left_out_of_its_camera_for_that_run_only(tmp_path, out):
+    names = ["door_20270105_220000.mkv", "door_20270105_230000.mkv"]
+    for name, level in zip(names, (10, 90), strict=True):
+        flat_video(tmp_path / "in" / name, [level] * 30)
+    trouble = probe("Trouble", "level", name=names[1], once=str(tmp_path / "once"))
+    for expected in (0, 80):
+        results = watchgraph.run(camera_graph(trouble=trouble, source="trouble"), tmp_path / "in", out)
+        assert (written(results, names[0])[0], results.complete) == (expected, bool(expected))
+
+
+def test_each_camera_has_its_own_settings_and_nodes(tmp_path, out):
+    names = [f"{camera}_20270105_220000.mkv" for camera in ("door", "gate", "yard")]
+    for name in names:
+        flat_video(tmp_path / "in" / name, [10] * 5)
+    nodes = {
+        "plus": probe("Plus", "level", amount="${amount}"),
+        "total": probe("Total", "plus", when="${summed}"),
+        "peak": probe("Highest", "plus"),
+        "peaks": probe("Peaks", "peak"),
+        "out": probe("Write", "total or plus"),
+    }
+    description = {"params": {"amount": 0, "summed": False}} | graph(**nodes)
+    site = {
+        "set": {"amount": 1},
+        "cameras": {"door": {"set": {"amount": 2}}, "gate": {"set": {"summed": True}}},
+    }
+    results = watchgraph.run(description, tmp_path / "in", out, site=site)
+    assert [written(results, name)[-1] for name in names] == [12, 55, 11]
+    assert len((out / "peaks.txt").read_text().splitlines()) == 3
+    results = watchgraph.run(description, tmp_path / "in", out, site=site, set={"amount": 5})
+    assert [written(results, name)[-1] for name in names] == [15, 75, 15]
+    site["cameras"]["door"]["set"]["peaks.lasting"] = True
+    with pytest.raises(UsageError, match="'peaks' serves the whole run"):
+        watchgraph.run(description, tmp_path / "in", out, site=site)
+
+
+@pytest.mark.parametrize("memory", [STATELESS, watchgraph.WHOLE_VIDEO])
+def test_a_node_takes_pictures_with_later_values_and_the_video_stays_split(tmp_path, out, memory):
+    class Both(Node):
+        def remembers(self):
+            return memory
+
+        def process(self, frame: Frame, image: Gray, total: int) -> str:
+            return f"{frame.gray()[0, 0]}={image[0, 0]}:{total}"
+
+    names = three_files(tmp_path / "in")
+    both = {"use": Both, "from": {"frame": "video", "image": "gray", "total": "total"}}
+    results = watchgraph.run(graph(total=probe("Total", "level"), both=both), tmp_path / "in", out)
+    assert results.status.segments == 9
+    expected = [
+        f"{level}={level}:{total}"
+        for level, total in zip(levels(30) * 3, np.cumsum(levels(30) * 3), strict=True)
     ]
-    assert [step.name for step in changed[0].steps] == ["events"]
+    assert [line for name in names for line in written(results, name)] == expected
+
+
+def test_blind_stretches_are_kept_by_file_across_segments(tmp_path, out):
+    names = three_files(tmp_path / "in")
+    for _ in range(2):
+        results = watchgraph.run(graph(dark=probe("Dark", "level", name=names[1])), tmp_path / "in", out)
+        assert [video.blind for video in results.videos] == [[], [(0.5, 2.5, "it is dark")], []]
+
+
+def test_a_days_pause_makes_no_segments(tmp_path, out):
+    with av.open(tmp_path / "a.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 10, width=32, height=24, pix_fmt="gray")
+        for number, level in enumerate(levels(40)):
+            frame = av.VideoFrame.from_ndarray(np.full((24, 32), level, np.uint8), "gray")
+            frame.pts = number + 864000 * (number >= 20)
+            file.mux(stream.encode(frame))
+    results = watchgraph.run(graph(120), tmp_path / "a.mkv", out)
+    assert (results.status.segments, written(results)) == (2, levels(40))
+
+
+@pytest.mark.parametrize("segment", [1e-9, 0.01])
+def test_an_absurd_segment_is_refused_before_any_work(footage, out, segment):
+    with pytest.raises(UsageError, match="give 10 or more"):
+        watchgraph.run(graph(segment), footage, out)
+    assert not out.exists()
+
+
+def test_remembers_may_make_a_whole_run_node(footage, out):
+    class Counter(Node):
+        def remembers(self):
+            return WHOLE_RUN
+
+        def process(self, peak: object) -> None:
+            self.run.notes.append(self.video.name)
+
+    results = watchgraph.run(
+        graph(peak=probe("Highest", "level"), out={"use": Counter, "from": "peak"}), footage, out
+    )
+    assert results.status.notes[-3:] == ["a.mkv", "b.mkv", "c.mkv"]

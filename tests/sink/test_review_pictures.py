@@ -8,7 +8,7 @@ from support.review import NIGHT, drive, event, is_red, pictures_of, record, sha
 from watchgraph import Detections, Events, Score, Tracks
 from watchgraph.testing import check_node
 from watchgraph_nodes.common.draw import Painter
-from watchgraph_nodes.sink._times import file_stems
+from watchgraph_nodes.sink._stems import file_stems
 from watchgraph_nodes.sink.clips import WriteClips
 from watchgraph_nodes.sink.overlay import WriteOverlay
 from watchgraph_nodes.sink.routes import DrawRoutes

@@ -1,6 +1,7 @@
 """Small nodes whose right answers are easy to work out. Graphs name this file, as a user's would."""
 
 import os
+import re
 import signal
 import time
 from collections import deque
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from watchgraph import STATELESS, WHOLE_RUN, Gray, Mask, Node, Outputs, Stamp, warm_up
+from watchgraph import STATELESS, WHOLE_CAMERA, WHOLE_RUN, Gray, Mask, Node, Outputs, Stamp, warm_up
 
 
 def note(log, word):
@@ -155,6 +156,31 @@ class Highest(Node):
         return Peak(self.highest)
 
 
+class CameraPeak(Node):
+    memory = WHOLE_CAMERA
+
+    def start(self):
+        self.highest = 0
+
+    def process(self, peak: Peak) -> None:
+        self.highest = max(self.highest, peak.value)
+
+    def finish(self) -> Peak:
+        return Peak(self.highest)
+
+
+class Dark(Node):
+    """Cannot judge the middle two seconds of one file."""
+
+    memory = warm_up(0.5)
+    name: str = "video"
+
+    def process(self, value: int, at: Stamp) -> int:
+        if at.file.name == self.name and 5 <= at.frame < 25:
+            self.mark_blind(at.time, at.time + 0.1, "it is dark")
+        return value
+
+
 class Heap(Node):
     """The sum over the video, made in pieces. The warm-up is there to be left out."""
 
@@ -255,6 +281,8 @@ class Trouble(Node):
         note(self.once, os.getpid())
         if self.how == "hang":
             time.sleep(120)
+        if self.how == "spin":
+            re.fullmatch("(a+)+b", "a" * 60)  # It holds the GIL.
         if self.how == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.how == "interrupt":

@@ -3,9 +3,13 @@
 import math
 from collections import deque
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from watchgraph import (
@@ -40,6 +44,12 @@ class Clips:
     items: tuple[Clip, ...]
 
 
+class _Seen(NamedTuple):
+    time: float
+    tracks: Tracks | None
+    detections: Detections | None
+
+
 class WriteClips(Node):
     """Write each event to `FOLDER/clips/` as H.264, with boxes and trails, and its own tracks in red.
 
@@ -66,12 +76,12 @@ class WriteClips(Node):
         jobs = zip(map(self._span, events), range(len(events)), events, file_stems(events), strict=True)
         self._waiting = deque(sorted(job for job in jobs if self.owns(job[0].start)))
         self._clips = [Clip("", 0.0, 0.0)] * len(events)
-        self._painter = Painter(self.video.width, self.trail)
+        self._seen: deque[_Seen] = deque()
 
     def process(self, tracks: Tracks | None, detections: Detections | None, at: Stamp) -> None:
         if self._waiting and at.time >= self._waiting[0][0].start - self.trail - 1:
-            self._painter.add(at.time, tracks, detections)
-        self._write_until(at.time)
+            self._seen.append(_Seen(at.time, tracks, detections))
+            self._write_until(at.time)
 
     def finish(self) -> Clips:
         self._write_until(math.inf)
@@ -88,23 +98,53 @@ class WriteClips(Node):
     def _write_until(self, time: float) -> None:
         while self._waiting and self._waiting[0][0].end <= time:
             span, index, event, stem = self._waiting.popleft()
-            self._clips[index] = self._write(event, span, f"clips/{stem}.mp4")
-            self._painter.forget(self._waiting[0][0].start if self._waiting else math.inf)
+            while self._seen and self._seen[0].time < span.start - self.trail - 1:
+                self._seen.popleft()
+            self._clips[index] = self._clip(event, span, f"clips/{stem}.mp4")
 
-    def _write(self, event: Event, span: Span, name: str) -> Clip:
+    def _clip(self, event: Event, span: Span, name: str) -> Clip:
+        """Tracks are numbered afresh, so that the clip is the same whatever footage came long before it."""
+        numbers: dict[int, int] = {}
+        seen = []
+        for time, tracks, detections in takewhile(lambda item: item.time < span.end, self._seen):
+            if tracks:
+                ids = [numbers.setdefault(track, len(numbers) + 1) for track in tracks.ids.tolist()]
+                tracks = replace(tracks, ids=np.array(ids))
+            seen.append(_Seen(time, tracks, detections))
+        event = replace(
+            event, tracks=tuple(sorted(numbers[track] for track in event.tracks if track in numbers))
+        )
+        boxes = [
+            (
+                time,
+                tracks and (tracks.ids.tobytes(), tracks.boxes.tobytes()),
+                detections and detections.boxes.tobytes(),
+            )
+            for time, tracks, detections in seen
+            if tracks or detections
+        ]
+        shown = event.first.time, event.last.time, event.peak.time, event.kind, event.box, event.tracks, boxes
         file = event.first.file
+        times = self.cached_output(name, file, span, shown, partial(self._write, event, span, seen))
+        return Clip(f"{file.folder}/{name}", *times) if times else Clip("", span.start, span.start)
+
+    def _write(self, event: Event, span: Span, seen: list[_Seen], path: Path) -> tuple[float, float] | None:
+        """Returns the times of the first and last frame."""
+        painter = Painter(self.video.width, self.trail)
+        for item in seen:
+            painter.add(*item)
         writer, start, end = None, span.start, span.start
         with ExitStack() as stack:
             for at, frame in self.reader.frames(span, rate=self.rate, size=self.size, exact=False):
                 picture = frame.color().copy()
                 height, width = picture.shape[:2]
                 if writer is None:
-                    path = self.output_path(name, file)
-                    writer = VideoWriter(path, width, height, self.video.rate, quick=True)
-                    stack.enter_context(writer)
+                    writer = stack.enter_context(
+                        VideoWriter(path, width, height, self.video.rate, quick=True)
+                    )
                     start = at.time
                 during = event.first.time <= at.time <= event.last.time
-                followed = self._painter.paint(picture, at.time, event.tracks)
+                followed = painter.paint(picture, at.time, event.tracks)
                 # The place is known at the peak only: later, whatever was there may have moved on.
                 if during and event.box and not followed and abs(at.time - event.peak.time) <= 0.5:
                     draw_place(picture, event.box, width / self.video.width)
@@ -113,4 +153,4 @@ class WriteClips(Node):
                     draw_label(picture, event.kind, width, height, ALERT)
                 writer.write(picture, at.time - start)
                 end = at.time
-        return Clip(f"{file.folder}/{name}" if writer else "", start, end)
+        return (start, end) if writer else None

@@ -1,11 +1,13 @@
 """A picture of each event."""
 
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
-from watchgraph import STATELESS, Events, InputError, Node, Reader, Stamp
+from watchgraph import STATELESS, Box, Events, InputError, Node, Reader, Span, Stamp
 from watchgraph_nodes.common.draw import Picture, draw_label, draw_place, save_jpeg
 from watchgraph_nodes.sink._stems import file_stems
 
@@ -48,24 +50,28 @@ class WriteThumbnails(Node):
         events = self._events.items
         own = [index for index, event in enumerate(events) if self.owns(event.peak.time)]
         spared = set() if self.every or not own else self._too_costly().intersection(own)
-        scene = picture_at(self.reader, 0.0, self.size) if spared else None
+        self._scene = cache(partial(picture_at, self.reader, size=self.size))
         paths, stems = [""] * len(events), list(file_stems(events))
         for index in own:
-            event = events[index]
-            if scene is not None and index in spared:
-                picture: Picture | None = scene // 2
-            else:
-                picture = picture_at(self.reader, event.peak.time, self.size)
-            if picture is None:
-                continue
-            if index in spared:
-                draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
-            if event.box:
-                draw_place(picture, event.box, picture.shape[1] / self.video.width, spotlight=True)
-            name = f"thumbnails/{stems[index]}.jpg"
-            save_jpeg(self.output_path(name, event.first.file), picture)
-            paths[index] = f"{event.first.file.folder}/{name}"
+            event, name = events[index], f"thumbnails/{stems[index]}.jpg"
+            time = self.video.files[0].begin if index in spared else event.peak.time
+            shown = event.box, index in spared
+            write = partial(self._write, time, *shown)
+            if self.cached_output(name, event.first.file, Span(time, time + 1e-3), shown, write):
+                paths[index] = f"{event.first.file.folder}/{name}"
         return Thumbnails(tuple(paths))
+
+    def _write(self, time: float, box: Box | None, is_spared: bool, path: Path) -> bool:
+        picture = self._scene(time) if is_spared else picture_at(self.reader, time, self.size)
+        if picture is None:
+            return False
+        if is_spared:
+            picture = picture // 2
+            draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
+        if box:
+            draw_place(picture, box, picture.shape[1] / self.video.width, spotlight=True)
+        save_jpeg(path, picture)
+        return True
 
     def merge_pieces(self, values: list[Thumbnails]) -> Thumbnails:
         return Thumbnails(tuple(map(max, zip(*(piece.paths for piece in values), strict=True))))

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,27 +10,27 @@ from typing import Any
 
 from watchgraph.api import run
 from watchgraph.cli.summary import summarise
-from watchgraph.cli.terminal import clock, complain, plain
+from watchgraph.cli.terminal import clock, complain, counted, plain, say, table
+from watchgraph.results.folder import Results
 from watchgraph.running.progress import Progress
-from watchgraph.store.cache import Cache
+from watchgraph.running.tally import NodeLog, Tally
+from watchgraph.store.cache import user_folder
 
 
 def run_demo(output: Path) -> int:
     from watchgraph.demo import render_demo
 
     # The report links to the footage, so it must outlast the command; the output folder is for results.
-    cache = Cache.of_user()
-    cache.create()
-    footage = cache.root / "demo.mp4"
+    footage = user_folder() / "demo.mp4"
     with TemporaryDirectory(dir=footage.parent) as folder:
         render_demo(Path(folder, footage.name))
         Path(folder, footage.name).replace(footage)
     return run_and_summarise("anomaly", [footage], output, workers=1, cache=False)
 
 
-def run_and_summarise(graph: str, inputs: Sequence[Path], output: Path, **options: Any) -> int:
+def run_and_summarise(graph: str, inputs: Sequence[Path | str], output: Path, **options: Any) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    progress = Progress(complain)
+    progress, verbose = Progress(complain), options.pop("verbose", False)
     try:
         with _shown(progress):
             results = run(graph, inputs, output, progress=progress, **options)
@@ -38,8 +38,30 @@ def run_and_summarise(graph: str, inputs: Sequence[Path], output: Path, **option
         kept = "The same command continues from here" if options["cache"] else "Only whole videos are kept"
         complain(f"Interrupted. {kept}.")
         return 130
+    if verbose:
+        _print_traffic(results, progress.logs)
     summarise(results, output)
     return 0 if results.complete else 1
+
+
+def _print_traffic(results: Results, logs: Mapping[str, NodeLog]) -> None:
+    rows = [("node", "CPU", "took", "gave")]
+    for name, log in logs.items():
+        gave = "; ".join(f"{port}: {_in_words(tally)}" for port, tally in log.outputs.items())
+        seconds = f"{results.status.node_seconds[name]:.2f} s"
+        rows.append((name, seconds, f"{log.calls:,}" if log.calls else "", gave))
+    table(rows)
+    say("A node takes frames, or whole videos if it sees a camera or the run. Cached work counts.")
+
+
+def _in_words(tally: Tally) -> str:
+    if not tally.filled:
+        return f"{tally.values:,}, all empty" if tally.values else "nothing"
+    parts = [f"{tally.values:,}"]
+    parts += [f"{tally.values - tally.filled:,} empty"] * (tally.filled < tally.values)
+    parts += [counted(tally.items, "item")] * bool(tally.items)
+    parts += [f"highest {tally.highest:.2f}"] if tally.highest else []
+    return ", ".join(parts)
 
 
 @contextmanager

@@ -2,12 +2,17 @@
 
 import hashlib
 import platform
+import re
 import sys
+from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import all_suffixes
 from importlib.metadata import version
 from pathlib import Path
 
 _LIBRARIES = ("av", "numba", "numpy", "scipy")
+_IMPORT = re.compile(r"\b(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|.)*)")
+_LOOKS_AROUND = re.compile(rb"__file__|__path__|__import__|importlib|pkgutil|pkg_resources|Loader\(")
 
 
 def digest(*parts: object) -> str:
@@ -24,17 +29,69 @@ def content_digest(path: Path) -> str:
 
 
 @cache
-def package_digest(name: str) -> str:
-    """Of an imported top-level package or module, as it was when first asked: that is the code that runs."""
-    module = sys.modules[name]
-    return digest(
-        [content_digest(Path(p)) for p in getattr(module, "__path__", None) or [str(module.__file__)]]
-    )
+def module_code(name: str) -> tuple[bytes, ...]:
+    """An imported module's source, with that of all it imports from its own package, as first read.
+
+    Code that may look at its package's files, or import by name, depends on the whole package.
+    """
+    top = sys.modules[name.partition(".")[0]]
+    folders = [Path(folder) for folder in getattr(top, "__path__", ())]
+    if not folders:
+        return (Path(str(top.__file__)).read_bytes(),)
+    sources: dict[Path, bytes] = {}
+    waiting = [name]
+    while waiting:
+        for file in _files_of(waiting.pop()):
+            if file not in sources:
+                sources[file], imported = _read(file, top.__name__)
+                waiting += imported
+    code = [sources[file] for file in sorted(sources)]
+    if not code or any(map(_LOOKS_AROUND.search, code)):
+        code += [content_digest(folder).encode() for folder in folders]
+    return tuple(code)
+
+
+@cache
+def _files_of(module: str) -> list[Path]:
+    """What importing it runs."""
+    parent, _, last = module.rpartition(".")
+    top, *inner = module.split(".")
+    files = list(_files_of(parent)) if parent else []
+    for place in (Path(folder, *inner) for folder in sys.modules[top].__path__):
+        found = [place / "__init__.py", *(place.with_name(last + end) for end in all_suffixes() if inner)]
+        files += filter(Path.is_file, found)
+    return files
+
+
+@cache
+def _read(file: Path, top: str) -> tuple[bytes, list[str]]:
+    source = file.read_bytes()
+    root = next(Path(folder) for folder in sys.modules[top].__path__ if file.is_relative_to(folder))
+    names = _imported(source.decode(errors="replace"), [top, *file.parent.relative_to(root).parts])
+    return source, [name for name in names if name.partition(".")[0] == top]
+
+
+def _imported(source: str, package: list[str]) -> Iterator[str]:
+    """Every name that may be an imported module. Parsing all the sources would slow each start."""
+    for dots, start, names in _IMPORT.findall(source):
+        above = package[: len(package) + 1 - len(dots)] if dots else []
+        for name in re.findall(r"[\w.]+|\*", names):
+            yield ".".join(filter(None, [*above, start, name.strip(".")]))
 
 
 @cache
 def engine_digest() -> str:
+    """Of the engine's Python code, which is the same on every machine of a cluster."""
+    return digest([content_digest(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+@cache
+def platform_digest() -> str:
+    """Of the engine and of all else that a result depends on, whatever the graph."""
     import cv2
 
-    libraries = [version(name) for name in _LIBRARIES]
-    return digest(package_digest("watchgraph"), libraries, cv2.__version__, platform.machine())
+    return digest(engine_digest(), [*map(version, _LIBRARIES)], cv2.__version__, platform.machine())
+
+
+def package_digest(name: str) -> str:
+    return digest(module_code(name))

@@ -8,24 +8,16 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.cpython import hashing  # noqa: F401 (it defines symbols that compiled code may link to)
 
 from watchgraph.core.fingerprint import content_digest, digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _QuickCache(FunctionCache):
-    """Loads machine code without first setting up the compiler, which takes longer than a short video."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+class _WatchfulCache(FunctionCache):
+    """numba watches only the kernel's own file, though it compiles in what the kernel takes from others."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # numba watches only the kernel's own file, though it compiles in what the kernel takes from others.
         function = self._py_func
         borrowed = digest(function.__module__, *_compiled_in(function, function.__code__, {function}))
         return (*super()._index_key(signature, codegen), borrowed)
@@ -56,5 +48,5 @@ def kernel(function: Function) -> Function:
     """
     freedoms = {"contract", "reassoc", "arcp", "nsz"}
     compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=freedoms)(function)
-    compiled._cache = _QuickCache(function)
+    compiled._cache = _WatchfulCache(function)
     return cast(Function, compiled)

@@ -1,8 +1,9 @@
 """The node contract."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import (
@@ -17,8 +18,10 @@ from typing import (
     get_type_hints,
 )
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from watchgraph.core.fingerprint import digest
 from watchgraph.core.pictures import Frame
 from watchgraph.core.recording import Recording, SourceFile, Span, Stamp
 from watchgraph.core.status import RunStatus
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from watchgraph.media.reader import Reader
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ class Context:
     """The paths that whole-run nodes asked for since the engine last looked for files in their way."""
     blind: list[tuple[float, float, str]] = field(default_factory=list)
     """What nodes could not judge: from, to (in the recording's time) and why."""
+    keep: Callable[[Path, str, Callable[[Path], Any]], Any] = lambda path, _key, write: write(path)
+    """Has a file written, or takes it from the cache."""
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
@@ -124,9 +130,11 @@ class Node(_Settings):
 
     memory: ClassVar[Memory] = WHOLE_VIDEO
     resources: ClassVar[Mapping[str, float]] = {}
-    """Ray resources that the node needs besides a core, such as `{"GPU": 0.25}`."""
+    """Ray resources that the node needs besides a core, such as `{"GPU": 0.25}`. `check` may set it."""
     sink: ClassVar[bool] = False
     """Run the node though nothing reads its outputs. A node without outputs is a sink anyway."""
+    appends_files: ClassVar[bool] = False
+    """A whole-run node that adds to the files already in its folder. A live run gives it only new videos."""
 
     if TYPE_CHECKING:
         _context: Context = Field(init=False)
@@ -184,7 +192,7 @@ class Node(_Settings):
         span = self._context.span
         if (start := max(start, span.start)) < (end := min(end, span.end)):
             blind = self._context.blind
-            if blind and blind[-1][2] == cause and blind[-1][0] <= start <= blind[-1][1]:
+            if blind and blind[-1][2] == cause and blind[-1][0] <= start <= blind[-1][1] + 1e-3:
                 start, earlier_end, _ = blind.pop()
                 end = max(end, earlier_end)
             blind.append((start, end, cause))
@@ -231,6 +239,23 @@ class Node(_Settings):
             self._context.unchecked.append(path)
         return path
 
+    def cached_output(
+        self, name: str, file: SourceFile, span: Span, depends_on: object, write: Callable[[Path], Made]
+    ) -> Made:
+        """Have `write` make the file at `output_path(name, file)`, unless the cache holds the same one.
+
+        This is for a file that costs decoding, such as a clip. It may depend only on the node's settings, the
+        footage in `span`, and the `repr` of `depends_on`. What `write` returns is kept with it.
+        """
+        parts = [
+            replace(part, begin=max(part.begin, span.start), end=min(part.end, span.end), after_break=False)
+            for part in self.video.files
+            if part.begin < span.end and span.start < part.end
+        ]
+        with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+            key = digest(replace(self.video, files=tuple(parts)), span, depends_on)
+        return self._context.keep(self.output_path(name, file), key, write)
+
     def attach(self, context: Context, name: str = "node", wanted: frozenset[str] | None = None) -> None:
         """Called by the engine before `start`."""
         self._context, self._name, self._wanted = context, name, wanted
@@ -240,6 +265,10 @@ class Source(Node):
     """The node that a graph's frames come from."""
 
     memory = STATELESS
+
+    def segment_seconds(self) -> float:
+        """The length of one piece of parallel work. With 0, a video is never split."""
+        return 120.0
 
     def frames(self, span: Span) -> Iterator[tuple[Stamp, Frame]]:
         """The frames to analyse in `span`. Which ones must not depend on where spans begin and end."""

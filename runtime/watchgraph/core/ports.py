@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from watchgraph.core.node import Node, Outputs, Source, per_class
+from watchgraph.core.node import Memory, Node, Outputs, Source, per_class, settings_model
 from watchgraph.core.pictures import Color, Frame, Gray, Mask, holds_pixels
 from watchgraph.core.recording import Stamp
 
@@ -67,6 +67,8 @@ class Ports:
     has_process: bool
     merges: bool = False
     """The results of a video's pieces can be made one."""
+    across_videos: bool = False
+    """`process` is called once per video, with values for the whole of it."""
 
     @property
     def draws(self) -> bool:
@@ -88,7 +90,8 @@ def ports_of(kind: type[Node]) -> Ports:
         return Ports({}, {}, {"frame": Port("frame", (Frame,))}, {}, None, late=False, has_process=False)
     if kind.__init__ is not Node.__init__:
         raise TypeError("a node has no __init__: set state up in `start`, or videos would share it")
-    scope = kind.memory.scope
+    memory = _usual_memory(kind)
+    scope = memory.scope
     start, _ = _signature(kind, kind.start)
     process, answer = _signature(kind, kind.process)
     _, result = _signature(kind, kind.finish)
@@ -97,9 +100,7 @@ def ports_of(kind: type[Node]) -> Ports:
     ports = Ports(
         start={name: _input(name, hint, True) for name, hint in start.items()},
         process={
-            name: _input(name, hint, kind.memory.across_videos)
-            for name, hint in process.items()
-            if name != stamp
+            name: _input(name, hint, memory.across_videos) for name, hint in process.items() if name != stamp
         },
         answers=_outputs(get_args(answer)[0] if late else answer, per_video=False),
         results=_outputs(result, per_video=True),
@@ -107,6 +108,7 @@ def ports_of(kind: type[Node]) -> Ports:
         late=late,
         has_process=kind.process is not Node.process,
         merges=kind.merge_pieces is not Node.merge_pieces,
+        across_videos=memory.across_videos,
     )
     if ports.merges and any(port.bundled for port in ports.results.values()):
         raise TypeError("a node with `merge_pieces` returns one value from `finish`, not `Outputs`")
@@ -117,6 +119,16 @@ def ports_of(kind: type[Node]) -> Ports:
     if shared := (ports.start.keys() & ports.process.keys()) | (ports.answers.keys() & ports.results.keys()):
         raise TypeError(f"two ports are named '{min(shared)}'")
     return ports
+
+
+def _usual_memory(kind: type[Node]) -> Memory:
+    """What the node remembers with its default settings. Some settings have no default."""
+    node = object.__new__(kind)
+    vars(node).update(settings_model(kind).model_construct())
+    try:
+        return node.remembers()
+    except Exception:
+        return kind.memory
 
 
 def _signature(kind: type[Node], method: Callable[..., Any]) -> tuple[dict[str, Any], Any]:

@@ -2,26 +2,38 @@
 
 import os
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import chain, repeat
 from pathlib import Path
+from secrets import token_bytes
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from watchgraph.catalog.discover import Footage
-from watchgraph.core.errors import OutputError, WatchgraphError, write_error
+from watchgraph.core.errors import InputError, OutputError, WatchgraphError, write_error
 from watchgraph.core.node import Node
-from watchgraph.core.status import RunStatus
-from watchgraph.plan.jobs import Job, Segment, make_job
+from watchgraph.core.recording import Recording, SourceFile
+from watchgraph.plan.jobs import Job, Segment, make_jobs, on_the_clock
+from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Plan
-from watchgraph.running.gather import Gatherer
-from watchgraph.running.local import one_core, run_here
-from watchgraph.running.outcome import Outcome, failed_outcome, file_status
+from watchgraph.running.local import Here, one_core
 from watchgraph.running.placement import check_resources_here, choose_workers
 from watchgraph.running.progress import Progress
-from watchgraph.running.work import Work
+from watchgraph.running.publish import Publisher
+from watchgraph.running.schedule import Schedule
+from watchgraph.running.work import Work, cached_scan, scan_partition
 from watchgraph.store.cache import Cache
 from watchgraph.store.output import OutputFolder
+from watchgraph.store.seal import DamagedError, Seal
+from watchgraph.store.upkeep import Lease, leased
+
+_BYTES_A_SECOND_WITH_PAUSES = 16_000
+"""A file that is smaller than this may be mostly pauses, and is quickly read through to see."""
 
 
 @dataclass(frozen=True)
@@ -46,83 +58,145 @@ class Options:
         return self.address or (None if inherited == "local" else inherited)
 
 
-def execute(plan: Plan, footage: Footage, options: Options, progress: Progress) -> None:
+class Executor(Protocol):
+    def step(self) -> None:
+        """Get on with the schedule, and return soon after a task has ended."""
+
+
+def execute(plans: Mapping[str, Plan], footage: Footage, options: Options, progress: Progress) -> None:
+    """`plans` has one for each camera. The first is the one that `run.json` and the report show."""
+    for plan in _distinct(plans):
+        _check_footage(plan, plans, footage.recordings)
+        if not options.cluster:
+            check_resources_here(plan, options.workers)
     try:
-        with ExitStack() as stack:
-            _execute(plan, footage, options, progress, stack)
+        try:
+            _execute(plans, footage, options, progress, careful=False)
+        except DamagedError:
+            progress.say("Some cached work is damaged, and is done again.")
+            _execute(plans, footage, options, progress, careful=True)
     except OSError as error:
         raise write_error(error) from error
 
 
-def _execute(plan: Plan, footage: Footage, options: Options, progress: Progress, stack: ExitStack) -> None:
-    status = RunStatus(
-        watchgraph=version("watchgraph"),
-        command=options.command,
-        graph=plan.graph.resolved(),
-        videos=[file_status(file, cause) for file, cause in footage.failed],
-        not_recorded=footage.not_recorded,
-    )
-    for step in plan.graph.steps.values():
+def _distinct(plans: Mapping[str, Plan]) -> list[Plan]:
+    return list({id(plan): plan for plan in plans.values()}.values())
+
+
+def _check_footage(plan: Plan, plans: Mapping[str, Plan], videos: Sequence[Recording]) -> None:
+    """A node sees the videos of every camera for which it has the same settings."""
+    for name, step in plan.graph.steps.items():
         if step.type.load().check_footage is not Node.check_footage:
-            step.create().check_footage(footage.recordings)
-    cluster = options.cluster
-    if not cluster:
-        check_resources_here(plan, options.workers)
-    jobs = [make_job(plan, video) for video in footage.recordings]
-    inputs = [file.path for video in footage.recordings for file in video.files]
-    named = [file for step in plan.graph.steps.values() for file in step.files]
-    output = stack.enter_context(OutputFolder(options.output, [*inputs, *named]).claimed())
-    stack.enter_context(one_core())
-    cache = Cache.of_user() if options.cache else Cache(output.scratch / "cache")
-    if cluster:
-        from watchgraph.running.ray.check import check_cluster
-        from watchgraph.running.ray.start import joined_ray
-
-        stack.enter_context(joined_ray(cluster))
-        cache = check_cluster(plan, inputs, output, cache)
-    lease = cache.lease((key for job in jobs for key in job.keys), (job.dependency for job in jobs))
-    work = Work(plan, cache, stack.enter_context(lease))
-    missing = [segment for job in jobs for segment in job.segments if not cache.has(segment.key)]
-    status.segments = sum(len(job.segments) for job in jobs)
-    status.segments_cached = status.segments - len(missing)
-    progress.expect(missing)
-    gatherer = Gatherer(work, output, status, progress.elapsed)
-    workers = options.workers or choose_workers(missing)
-    unfinished = any(not cache.has(key) for job in jobs for key in job.stage_keys)
-    if cluster or (workers > 1 and unfinished):
-        from watchgraph.running.ray.start import private_ray
-
-        if not cluster:
-            stack.enter_context(private_ray(workers, meanwhile=lambda: _scan_ahead(work, missing)))
-        from watchgraph.running.ray.run import run_on_ray
-
-        outcomes = run_on_ray(work, jobs, progress, options.workers, options.timeout)
-    else:
-        outcomes = run_here(work, jobs, progress)
-    _gather(gatherer, jobs, outcomes)
+            twins = {camera: other.graph.steps.get(name) for camera, other in plans.items()}
+            alike = {camera for camera, twin in twins.items() if twin and twin.resolved == step.resolved}
+            step.create().check_footage([video for video in videos if video.camera in alike])
 
 
-def _scan_ahead(work: Work, missing: Sequence[Segment]) -> None:
-    """The first segments would all wait for this. A worker meets any error again, and reports it."""
-    if missing:
-        with suppress(WatchgraphError, OSError):
-            work.scan(missing[0].own)
+def _execute(
+    plans: Mapping[str, Plan], footage: Footage, options: Options, progress: Progress, careful: bool
+) -> None:
+    distinct = _distinct(plans)
+    graph = distinct[0].graph.resolved()
+    status = footage.status(watchgraph=version("watchgraph"), command=options.command, graph=graph)
+    files = [file for video in footage.recordings for file in video.files]
+    named = [file for plan in distinct for step in plan.graph.steps.values() for file in step.files]
+    with ExitStack() as stack:
+        output = stack.enter_context(
+            OutputFolder(options.output, [*(f.path for f in files), *named]).claimed()
+        )
+        stack.enter_context(one_core())
+        cache = (
+            Cache.of_user() if options.cache else Cache(str(output.scratch / "cache"), Seal(token_bytes()))
+        )
+        if cluster := options.cluster:
+            from watchgraph.running.ray.check import check_cluster
+            from watchgraph.running.ray.start import joined_ray
+
+            stack.enter_context(joined_ray(cluster))
+            cache = check_cluster(distinct, files, output, cache)
+        cache.careful = careful
+        publisher = Publisher(distinct, output, status, progress)
+        cameras, jobs = _make_jobs(plans, footage.recordings, cache)
+        partitions = {piece.partition for _, job in jobs for piece in job.pieces}
+        lease = Lease(partitions | {scan_partition(file) for file in files})
+        stack.enter_context(leased(cache, lease))
+        schedule = Schedule(cameras)
+        stack.callback(_settle, lease, schedule, cache)
+        missing = [piece for piece in schedule.missing if isinstance(piece, Segment)]
+        undecoded = [segment for segment in missing if not schedule.held[segment]]
+        status.segments = sum(len(job.segments) for _, job in jobs)
+        status.segments_cached = status.segments - len(missing)
+        progress.expect(missing)
+        workers = options.workers or choose_workers(undecoded)
+        executor: Executor = Here(schedule, progress)
+        if cluster or (workers > 1 and schedule.missing):
+            from watchgraph.running.ray.start import private_ray
+
+            if not cluster:
+                stack.enter_context(private_ray(workers))
+            from watchgraph.running.ray.run import OnRay
+
+            executor = stack.enter_context(
+                closing(OnRay(schedule, progress, options.workers, options.timeout))
+            )
+        _gather(publisher, jobs, schedule, executor)
 
 
-def _gather(gatherer: Gatherer, jobs: Sequence[Job], outcomes: Generator[Outcome, None, None]) -> None:
+def _make_jobs(
+    plans: Mapping[str, Plan], videos: Sequence[Recording], cache: Cache
+) -> tuple[list[tuple[Work, list[Job]]], list[tuple[Work, Job]]]:
+    """The jobs by camera, and in the order of `videos`."""
+
+    def frame_times(file: SourceFile) -> NDArray[np.float64] | None:
+        if (file.size or 0) < _BYTES_A_SECOND_WITH_PAUSES * file.duration:
+            with suppress(InputError):
+                return cached_scan(cache, file).times
+        return None
+
+    works = {id(plan): Work(plan, Keys.of(plan), cache) for plan in _distinct(plans)}
+    by_camera: dict[str, list[Recording]] = {}
+    for video in videos:
+        by_camera.setdefault(video.camera, []).append(on_the_clock(video))
+    cameras = {}
+    for camera, own in by_camera.items():
+        work = works[id(plans[camera])]
+        cameras[camera] = (
+            work,
+            make_jobs(work.plan, work.keys.nodes[work.plan.graph.source], own, frame_times),
+        )
+    coming = {camera: zip(repeat(work), jobs) for camera, (work, jobs) in cameras.items()}
+    return list(cameras.values()), [next(coming[video.camera]) for video in videos]
+
+
+def _settle(lease: Lease, schedule: Schedule, cache: Cache) -> None:
+    new = [entries[0] for entries in map(schedule.held.__getitem__, schedule.missing) if entries]
+    lease.bytes_added = sum(entry.note.bytes_added for entry in new)
+    for entry in chain(*schedule.held.values()):
+        lease.partitions |= entry.note.borrows_from
+        if entry.provisional:
+            cache.discard(entry)
+
+
+def _gather(
+    publisher: Publisher, jobs: Sequence[tuple[Work, Job]], schedule: Schedule, executor: Executor
+) -> None:
     gathered = 0
     try:
-        with closing(outcomes):
-            for job, outcome in zip(jobs, outcomes, strict=True):
-                gatherer.add(job, outcome)
-                gathered += 1
+        for work, job in jobs:
+            while not schedule.is_done(job):
+                executor.step()
+            if job in schedule.failed:
+                publisher.add_failed(job, schedule.failed[job])
+            else:
+                publisher.add(work.playback(job, schedule.held))
+            gathered += 1
     except (KeyboardInterrupt, WatchgraphError, OSError) as error:
-        # With nothing finished, the folder's earlier results stay. A full disk may refuse the tables too.
-        if gathered:
-            gatherer.status.error = f"the run stopped early: {str(error) or 'it was interrupted'}"
+        # A part never takes the place of earlier results. A full disk may refuse the tables too.
+        if gathered and not publisher.output.has_results and not isinstance(error, DamagedError):
+            publisher.status.error = f"the run stopped early: {str(error) or 'it was interrupted'}"
             with suppress(OutputError, OSError):
-                for job in jobs[gathered:]:
-                    gatherer.add(job, failed_outcome(job.video, "not analysed: the run stopped early"))
-                gatherer.finish()
+                for _, job in jobs[gathered:]:
+                    publisher.add_failed(job, "not analysed: the run stopped early")
+                publisher.finish()
         raise
-    gatherer.finish()
+    publisher.finish()

@@ -1,6 +1,8 @@
-"""The last stage: publishing each video's files, feeding the whole-run nodes, and writing `run.json`."""
+"""The last stage: feeding the whole-run nodes, and writing `run.json`."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from time import thread_time
 from typing import Any
 
@@ -8,85 +10,73 @@ from watchgraph.core.errors import InputError, UsageError
 from watchgraph.core.node import Context, Node
 from watchgraph.core.recording import Recording
 from watchgraph.core.status import RunStatus
-from watchgraph.graph.model import Step
+from watchgraph.graph.model import Link, Step
+from watchgraph.media.reader import Reader
 from watchgraph.plan.draw import svg
-from watchgraph.plan.jobs import Job
-from watchgraph.running.outcome import Outcome, failed_outcome
-from watchgraph.running.pulse import new_pulse
+from watchgraph.plan.stages import Plan
 from watchgraph.running.runner import Inputs, failure, loaded_node
-from watchgraph.running.work import Work
-from watchgraph.store.output import RUN_FILE, OutputFolder
+from watchgraph.store.output import RUN_FILE
 
 
-class Gatherer:
-    def __init__(
-        self, work: Work, output: OutputFolder, status: RunStatus, elapsed: Callable[[], float]
-    ) -> None:
-        self.work, self.output, self.status, self.elapsed = work, output, status, elapsed
-        self.context = Context(Recording(0, 0), output.scratch / "run", run=status)
-        self.context.draw_graph = lambda: svg(work.plan, status.node_seconds)
-        self.nodes: list[tuple[Step, Node]] = []
-        status.node_seconds = dict.fromkeys(work.plan.graph.steps, 0.0)
-        for step in work.plan.final.steps:
-            node = self._call(step, loaded_node, step)
-            node.attach(self.context, step.name)
-            self._call(step, node.start)
-            self.nodes.append((step, node))
-        self._check_new_paths()
+class WholeRun:
+    """The whole-run nodes of all the cameras' plans, one of each name. They write into `folder`."""
 
-    def add(self, job: Job, outcome: Outcome) -> None:
-        work = self.work
-        try:
-            values = {} if outcome.failed else work.values(job, work.plan.final)
-        except InputError as error:
-            outcome = failed_outcome(job.video, str(error))
-        if not outcome.failed:
-            self.context.video, self.context.reader = job.video, work.reader(job.video, new_pulse())
-            for step, node in list(self.nodes):
-                if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
-                    self._try(step, node, node.process, **given)
-            self._check_new_paths()
-            disposable = work.cache.root.is_relative_to(self.output.scratch)
-            for key in job.stage_keys:
-                self.output.publish(work.cache.entry(key) / "files", move=disposable)
-        for name, seconds in outcome.seconds.items():
-            self.status.node_seconds[name] += seconds
-        self.status.videos += outcome.videos
+    def __init__(self, plans: Sequence[Plan], folder: Path, status: RunStatus) -> None:
+        self.status = status
+        self.context = Context(Recording(0, 0), folder, run=status)
+        self.context.draw_graph = lambda: svg(plans[0], status.node_seconds)
+        self.calls: Counter[str] = Counter()
+        self.nodes: dict[str, tuple[Step, Node]] = {}
+        status.node_seconds = {name: 0.0 for plan in plans for name in plan.graph.steps} | status.node_seconds
+        for step in (step for plan in plans for step in plan.final.steps):
+            if step.name not in self.nodes:
+                node = self._call(step, loaded_node, step)
+                node.attach(self.context, step.name)
+                self._call(step, node.start)
+                self.nodes[step.name] = step, node
+            elif (self.nodes[step.name][0].type, self.nodes[step.name][0].resolved) != (
+                step.type,
+                step.resolved,
+            ):
+                raise UsageError(f"'{step.name}' serves the whole run, so it cannot be set for one camera")
 
-    def finish(self) -> None:
-        status = self.status
+    def add(self, plan: Plan, video: Recording, values: Mapping[Link, Any], reader: Reader | None) -> None:
+        self.context.video, self.context.reader = video, reader
+        for step in (step for step in plan.final.steps if step.name in self.nodes):
+            if (given := Inputs.of_video(step, step.ports.process, values)) is not None:
+                self.calls[step.name] += 1
+                self._try(step, self.nodes[step.name][1].process, **given)
+
+    def finish(self, elapsed: Callable[[], float] = float) -> None:
+        """Draw up the account, finish the nodes, and write `run.json` beside their files."""
+        status, folder = self.status, self.context.folder
         self.context.reader = None
-        status.wall_seconds = round(self.elapsed(), 3)
-        for step, node in list(self.nodes):
-            self._try(step, node, node.finish)
-        self.context.folder.mkdir(exist_ok=True)
-        status.files = sorted(file.name for file in self.context.folder.iterdir() if file.is_file())
-        self.output.publish(self.context.folder, move=True, lasting=self.context.lasting)
+        status.wall_seconds = round(elapsed(), 3)
+        status.draw_up_account()
+        self.finish_nodes()
+        folder.mkdir(exist_ok=True)
+        status.files = sorted(file.name for file in folder.iterdir() if file.is_file())
         status.node_seconds = {name: round(seconds, 4) for name, seconds in status.node_seconds.items()}
-        status.wall_seconds = round(self.elapsed(), 3)
-        (self.context.folder / RUN_FILE).write_text(status.to_json())
-        self.output.publish(self.context.folder, move=True)
+        status.wall_seconds = round(elapsed(), 3)
+        (folder / RUN_FILE).write_text(status.to_json())
 
-    def _check_new_paths(self) -> None:
-        """A user's file in the way is best met before the earlier results are cleared."""
-        while self.context.unchecked:
-            name = self.context.unchecked.pop().relative_to(self.context.folder).as_posix()
-            if not (self.output.path / name).is_dir():
-                self.output.check_free(name)
+    def finish_nodes(self) -> None:
+        for step, node in list(self.nodes.values()):
+            self._try(step, node.finish)
 
-    def _try(self, step: Step, node: Node, method: Callable[..., Any], /, **kwargs: Any) -> None:
+    def _try(self, step: Step, method: Callable[..., Any], /, **kwargs: Any) -> None:
         """A node that fails is dropped and named in the status. The others' files are still published."""
         try:
             self._call(step, method, **kwargs)
         except (InputError, UsageError) as error:
             self.status.error = self.status.error or str(error)
-            self.nodes.remove((step, node))
+            del self.nodes[step.name]
 
     def _call(self, step: Step, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         began = thread_time()
         try:
             return method(*args, **kwargs)
         except (Exception, SystemExit) as error:
-            raise failure(step, -1, error) from error
+            raise failure(step, None, error) from error
         finally:
             self.status.node_seconds[step.name] += thread_time() - began

@@ -1,19 +1,16 @@
 """The executor that does everything in this process."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 from watchgraph.core.errors import InputError
-from watchgraph.plan.jobs import Job
-from watchgraph.running.outcome import Outcome, failed_outcome, finished_outcome
 from watchgraph.running.progress import Progress
-from watchgraph.running.pulse import SECONDS, new_pulse
-from watchgraph.running.work import Work
+from watchgraph.running.pulse import SECONDS, STAGE, new_pulse
+from watchgraph.running.schedule import Schedule
 
 
 @contextmanager
@@ -34,19 +31,18 @@ def one_core() -> Iterator[None]:
             os.environ["OPENBLAS_NUM_THREADS"] = blas
 
 
-def run_here(work: Work, jobs: Sequence[Job], progress: Progress) -> Generator[Outcome, None, None]:
-    pulse = new_pulse()
-    progress.under_way = lambda: pulse[SECONDS]
-    for job in jobs:
-        try:
-            for segment in job.segments:
-                work.segment(segment, pulse)
-                pulse[SECONDS] = 0
-                progress.finish(segment)
-            for piece in chain(*job.passes):
-                work.later(job, piece, pulse)
-            yield finished_outcome(work, job)
-        except InputError as error:
-            pulse[SECONDS] = 0
-            progress.finish(*job.segments)
-            yield failed_outcome(job.video, str(error))
+class Here:
+    def __init__(self, schedule: Schedule, progress: Progress) -> None:
+        self.schedule, self.progress, self.pulse = schedule, progress, new_pulse()
+        progress.under_way = lambda: 0.0 if self.pulse[STAGE] else self.pulse[SECONDS]
+
+    def step(self) -> None:
+        if task := self.schedule.take():
+            try:
+                entries = self.schedule.order(task).carry_out(task.round.work, task.pieces, self.pulse)
+            except InputError as error:
+                self.schedule.fail(task, str(error))
+            else:
+                self.schedule.finish(task, entries)
+            self.pulse[SECONDS] = 0.0
+            self.progress.finish(*task.pieces)

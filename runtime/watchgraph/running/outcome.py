@@ -1,59 +1,55 @@
 """What became of a recording's files."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
 from watchgraph.core.recording import Gap, Recording, SourceFile
 from watchgraph.core.status import VideoStatus
-from watchgraph.media.scan import merge_gaps
-from watchgraph.plan.jobs import Job, selected
-from watchgraph.running.work import StageResult, Work
+from watchgraph.media.scan import FileScan, merge_gaps
+from watchgraph.plan.jobs import Piece, selected
+from watchgraph.running.made import STAMPS, Made, Playback, holder
+from watchgraph.running.tally import NodeLog
+from watchgraph.running.work import cached_scan
 
 
-@dataclass
-class Outcome:
-    videos: list[VideoStatus]
-    seconds: dict[str, float] = field(default_factory=dict)
-    failed: bool = False
+def node_logs(playback: Playback, left_out: Container[Piece] = ()) -> Iterator[tuple[str, NodeLog]]:
+    """Each node's log of each piece."""
+    for stage, pieces in zip(playback.plan.stages, playback.job.stages, strict=True):
+        for name in sorted(stage.names - stage.repeated):
+            key = playback.keys.nodes[name]
+            entries = (holder(playback.held[piece], key) for piece in pieces if piece not in left_out)
+            yield from ((name, entry.note.logs[key]) for entry in entries if entry)
 
 
-def file_status(file: SourceFile, error: str | None = None) -> VideoStatus:
-    start, end = selected(file)
-    return VideoStatus(
-        name=file.name,
-        path=str(file.path),
-        folder=file.folder,
-        status="failed" if error else "complete",
-        camera=file.camera,
-        start_time=file.start_time.isoformat() if file.start_time else None,
-        start_time_from=file.start_time_from,
-        duration_s=round(end - start, 3),
-        error=error,
+def file_statuses(playback: Playback) -> Iterator[VideoStatus]:
+    video = playback.job.video
+    readings: dict[str, list[Made]] = defaultdict(list)
+    for entry in filter(None, (holder(playback.held[segment], STAMPS) for segment in playback.job.segments)):
+        for name in {*entry.note.analysed, *entry.note.passed_over, *entry.note.gaps}:
+            readings[name].append(entry.note)
+    blind = [mark for _, log in node_logs(playback) for mark in log.blind]
+    for file in video.files:
+        status = file_status(video, file, cached_scan(playback.cache, file), readings[file.name])
+        status.blind = blind_in(file, blind)
+        yield status
+
+
+def blind_in(file: SourceFile, marks: Iterable[tuple[float, float, str]]) -> list[Gap]:
+    """The parts of `marks` that lie in a file, in seconds from its first frame."""
+    first, last = selected(file)
+    inside = merge_gaps(
+        Gap(round(max(start, first) - file.offset, 3), round(min(end, last) - file.offset, 3), cause)
+        for start, end, cause in marks
+        if start < last and first < end
     )
+    return [gap for gap in inside if gap.start_s < gap.end_s]
 
 
-def failed_outcome(video: Recording, error: str) -> Outcome:
-    return Outcome([file_status(file, error) for file in video.files], failed=True)
+def file_status(video: Recording, file: SourceFile, scan: FileScan, readings: list[Made]) -> VideoStatus:
+    """`readings` are the manifests of the segments that read the file."""
 
-
-def finished_outcome(work: Work, job: Job) -> Outcome:
-    results = [work.result(key) for key in job.stage_keys]
-    seconds: dict[str, float] = defaultdict(float)
-    by_file: dict[str, list[StageResult]] = defaultdict(list)
-    for result in results:
-        for name, spent in result.seconds.items():
-            seconds[name] += spent
-        for name in {*result.analysed, *result.passed_over, *result.gaps}:
-            by_file[name].append(result)
-    return Outcome(
-        [_read_status(work, job.video, file, by_file[file.name]) for file in job.video.files], seconds
-    )
-
-
-def _read_status(work: Work, video: Recording, file: SourceFile, results: list[StageResult]) -> VideoStatus:
     def chosen(gaps: Iterable[Gap]) -> list[Gap]:
         inside = (
             gap
@@ -62,12 +58,12 @@ def _read_status(work: Work, video: Recording, file: SourceFile, results: list[S
         )
         return [Gap(round(start, 3), round(end, 3), cause) for start, end, cause in merge_gaps(inside)]
 
-    scan, status = work.scan(file), file_status(file)
+    status = VideoStatus.of(file)
     status.recording, status.width, status.height = video.name, video.width, video.height
     status.frames = int(np.diff(np.searchsorted(scan.times + file.offset, [file.begin, file.end]))[0])
-    status.frames_analysed = sum(result.analysed.get(file.name, 0) for result in results)
-    status.frames_passed_over = sum(result.passed_over.get(file.name, 0) for result in results)
-    status.gaps = chosen([*scan.gaps, *(gap for result in results for gap in result.gaps.get(file.name, ()))])
+    status.frames_analysed = sum(made.analysed.get(file.name, 0) for made in readings)
+    status.frames_passed_over = sum(made.passed_over.get(file.name, 0) for made in readings)
+    status.gaps = chosen([*scan.gaps, *(gap for made in readings for gap in made.gaps.get(file.name, ()))])
     status.pauses = chosen(scan.pauses)
     if status.gaps and status.frames_analysed:
         status.status = "partial"

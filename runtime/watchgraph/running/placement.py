@@ -41,7 +41,7 @@ def check_resources_here(plan: Plan, workers: int | None) -> None:
                 available = (workers or cores_here()) if name == "CPU" else 0
             if amount > available:
                 askers = " and ".join(
-                    f"'{step.name}'" for step in stage.steps if name in step.type.load().resources
+                    f"'{step.name}'" for step in stage.steps if name in step.create().resources
                 )
                 raise UsageError(
                     f"{amount:g} {name} is needed for {askers}, and this machine offers {available}."

@@ -1,179 +1,199 @@
-"""Finished work, by key. An entry is a folder that appears whole or not at all.
+"""Finished work, on any storage that fsspec reaches.
 
-A run leases the keys that it needs. Leased entries are not evicted, and the lease of a run that was killed
-stays, so that the same command can continue.
+An entry is a folder of its writer's own, and counts once its manifest, written last, is there. So nothing
+is locked, renamed or changed, and two workers that do the same work merely leave two entries.
 """
 
-import json
+import hashlib
 import os
-import shutil
-import time
+import secrets
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, NamedTuple
 
-from filelock import FileLock, Timeout
+import fsspec
+from filelock import FileLock
 from platformdirs import user_cache_path
 
-from watchgraph.core.errors import OutputError, UsageError
+from watchgraph.core.errors import OutputError
+from watchgraph.store.seal import DamagedError, Seal, pack
 
-DEFAULT_GB = 20.0
-LEASE_DAYS = 14
-ONCE = "once"
+_MANIFEST, _INDEX = ".manifest", "index"
+
+
+class Blob(NamedTuple):
+    path: str
+    """Below the cache."""
+    sha256: str
 
 
 @dataclass(frozen=True)
+class Entry:
+    folder: str = ""
+    """Below the cache."""
+    note: Any = None
+    """What its writer says of it."""
+    provisional: bool = False
+    """It rests on a failure that the next run may not meet, so it has no manifest."""
+
+
+@dataclass
+class Draft:
+    """An entry that is being written: files go below `folder`, on this machine."""
+
+    folder: Path
+    seal: Seal
+    name: str
+    borrowed: dict[str, Blob] = field(default_factory=dict)
+    """Files that other entries hold."""
+
+    def save(self, name: str, packed: bytes) -> None:
+        (self.folder / name).write_bytes(self.seal.at(name).close(packed))
+
+
+def user_folder() -> Path:
+    """This user's cache on this machine. Nobody else may read it."""
+    named = os.environ.get("WATCHGRAPH_CACHE", "")
+    home = Path(named) if named and "://" not in named else user_cache_path("watchgraph")
+    # A folder of its own keeps eviction away from the user's files.
+    folder = home.expanduser().resolve() / "watchgraph-cache"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if hasattr(os, "getuid"):
+        if folder.stat().st_uid != os.getuid():
+            raise OutputError(f"the cache {folder} is another user's. Set WATCHGRAPH_CACHE to your own.")
+        folder.chmod(0o700)
+    return folder
+
+
+def user_seal() -> Seal:
+    file = user_folder() / "secret"
+    with FileLock(file.with_suffix(".lock")):
+        if not file.exists() or len(file.read_bytes().strip(b"\0")) != 64:
+            file.write_text(secrets.token_hex(32))
+        return Seal(file.read_bytes())
+
+
+@dataclass
 class Cache:
-    root: Path
+    root: str
+    """A folder or a URL."""
+    seal: Seal
+    careful: bool = False
+    """Read every entry through before trusting it."""
+    bytes_written: int = 0
+    """By this process."""
 
     @classmethod
     def of_user(cls) -> "Cache":
-        home = Path(os.environ.get("WATCHGRAPH_CACHE") or user_cache_path("watchgraph"))
-        # A folder of its own keeps eviction away from the user's files, and others' pickles out of the cache.
-        return cls(home.expanduser().resolve() / "watchgraph-cache")
+        named = os.environ.get("WATCHGRAPH_CACHE", "")
+        root = f"{named.rstrip('/')}/watchgraph-cache" if "://" in named else str(user_folder())
+        return cls(root, user_seal())
 
     @property
-    def limit(self) -> float:
-        """In bytes."""
+    def is_local(self) -> bool:
+        return "://" not in self.root
+
+    @cached_property
+    def fs(self) -> Any:
+        protocol = fsspec.core.split_protocol(self.root)[0] or "file"
+        options = {"auto_mkdir": True} if protocol == "file" else {"use_listings_cache": False}
+        return fsspec.filesystem(protocol, **options)
+
+    def names_in(self, folder: str) -> list[str]:
         try:
-            return float(os.environ.get("WATCHGRAPH_CACHE_GB") or DEFAULT_GB) * 1e9
-        except ValueError:
-            raise UsageError("WATCHGRAPH_CACHE_GB must be a number of gigabytes, such as 20") from None
+            return sorted(
+                path.rpartition("/")[2] for path in self.fs.ls(f"{self.root}/{folder}", detail=False)
+            )
+        except FileNotFoundError:
+            return []
 
-    def create(self) -> None:
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if hasattr(os, "getuid"):
-            if self.root.stat().st_uid != os.getuid():
-                raise OutputError(
-                    f"the cache {self.root} is another user's. Set WATCHGRAPH_CACHE to your own."
-                )
-            self.root.chmod(0o700)
-        for name in ("entries", "runs"):
-            (self.root / name).mkdir(exist_ok=True)
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm(f"{self.root}/{path}", recursive=True)
 
-    def entry(self, key: str) -> Path:
-        return self.root / "entries" / key
+    def entries(self, partition: str) -> list[Entry]:
+        found = []
+        for name in (name for name in self.names_in(f"entries/{partition}") if name.endswith(_MANIFEST)):
+            folder = f"entries/{partition}/{name.removesuffix(_MANIFEST)}"
+            # A manifest that does not open may be half written, or another user's.
+            with suppress(DamagedError), self.open(folder + _MANIFEST) as file:
+                found.append(Entry(folder, self.seal.at(folder).open(file.read())))
+        return [entry for entry in found if not self.careful or self._is_sound(entry)]
 
-    def has(self, key: str) -> bool:
-        return self.entry(key).is_dir()
+    def _is_sound(self, entry: Entry) -> bool:
+        try:
+            for blob in self.files(entry).values():
+                self.read_out(blob)
+        except DamagedError:
+            self.discard(entry)
+            return False
+        return True
+
+    def discard(self, entry: Entry) -> None:
+        if entry.folder:
+            self.remove(entry.folder + _MANIFEST)
+            self.remove(entry.folder)
 
     @contextmanager
-    def writing(self, key: str, scratch: Path) -> Iterator[Path]:
-        """An entry that holds a file named `ONCE` serves this run only."""
-        folder = scratch / uuid.uuid4().hex
-        folder.mkdir()
+    def drafting(self, partition: str) -> Iterator[Draft]:
+        name = f"entries/{partition}/{uuid.uuid4().hex}"
         try:
-            yield folder
-            size = _size(folder)
-            (folder / f"size-{size}").touch()
-            try:
-                folder.rename(self.entry(key))
-            except OSError:
-                # A retried task or another run got there first, with the same content.
-                if not self.has(key):
-                    raise
+            if self.is_local:
+                Path(self.root, name).mkdir(parents=True)
+                yield Draft(Path(self.root, name), self.seal.at(name), name)
             else:
-                with (self.root / "tally").open("a") as tally:
-                    tally.write(f"{size}\n")
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+                with TemporaryDirectory(prefix="watchgraph-") as folder:
+                    yield Draft(Path(folder), self.seal.at(name), name)
+        except BaseException:
+            with suppress(OSError):
+                self.discard(Entry(name))
+            raise
 
-    @contextmanager
-    def lease(
-        self, keys: Iterable[str], dependencies: Iterable[tuple[list[str], list[str]]] = ()
-    ) -> Iterator[Path]:
-        """Gives a scratch folder on the cache's disk. The lease ends only if the run does.
+    def commit(self, draft: Draft, note: Any, *, provisional: bool = False) -> Entry:
+        index = dict(draft.borrowed)
+        for file in (Path(top, name) for top, _, names in os.walk(draft.folder) for name in names):
+            name = file.relative_to(draft.folder).as_posix()
+            with file.open("rb") as content:
+                index[name] = Blob(f"{draft.name}/{name}", hashlib.file_digest(content, "sha256").hexdigest())
+            self.bytes_written += file.stat().st_size
+            if not self.is_local:
+                self.fs.put_file(str(file), f"{self.root}/{draft.name}/{name}")
+        self._write(f"{draft.name}/{_INDEX}", draft.seal.at(_INDEX).close(pack(_INDEX, index)))
+        if not provisional:
+            self._write(draft.name + _MANIFEST, draft.seal.close(pack(_MANIFEST, note)))
+        return Entry(draft.name, note, provisional)
 
-        Each dependency is some keys and those made from them. If one of the first is gone, the others go too:
-        made again, it may come out with a gap that they know nothing of.
-        """
-        limit, needed = self.limit, set(keys)
-        self.create()
-        run = self.root / "runs" / uuid.uuid4().hex
-        alive = FileLock(run / "alive")
-        with self._lock():
-            in_use = {key for _, leased, running in self._leases() if running for key in leased}
-            (run / "scratch").mkdir(parents=True)
-            alive.acquire()
-            (run / "keys.json").write_text(json.dumps(list(needed)))
-            for entry in filter(Path.is_dir, map(self.entry, needed)):
-                os.utime(entry)
-                # A power cut or a disk cleaner can empty files, and no records would pass for quiet footage.
-                is_whole = (entry / f"size-{_size(entry)}").exists()
-                if not is_whole or ((entry / ONCE).exists() and entry.name not in in_use):
-                    self._remove(entry)
-            for sources, made in dependencies:
-                if not all(map(self.has, sources)):
-                    for key in filter(self.has, set(made) - in_use):
-                        self._remove(self.entry(key))
+    def open(self, path: str) -> IO[bytes]:
         try:
-            yield run / "scratch"
-        finally:
-            shutil.rmtree(run / "scratch", ignore_errors=True)
-            alive.release()
-        with self._lock():
-            for other, leased, running in self._leases():
-                expired = time.time() - other.stat().st_mtime > LEASE_DAYS * 86400
-                if not running and (leased <= needed or expired):
-                    shutil.rmtree(other, ignore_errors=True)
-            tally = self.root / "tally"
-            if tally.exists() and sum(int(n) for n in tally.read_text().split() if n.isdigit()) > limit:
-                self._evict(limit)
+            return self.fs.open(f"{self.root}/{path}", "rb")
+        except FileNotFoundError as error:
+            raise DamagedError(f"stored work is gone from {self.root}") from error
 
-    def usage(self) -> tuple[int, int, int]:
-        """Entries, bytes and unfinished runs."""
-        self.create()
-        with self._lock():
-            entries = list((self.root / "entries").iterdir())
-            return len(entries), sum(map(_size, entries)), len(self._leases())
+    def load(self, entry: Entry, name: str) -> Any:
+        """What `Draft.save` was given."""
+        with self.open(f"{entry.folder}/{name}") as file:
+            return self.seal.at(entry.folder).at(name).open(file.read())
 
-    def clear(self) -> None:
-        """Remove all but what a running command needs."""
-        self.create()
-        with self._lock():
-            for run, _, running in self._leases():
-                if not running:
-                    shutil.rmtree(run)
-            self._evict(-1)
+    def files(self, entry: Entry) -> dict[str, Blob]:
+        """They may be one per frame, so the manifest does not list them."""
+        return self.load(entry, _INDEX)
 
-    def _remove(self, entry: Path) -> None:
-        # Moved first, so that a half-removed entry never looks finished.
-        shutil.rmtree(entry.rename(self.root / "runs" / f"evicted-{uuid.uuid4().hex}"))
+    def read_out(self, blob: Blob, target: IO[bytes] | None = None) -> None:
+        """Copy a file, or only check it."""
+        checksum = hashlib.sha256()
+        with self.open(blob.path) as file:
+            while block := file.read(1 << 20):
+                checksum.update(block)
+                if target:
+                    target.write(block)
+        if checksum.hexdigest() != blob.sha256:
+            raise DamagedError(f"stored work in {self.root} is damaged")
 
-    def _lock(self) -> FileLock:
-        return FileLock(self.root / "lock")
-
-    def _leases(self) -> list[tuple[Path, set[str], bool]]:
-        leases = []
-        for run in (self.root / "runs").iterdir():
-            try:
-                with FileLock(run / "alive", timeout=0):
-                    running = False
-            except Timeout:
-                running = True
-            try:
-                keys = set(json.loads((run / "keys.json").read_text()))
-            except (FileNotFoundError, ValueError):
-                keys = set()
-            leases.append((run, keys, running))
-        return leases
-
-    def _evict(self, limit: float) -> None:
-        """Remove the entries that were used longest ago."""
-        leased = {key for _, keys, _ in self._leases() for key in keys}
-        entries = sorted((self.root / "entries").iterdir(), key=lambda entry: entry.stat().st_mtime)
-        sizes = {entry: _size(entry) for entry in entries}
-        total = sum(sizes.values())
-        for entry in entries:
-            if total > limit and entry.name not in leased:
-                self._remove(entry)
-                total -= sizes[entry]
-        (self.root / "tally").write_text(f"{total}\n")
-
-
-def _size(folder: Path) -> int:
-    return sum(
-        os.path.getsize(os.path.join(top, name)) for top, _, names in os.walk(folder) for name in names
-    )
+    def _write(self, path: str, data: bytes) -> None:
+        self.fs.pipe_file(f"{self.root}/{path}", data)
+        self.bytes_written += len(data)

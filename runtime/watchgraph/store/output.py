@@ -25,17 +25,18 @@ class OutputFolder:
         self._list = self.private / "written.jsonl"
         self._inputs = {file.resolve() for file in inputs}
         self._own: dict[str, tuple[int, bool]] = {}
-        """By path below the folder: the checksum, and whether the file outlasts other runs.
+        """Of earlier runs, by path below the folder: the checksum, and whether it outlasts other runs."""
+        self._new = self.scratch / "new"
+        self._keeps_results = False
 
-        Only of earlier runs. This one may write a file per frame, so its own are kept on disk alone.
-        """
-        self._earlier_bytes: int | None = None
-        """Of the list."""
-        self._cleared = False
+    @property
+    def has_results(self) -> bool:
+        return RUN_FILE in self._own
 
     @contextmanager
     def claimed(self, *, keep_results: bool = False) -> Iterator["OutputFolder"]:
-        self._cleared = keep_results
+        """With `keep_results`, new files are added to the earlier ones."""
+        self._keeps_results = keep_results
         self.private.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.private / "lock").acquire(timeout=0)
@@ -54,38 +55,48 @@ class OutputFolder:
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def publish(self, folder: Path, *, move: bool, lasting: Collection[Path] = ()) -> None:
-        """Put the files below `folder` in their places. Each appears whole or not at all."""
-        files = sorted(Path(top, name) for top, _, names in os.walk(folder) for name in names)
-        if not files:
-            return
-        self._clear()
-        with self._list.open("a") as listed:
-            if self._earlier_bytes is None:
-                self._earlier_bytes = listed.tell()
-            for file in files:
-                name = file.relative_to(folder).as_posix()
-                published = self._published(name)
-                if published is None:
-                    self.check_free(name)
-                whole = file if move else Path(shutil.copyfile(file, self.scratch / "copy"))
-                checksum = _checksum(whole)
-                if published not in (None, checksum):
-                    raise UsageError(
-                        f"{name} is written twice in this run, and one would be lost. Write a file per frame"
-                        " in a node that runs per segment, and use output_path(name, file) per video."
-                    )
-                print(json.dumps([name, checksum, file in lasting]), file=listed, flush=True)
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                whole.replace(self.path / name)
+    def stage(self, name: str, file: Path) -> None:
+        """Take a file from the scratch folder, to appear as `name` with the next `publish`."""
+        staged = self._new / name
+        self.check_free(name)
+        if staged.exists() and _checksum(staged) != _checksum(file):
+            raise UsageError(
+                f"{name} is written twice in this run, and one would be lost. Write a file per frame"
+                " in a node that runs per segment, and use output_path(name, file) per video."
+            )
+        staged.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(staged)
 
-    def _published(self, name: str) -> int | None:
-        """The checksum with which this run has written a file already."""
-        if not os.path.lexists(self.path / name):
-            return None
-        with self._list.open("rb") as lines:
-            lines.seek(self._earlier_bytes or 0)
-            return next((checksum for listed, checksum, _ in map(json.loads, lines) if listed == name), None)
+    def publish(self, folder: Path, *, lasting: Collection[Path] = (), move: bool = True) -> None:
+        """Put the files below `folder`, and all that were staged, in the place of the earlier results."""
+        for name in _names_below(folder):
+            self.stage(name, folder / name)
+        outlasting = {file.relative_to(folder).as_posix() for file in lasting}
+        new = {name: (_checksum(self._new / name), name in outlasting) for name in _names_below(self._new)}
+        stale = [
+            name
+            for name, (_, lasts) in self._own.items()
+            if not (self._keeps_results or lasts or name in new or self._is_input(self.path / name))
+        ]
+        kept = {name: self._own[name] for name in self._own.keys() - stale} | new
+        # All that needs room is done first, so a full disk leaves the earlier results as they were.
+        with self._list.open("a") as listed:
+            listed.writelines(["\n", *_lines(new)])
+        with (self.scratch / "list").open("w") as listed:
+            listed.writelines(_lines(kept))
+        for parent in {(self.path / name).parent for name in new}:
+            parent.mkdir(parents=True, exist_ok=True)
+        # run.json goes first and comes last: without it, a mixture does not pass for a finished run.
+        for name in [] if self._keeps_results else [RUN_FILE, *stale]:
+            (self.path / name).unlink(missing_ok=True)
+        for name in sorted(new, key=lambda name: name == RUN_FILE):
+            (self._new / name).replace(self.path / name)
+        for name in stale:
+            with suppress(OSError):
+                for parent in list(Path(name).parents)[:-1]:
+                    (self.path / parent).rmdir()
+        (self.scratch / "list").replace(self._list)
+        self._own = kept
 
     def _read_list(self) -> list[str]:
         """Returns the results that someone has changed since, which makes them theirs."""
@@ -118,22 +129,14 @@ class OutputFolder:
         real = file.resolve()
         return real in self._inputs or real.parent in self._inputs
 
-    def _clear(self) -> None:
-        if self._cleared:
-            return
-        self._cleared = True
-        # run.json goes first: without it, what is left does not pass for a finished run.
-        for name in sorted(self._own, key=lambda name: name != RUN_FILE):
-            file = self.path / name
-            if not self._own[name][1] and not self._is_input(file):
-                file.unlink(missing_ok=True)
-                del self._own[name]
-                with suppress(OSError):
-                    for parent in list(Path(name).parents)[:-1]:
-                        (self.path / parent).rmdir()
-        kept = self.scratch / "kept"
-        kept.write_text("".join(json.dumps([name, *entry]) + "\n" for name, entry in self._own.items()))
-        kept.replace(self._list)
+
+def _names_below(folder: Path) -> list[str]:
+    files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
+    return sorted(file.relative_to(folder).as_posix() for file in files)
+
+
+def _lines(files: dict[str, tuple[int, bool]]) -> Iterator[str]:
+    return (json.dumps([name, *entry]) + "\n" for name, entry in files.items())
 
 
 def _checksum(file: Path) -> int:

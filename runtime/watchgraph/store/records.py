@@ -1,56 +1,31 @@
-"""The streams that leave a stage, on disk: chunks of frames, in which each stream is pickled by itself.
+"""The streams that leave a stage, in a file: chunks of frames, in which each stream is sealed by itself.
 
 A chunk begins with its frames' times and its streams' sizes, so a reader can seek over the unwanted.
 """
 
-import io
-import pickle
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator, Mapping
+from io import SEEK_CUR
+from itertools import count
+from typing import IO, Any
 
-import cloudpickle
-import numpy as np
-
-from watchgraph.core.errors import InputError, describe
 from watchgraph.core.recording import Span, Stamp
-from watchgraph.graph.model import Link
+from watchgraph.store.seal import Seal, pack
 
 _CHUNK = 256
-STAMPS = Link("", "")
-"""The stream of each frame's number, time, whether it follows a break, and the name of its file."""
-
-
-class _Pickler(cloudpickle.Pickler):
-    """A type that a script defines cannot be imported on a worker, so it goes along by value."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf":
-            # For small arrays this takes half the time of NumPy's own way, in both directions.
-            return np.ndarray, (value.shape, value.dtype, bytearray(value.data))
-        return super().reducer_override(value)
-
-
-def pack(link: Link, value: Any) -> bytes:
-    packed = io.BytesIO()
-    try:
-        _Pickler(packed, pickle.HIGHEST_PROTOCOL).dump(value)
-    except Exception as error:
-        raise InputError(
-            f"the values of '{link}' must be stored, but cannot be pickled: {describe(error)}"
-        ) from error
-    return packed.getvalue()
+_LENGTH_BYTES = 3
 
 
 class RecordWriter:
     """Keeps the slots of the frames inside `span`: those of a warm-up belong to another piece."""
 
-    def __init__(self, file: BinaryIO, links: Iterable[Link], span: Span) -> None:
-        self.file, self.span = file, span
-        self.queues: dict[Link, deque[Any]] = {link: deque() for link in links}
+    def __init__(self, file: IO[bytes], streams: Mapping[Any, str], span: Span, seal: Seal) -> None:
+        """`streams` gives the name under which each output is stored."""
+        self.file, self.span, self._names, self._seal = file, span, streams, seal
+        self.queues: dict[Any, deque[Any]] = {link: deque() for link in streams}
         self._stamps: deque[Stamp] = deque()
+        self._chunks = 0
 
     def add(self, stamps: Iterable[Stamp]) -> None:
         self._stamps += stamps
@@ -59,28 +34,40 @@ class RecordWriter:
 
     def write(self) -> None:
         """Store the frames for which every stream has answered."""
-        rows = range(min(map(len, (self._stamps, *self.queues.values()))))
-        times = [self._stamps.popleft().time for _ in rows]
-        slots = {link: [queue.popleft() for _ in rows] for link, queue in self.queues.items()}
-        owned = _inside(times, self.span)
-        if times[owned] and slots:
-            packed = {str(link): pack(link, values[owned]) for link, values in slots.items()}
-            pickle.dump((times[owned], {name: len(data) for name, data in packed.items()}), self.file)
-            self.file.writelines(packed.values())
+        answered = min(map(len, (self._stamps, *self.queues.values())))
+        for done in range(0, answered, _CHUNK):
+            rows = range(min(_CHUNK, answered - done))
+            times = [self._stamps.popleft().time for _ in rows]
+            slots = {link: [queue.popleft() for _ in rows] for link, queue in self.queues.items()}
+            owned = _inside(times, self.span)
+            if times[owned] and slots:
+                packed = {self._names[link]: pack(link, values[owned]) for link, values in slots.items()}
+                self._write_chunk(times[owned], packed)
+
+    def close(self) -> None:
+        """An empty chunk marks the end, or a file that was cut short would pass for quiet footage."""
+        self.write()
+        self._write_chunk([], {})
+
+    def _write_chunk(self, times: list[float], packed: Mapping[str, bytes]) -> None:
+        seal = self._seal.at(self._chunks)
+        blocks = {name: seal.at(name).close(data) for name, data in packed.items()}
+        head = seal.close(pack("times", (times, {name: len(block) for name, block in blocks.items()})))
+        self.file.writelines([len(head).to_bytes(_LENGTH_BYTES), head, *blocks.values()])
+        self._chunks += 1
 
 
-def read_stream(path: Path, link: Link, span: Span) -> Iterator[Any]:
+def read_stream(file: IO[bytes], name: str, span: Span, seal: Seal) -> Iterator[Any]:
     """The value of each frame inside `span`."""
-    with path.open("rb") as file:
-        while file.peek(1):
-            times, sizes = pickle.load(file)
-            if times[0] >= span.end:
-                return
-            for name, size in sizes.items():
-                if name == str(link) and times[-1] >= span.start:
-                    yield from pickle.loads(file.read(size))[_inside(times, span)]
-                else:
-                    file.seek(size, io.SEEK_CUR)
+    for chunk in map(seal.at, count()):
+        times, sizes = chunk.open(file.read(int.from_bytes(file.read(_LENGTH_BYTES))))
+        if not times or times[0] >= span.end:
+            return
+        for stream, size in sizes.items():
+            if stream == name and times[-1] >= span.start:
+                yield from chunk.at(name).open(file.read(size))[_inside(times, span)]
+            else:
+                file.seek(size, SEEK_CUR)
 
 
 def _inside(times: list[float], span: Span) -> slice:

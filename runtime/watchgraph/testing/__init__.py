@@ -21,10 +21,9 @@ from watchgraph.graph.model import Link, Step
 from watchgraph.graph.registry import find_node
 from watchgraph.media.picture import ArrayFrame
 from watchgraph.media.reader import Reader
-from watchgraph.plan.stages import Stage
-from watchgraph.running.pulse import new_pulse
+from watchgraph.plan.stages import Kind, Stage
 from watchgraph.running.runner import Runner
-from watchgraph.store.records import pack
+from watchgraph.store.seal import pack
 
 
 @dataclass
@@ -35,6 +34,10 @@ class NodeRun:
     """What `finish` returned."""
     files: dict[str, bytes]
     """What the node wrote, by path below the output folder."""
+    blind: list[tuple[float, float, str]]
+    """What it could not judge: from, to and why."""
+    delay: float
+    """The most seconds of footage that it was given after a frame without answering for it."""
 
 
 def run_node(
@@ -50,7 +53,7 @@ def run_node(
     ports = ports_of(type(node))
     if unknown := inputs.keys() - ports.inputs.keys():
         raise TypeError(f"{type(node).__name__} has no input '{min(unknown)}'; it has {list(ports.inputs)}")
-    if node.memory.scope == "run":
+    if node.remembers().scope == "run":
         raise TypeError("test a whole-run node in a graph, with watchgraph.run")
     if missing := [name for name, port in ports.inputs.items() if name not in inputs and not port.optional]:
         raise TypeError(f"{type(node).__name__} needs the input '{missing[0]}'")
@@ -61,30 +64,26 @@ def run_node(
     streams = {
         link: [_as_input(ports.process[link.node], value) for value in stream]
         for link, stream in values.items()
-        if link.node in ports.process
+        if link.node in ports.process and not ports.across_videos
     }
     settings = {name: getattr(node, name) for name in settings_model(type(node)).model_fields}
     step = Step("node", "", find_node(type(node)), settings, {}, (), "", STATELESS, False, links)
-    stage = Stage(
-        (step,),
-        {"node": frozenset(ports.outputs)},
-        dict.fromkeys(values, 0),
-        frozenset(),
-        {"node": STATELESS},
-        {},
-    )
+    stage = Stage.of([step], (Link("node", port) for port in ports.outputs), Kind.IN_ORDER)
     answers: dict[str, deque[Any]] = {name: deque() for name in ports.answers}
+    delay = 0.0
     with TemporaryDirectory() as folder:
         reader = Reader(video) if video.files[0].path != SourceFile().path else None
         try:
             fresh = copy.copy(node)
             fresh.load()
             context = Context(video, Path(folder), reader)
-            runner = Runner(stage, context, values, new_pulse(), make=lambda _: fresh)
+            runner = Runner(stage, context, values, make=lambda _: fresh)
             for name, taken in answers.items():
                 runner.listen(Link("node", name), taken)
             for row, at in enumerate(stamps):
                 runner.push([at], {link: [stream[row]] for link, stream in streams.items()})
+                if (due := min(map(len, answers.values()), default=row + 1)) <= row:
+                    delay = max(delay, at.time - stamps[due].time)
             results = {link.port: [value] for link, value in runner.close().items()}
         except WatchgraphError as error:
             raise error.__cause__ or error from None
@@ -95,6 +94,8 @@ def run_node(
         _joined(ports.answers, answers) or [None] * len(stamps),
         next(iter(_joined(ports.results, results)), None),
         files,
+        context.blind,
+        delay,
     )
 
 
@@ -109,8 +110,9 @@ def check_node(
     """Run the node as `run_node` does, and raise `AssertionError` if it breaks the contract.
 
     It must answer every frame with its declared types, leave its inputs alone, repeat itself exactly, and
-    give values that can be stored. If it claims to be stateless, it must answer the same from a cold start
-    at a later frame. If it claims a warm-up, then after that warm-up no more than `tolerance` of the
+    give values that can be stored, no later than `answers_within` says. If it claims to be stateless, it must
+    answer the same from a cold start at a later frame.
+    If it claims a warm-up, then after that warm-up no more than `tolerance` of the
     numbers in its answers may differ by over a tenth. Give it more footage than the warm-up lasts.
     """
     ports, untouched = ports_of(type(node)), copy.deepcopy(inputs)
@@ -125,6 +127,11 @@ def check_node(
             _require(fault is None, str(fault))
         if not port.pixels:
             pack(Link("node", name), values)
+    if (claim := node.answers_within()) is not None:
+        _require(
+            first.delay <= claim + 1e-6,
+            f"it claims to answer within {claim:g} s, but held an answer back for over {first.delay:g} s",
+        )
     if ports.merges and first.result is not None:
         fresh = copy.copy(node)
         fresh.attach(Context(video))
@@ -161,7 +168,8 @@ def _require(holds: bool, fault: str) -> None:
 def _setting(
     node: Node, video: Recording | None, stamps: Sequence[Stamp] | None, inputs: Mapping[str, Any]
 ) -> tuple[Recording, Sequence[Stamp]]:
-    per_frame = [inputs[name] for name in ports_of(type(node)).process if name in inputs]
+    ports = ports_of(type(node))
+    per_frame = [inputs[name] for name in ports.process if name in inputs and not ports.across_videos]
     streams = [
         stream for given in per_frame for stream in (given.values() if isinstance(given, dict) else [given])
     ]

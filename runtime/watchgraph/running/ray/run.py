@@ -1,161 +1,212 @@
-"""The executor that hands pieces of work to Ray, a bounded number at a time."""
+"""The executor that hands tasks to Ray."""
 
 import math
 import time
-import uuid
 from collections import Counter
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from watchgraph.core.errors import InputError, WatchgraphError, describe
-from watchgraph.plan.jobs import Job, Segment
-from watchgraph.running.outcome import Outcome, failed_outcome
+from watchgraph.plan.jobs import Piece
 from watchgraph.running.progress import Progress
-from watchgraph.running.pulse import Reading, read_pulse
+from watchgraph.running.pulse import Reading
 from watchgraph.running.ray import tasks
-from watchgraph.running.ray.schedule import Schedule, Task
+from watchgraph.running.ray.heartbeat import BEAT_SECONDS, Beat, Monitor
+from watchgraph.running.ray.start import uninterrupted
 from watchgraph.running.runner import blame
-from watchgraph.running.work import Work
+from watchgraph.running.schedule import Round, Schedule, Task
 
 ATTEMPTS = 3
-_WATCH_SECONDS = 0.5
+_AGAIN = object()
+"""Stands for the answer of a task that must be handed out again."""
+_MOST_IN_FLIGHT = 4096
+# A task that follows others takes a worker process of its own, which a short video does not repay.
+_TASKS_WORTH_FOLLOWING = 4
 
 # Without max_calls=0, Ray ends a worker after each task with a GPU, and the weights would load again.
-_do = ray.remote(max_retries=0, max_calls=0)(tasks.do)
+_task: Any = ray.remote(max_retries=0, max_calls=0)
+_do, _follow, _scan = map(_task, (tasks.do, tasks.follow, tasks.scan))
+_monitor: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Monitor)
 
 
 @dataclass
 class _Flight:
     task: Task
-    pulse_file: Path
-    last_reading: Reading | None = None
-    last_change: float = 0.0
+    number: int
+    beat: Beat | None = None
+    last_change: float = field(default_factory=time.monotonic)
 
 
-def run_on_ray(
-    work: Work, jobs: Sequence[Job], progress: Progress, workers: int | None, timeout: float
-) -> Generator[Outcome, None, None]:
-    """Gives the outcomes in the order of `jobs`, whichever finishes first."""
-    run = _Run(work, jobs, progress, workers, timeout)
-    try:
-        for number in range(len(jobs)):
-            while number not in run.outcomes:
-                run.step()
-            yield run.outcomes.pop(number)
-    finally:
-        for reference in run.flying:
-            ray.cancel(reference, force=True)
-
-
-class _Run:
-    def __init__(
-        self, work: Work, jobs: Sequence[Job], progress: Progress, workers: int | None, timeout: float
-    ) -> None:
-        self.work, self.jobs, self.progress = work, jobs, progress
-        self.workers, self.timeout = workers, timeout
-        self.shared_work = ray.put(work)
-        self.schedule = Schedule(work, jobs)
-        self.outcomes: dict[int, Outcome] = {}
+class OnRay:
+    def __init__(self, schedule: Schedule, progress: Progress, workers: int | None, timeout: float) -> None:
+        self.schedule, self.progress, self.workers, self.timeout = schedule, progress, workers, timeout
         self.flying: dict[Any, _Flight] = {}
+        self.references: dict[Task, Any] = {}
+        self.shared: dict[object, Any] = {}
+        """The references that several tasks take: a camera's work, a round's order, a file's scan."""
+        self.early: dict[Task, Any] = {}
+        """The tasks that were started before their turn, each with its answer once it has one."""
         self.crashes: Counter[Task] = Counter()
-        self.window = 1
-        self.watched = -math.inf
+        self.last_heard: dict[Task, Reading] = {}
+        self.numbers = count()
+        self.cores, self.watched = 1, -math.inf
         self.awaited: set[str] = set()
+        with uninterrupted():
+            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+            self.monitor = _monitor.options(scheduling_strategy=here).remote()
 
     def step(self) -> None:
-        if time.monotonic() - self.watched >= _WATCH_SECONDS:
-            self._watch()
-        self._submit()
-        if ray.wait(list(self.flying), timeout=_WATCH_SECONDS)[0]:
-            for reference in ray.wait(list(self.flying), num_returns=len(self.flying), timeout=0)[0]:
-                if reference in self.flying:
-                    self._collect(reference)
+        with uninterrupted():
             self._submit()
+            if self.flying and ray.wait(list(self.flying), timeout=BEAT_SECONDS)[0]:
+                for reference in ray.wait(list(self.flying), num_returns=len(self.flying), timeout=0)[0]:
+                    self._collect(reference)
+                self._submit()
+            if time.monotonic() - self.watched >= BEAT_SECONDS:
+                self._watch()
+
+    def close(self) -> None:
+        with uninterrupted():
+            for reference in list(self.flying):
+                self._cancel(reference)
+            ray.kill(self.monitor)
 
     def _submit(self) -> None:
-        busy = sum(flight.task.needs["CPU"] > 0 for flight in self.flying.values())
-        while busy < self.window and (
-            task := self.schedule.take(may_begin=len(self.flying) <= 2 * self.window)
+        # Twice the cores keeps a task ready for each, and shows an autoscaler that there is more to do.
+        most = self.workers if self.workers and self.workers < self.cores else _MOST_IN_FLIGHT
+        while len(self.flying) < most and (
+            task := self.schedule.take(may_begin=len(self.flying) < 2 * self.cores)
         ):
-            flight = _Flight(task, self.work.scratch / f"pulse-{uuid.uuid4().hex}")
-            others = {name: amount for name, amount in task.needs.items() if name not in ("CPU", "GPU")}
-            placed = _do.options(
-                num_cpus=task.needs["CPU"], num_gpus=task.needs.get("GPU", 0), resources=others
-            )
-            self.flying[placed.remote(self.shared_work, task.order, flight.pulse_file)] = flight
-            busy += task.needs["CPU"] > 0
+            if task not in self.early:
+                self._launch(task, {})
+                self._launch_follower(task, most)
+            elif (answer := self.early.pop(task)) is not None:
+                self._settle(task, answer)
+
+    def _launch(self, task: Task, coming: dict[Piece, Any]) -> None:
+        work, needs, segment = task.round.work, task.needs, task.segment
+        shared = self._share(id(work), lambda: ray.put(work))
+        order, scanned = None, None
+        if segment or len(task.round.tasks) == 1:
+            order = self.schedule.order(task)
+        else:
+            order = self._share(task.round, lambda: ray.put(self.schedule.order(task)))
+        if segment and segment.seconds < 0.6 * segment.own.duration and not self.crashes[task]:
+            scanned = self._share(segment.own.name, lambda: _scan.remote(shared, segment.own))
+        others = {name: amount for name, amount in needs.items() if name not in ("CPU", "GPU")}
+        placed = (_follow if coming else _do).options(
+            num_cpus=needs["CPU"], num_gpus=needs.get("GPU", 0), resources=others
+        )
+        flight = _Flight(task, next(self.numbers))
+        watch = self.monitor, flight.number, self.last_heard.pop(task, None)
+        self.references[task] = placed.remote(shared, order, task.pieces, coming, watch, scanned)
+        self.flying[self.references[task]] = flight
+
+    def _launch_follower(self, task: Task, most: int) -> None:
+        """Start the pass that must go in order beside the pieces that it reads, with their references."""
+        now: Round = task.round
+        if task is now.tasks[-1] and len(now.tasks) >= _TASKS_WORTH_FOLLOWING and len(now.next) == 1:
+            follower, *others = now.next[0].tasks
+            is_free = not others and follower.round.waits_for == {now} and follower not in self.early
+            if (
+                is_free
+                and follower.needs == {"CPU": 1}
+                and now.open <= self.references.keys()
+                and len(self.flying) < most
+            ):
+                self.early[follower] = None
+                self._launch(follower, {other.pieces[0]: self.references[other] for other in now.open})
+
+    def _share(self, name: object, make: Any) -> Any:
+        if name not in self.shared:
+            self.shared[name] = make()
+        return self.shared[name]
 
     def _collect(self, reference: Any) -> None:
-        flight = self.flying.pop(reference)
-        task = flight.task
+        if reference not in self.flying:
+            return
         try:
             answer = ray.get(reference)
         except RayTaskError as error:
-            answer = InputError(describe(error.cause))
-        except RayError:
-            # A lost worker or machine is no fault of the video's, unless it happens every time.
-            self.crashes[task] += 1
-            if self.crashes[task] < ATTEMPTS:
-                self.schedule.retry(task)
-                return
-            answer = InputError(self._blame(flight, f"crashed its process {ATTEMPTS} times"))
-        flight.pulse_file.unlink(missing_ok=True)
-        if isinstance(answer, InputError):
-            self._fail(task, str(answer))
+            answer = error.cause if isinstance(error.cause, RayError) else InputError(describe(error.cause))
+        except RayError as error:
+            answer = error
+        if isinstance(answer, RayError):
+            self._hear()
+        flight = self.flying.pop(reference)
+        del self.references[flight.task]
+        if isinstance(answer, RayError):
+            self._try_again(flight, f"crashed its process {ATTEMPTS} times")
+        elif isinstance(answer, tasks.AwaitedWorkFailedError):
+            self._settle(flight.task, _AGAIN)
+        else:
+            self._settle(flight.task, answer)
+
+    def _try_again(self, flight: _Flight, what: str, attempts: int = 1) -> None:
+        """A lost worker or machine is no fault of the video's, unless it happens every time."""
+        task, reading = flight.task, flight.beat.reading if flight.beat else Reading()
+        self.crashes[task] += attempts
+        if self.crashes[task] == ATTEMPTS - 1:
+            self.last_heard[task] = reading
+        step = task.round.work.plan.graph.steps.get(reading.node)
+        cause = blame(step, reading.frame, what) if step else f"the worker {what} before it began"
+        self._settle(task, _AGAIN if self.crashes[task] < ATTEMPTS else InputError(cause))
+
+    def _settle(self, task: Task, answer: Any) -> None:
+        if task in self.early:
+            self.early[task] = answer
+        elif answer is _AGAIN:
+            self.schedule.retry(task)
+        elif isinstance(answer, InputError):
+            self.schedule.fail(task, str(answer))
+            for reference, flight in list(self.flying.items()):
+                if reference in self.flying and self.schedule.is_futile(flight.task):
+                    self._cancel(reference)
+                    self._settle(flight.task, {})
         elif isinstance(answer, WatchgraphError):
             raise answer
         else:
-            self._finish(task)
-            if answer:
-                self.outcomes[task.job] = answer
-
-    def _finish(self, task: Task) -> None:
-        self.schedule.finish(task)
-        self.progress.finish(*task.pieces)
-
-    def _fail(self, task: Task, cause: str) -> None:
-        if isinstance(task.order, Segment) and task.order.is_part:
-            self.work.leave_gap(task.order, cause)
-            self._finish(task)
-            return
-        self.schedule.drop(task.job)
-        self.outcomes[task.job] = failed_outcome(self.jobs[task.job].video, cause)
-        self.progress.finish(*self.jobs[task.job].segments)
-        for reference in [
-            reference for reference, flight in self.flying.items() if flight.task.job == task.job
-        ]:
-            self._cancel(reference)
+            self.schedule.finish(task, answer)
+        if task not in task.round.open:
+            self.progress.finish(*task.pieces)
+        if not task.round.open:
+            self.shared.pop(task.round, None)
 
     def _cancel(self, reference: Any) -> None:
-        del self.flying[reference]
+        del self.references[self.flying.pop(reference).task]
         ray.cancel(reference, force=True)
+
+    def _hear(self) -> None:
+        beats = ray.get(self.monitor.read.remote())
+        for flight in (flight for flight in self.flying.values() if flight.number in beats):
+            beat = beats[flight.number]
+            if flight.beat is None or beat.reading != flight.beat.reading or beat.reading.waiting:
+                flight.last_change = time.monotonic()
+            flight.beat = beat
 
     def _watch(self) -> None:
         """Follow the cluster's size, the progress of each task, and whether one has hung."""
-        now = self.watched = time.monotonic()
+        self._hear()
+        self.watched = time.monotonic()
         machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        cores = int(sum(machine.get("CPU", 0) for machine in machines))
-        # Twice the cores keeps a task ready for each, and shows an autoscaler that there is more to do.
-        self.window = self.workers if self.workers and self.workers < cores else max(2, 2 * cores)
-        seconds = 0.0
+        self.cores = max(1, int(sum(machine.get("CPU", 0) for machine in machines)))
         for reference, flight in list(self.flying.items()):
-            reading = read_pulse(flight.pulse_file)
-            if reading is None:
+            if flight.beat is None:
                 self._say_if_unmet(flight.task.needs, machines)
-            elif reading != flight.last_reading or reading.scanning:
-                flight.last_reading, flight.last_change = reading, now
-            elif now - flight.last_change > self.timeout and reference in self.flying:
+            elif self.watched - flight.last_change > self.timeout and reference in self.flying:
                 self._cancel(reference)
-                self._fail(
-                    flight.task, self._blame(flight, f"hung for {self.timeout:g} s") + " (see --timeout)"
+                # A call that holds the GIL stops the beats too, and must be retraced to be named.
+                attempts = (
+                    ATTEMPTS if flight.beat.is_exact else max(1, ATTEMPTS - 1 - self.crashes[flight.task])
                 )
-            seconds += reading.seconds if reading else 0
-        self.progress.under_way = lambda: seconds
+                self._try_again(flight, f"hung for {self.timeout:g} s (see --timeout)", attempts)
+        readings = [flight.beat.reading for flight in self.flying.values() if flight.beat]
+        self.progress.under_way = lambda: sum(reading.seconds for reading in readings if not reading.stage)
 
     def _say_if_unmet(self, needs: dict[str, float], machines: list[dict[str, float]]) -> None:
         wanted = ", ".join(f"{amount:g} {name}" for name, amount in needs.items())
@@ -165,11 +216,3 @@ class _Run:
         if not met and wanted not in self.awaited:
             self.awaited.add(wanted)
             self.progress.say(f"Waiting for a machine with {wanted} to join the cluster.")
-
-    def _blame(self, flight: _Flight, what: str) -> str:
-        reading = read_pulse(flight.pulse_file)
-        if reading is None:
-            return f"the worker {what} before it began"
-        return blame(
-            self.work.plan.stages[int(reading.stage)].steps[int(reading.step)], int(reading.frame), what
-        )

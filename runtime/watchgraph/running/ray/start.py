@@ -5,9 +5,8 @@ import os
 import secrets
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
@@ -59,17 +58,13 @@ def _reread_environment() -> None:
 
 
 @contextmanager
-def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Iterator[None]:
-    """`meanwhile` runs in a thread, since this process mostly waits while Ray starts."""
+def private_ray(workers: int) -> Iterator[None]:
     # Ray keeps sockets in its folder, and their paths must stay short.
     short = "/tmp" if os.path.isdir("/tmp") else None
     with (
         private_settings(),
-        _without_delays(),
         TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
-    ):
-        threading.Thread(target=meanwhile, daemon=True).start()
-        with _connected(
+        _connected(
             "cannot start Ray, which --workers 1 does without",
             address="local",
             include_dashboard=False,
@@ -77,26 +72,9 @@ def private_ray(workers: int, meanwhile: Callable[[], None] = _nothing) -> Itera
             resources={"TPU": 0},  # looking for TPUs asks the cloud metadata too
             object_store_memory=100 << 20,
             _temp_dir=folder,
-        ):
-            yield
-
-
-def _without_delays() -> AbstractContextManager[Any]:
-    """Spares two seconds. One machine needs no autoscaler, and no log is shown."""
-    from ray._private.node import Node
-
-    start = Node.start_ray_processes
-
-    def start_and_await(node: Node) -> None:
-        start(node)
-        # Ray waits for its node too, but looks only once a second.
-        deadline = time.monotonic() + 3
-        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < deadline:
-            time.sleep(0.02)
-
-    return patch.multiple(
-        Node, start_monitor=_nothing, start_log_monitor=_nothing, start_ray_processes=start_and_await
-    )
+        ),
+    ):
+        yield
 
 
 def gpus_here() -> int:
@@ -128,15 +106,41 @@ def joined_ray(address: str) -> Iterator[None]:
 def _connected(complaint: str, **settings: Any) -> Iterator[None]:
     import ray
 
-    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         try:
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **settings)
+            with uninterrupted():
+                ray.init(logging_level=logging.ERROR, log_to_driver=False, **settings)
         except Exception as error:
             raise UsageError(f"{complaint}: {' '.join(str(error).split())[:300]}") from error
-        # Ray's own handler would exit without keeping what was finished.
-        if on_terminate is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)
         yield
     finally:
-        ray.shutdown()
+        with uninterrupted():
+            ray.shutdown()
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold the first Ctrl-C or SIGTERM back until Ray's code has returned.
+
+    Raised inside it, an interrupt is printed and dropped, or comes out as another error. This also undoes
+    the handler that `ray.init` sets, which would exit without keeping what was finished.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
+    arrived: list[int] = []
+
+    def hold(number: int, _frame: object) -> None:
+        if arrived:
+            raise KeyboardInterrupt
+        arrived.append(number)
+
+    for number in (number for number, handler in handlers.items() if callable(handler)):
+        signal.signal(number, hold)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None:
+                signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])

@@ -1,20 +1,45 @@
-"""What a Ray worker runs. Results go to the cache; only a status travels back."""
+"""What a Ray worker runs. It writes its results to the cache, and only their manifests travel back."""
 
-import time
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
 
 from watchgraph.core.errors import WatchgraphError, write_error
+from watchgraph.core.recording import SourceFile
 from watchgraph.core.startup import claim_process
-from watchgraph.plan.jobs import Piece, Segment
+from watchgraph.plan.jobs import Piece
 from watchgraph.running.local import one_core
-from watchgraph.running.outcome import Outcome, finished_outcome
-from watchgraph.running.pulse import TICKS, shared_pulse
-from watchgraph.running.ray.schedule import Batch
-from watchgraph.running.work import Work
+from watchgraph.running.pulse import Pulse, Reading, waiting
+from watchgraph.running.ray.heartbeat import beating
+from watchgraph.running.schedule import Entries, Order
+from watchgraph.running.work import Work, cached_scan
+from watchgraph.store.cache import Entry
 
 _FOR_GOOD = ExitStack()
+
+
+class AwaitedWorkFailedError(WatchgraphError):
+    """The driver deals with that failure, and then hands this task out again."""
+
+
+class _Awaiting(Entries):
+    """Entries, some of which other tasks are still making. Ray lends the core out while it waits."""
+
+    def __init__(self, held: Entries, coming: dict[Piece, Any], pulse: Pulse) -> None:
+        super().__init__({piece: entries for piece, entries in held.items() if piece not in coming})
+        self._coming, self._pulse = coming, pulse
+
+    def __missing__(self, piece: Piece) -> list[Entry]:
+        with waiting(self._pulse), suppress(RayError):
+            if isinstance(entries := ray.get(self._coming[piece]), dict):
+                self.update(entries)
+                return entries[piece]
+        raise AwaitedWorkFailedError
 
 
 @cache
@@ -24,29 +49,31 @@ def _set_worker_up() -> None:
     _FOR_GOOD.enter_context(one_core())
 
 
-def do(work: Work, order: Segment | Batch, pulse_file: Path) -> Outcome | WatchgraphError | None:
+def scan(work: Work, file: SourceFile) -> None:
+    """The segments of a long file start together, and one reading of it is enough. They report any error."""
+    with suppress(WatchgraphError, OSError):
+        cached_scan(work.cache, file)
+
+
+def do(
+    work: Work,
+    order: Order,
+    pieces: Sequence[Piece],
+    coming: dict[Piece, Any],
+    watch: tuple[Any, int, Reading | None],
+    _scanned: None,
+) -> Entries | WatchgraphError:
     """Errors come back as values: raised, Ray would wrap them in its own tracebacks."""
     _set_worker_up()
     try:
-        with shared_pulse(pulse_file) as pulse:
-            if isinstance(order, Segment):
-                work.segment(order, pulse)
-                return None
-
-            def ready(piece: Piece) -> None:
-                while not work.cache.has(piece.key):
-                    pulse[TICKS] += 1
-                    time.sleep(0.05)
-
-            for piece in order.pieces:
-                if isinstance(piece, Segment):
-                    work.segment(piece, pulse)
-                else:
-                    work.later(order.job, piece, pulse, ready)
-            for piece in order.follows:
-                ready(piece)
-            return finished_outcome(work, order.job) if order.is_last else None
+        with beating(*watch) as pulse:
+            return replace(order, held=_Awaiting(order.held, coming, pulse)).carry_out(work, pieces, pulse)
     except WatchgraphError as error:
         return error
     except OSError as error:
         return write_error(error)
+
+
+def follow(*args: Any) -> Entries | WatchgraphError:
+    """Ray queues each function's tasks apart, so this one starts beside those that it waits for."""
+    return do(*args)

@@ -1,0 +1,125 @@
+"""What the pieces of a recording have made, and reading it back."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from watchgraph.core.node import Context
+from watchgraph.core.recording import Gap, Span, Stamp
+from watchgraph.graph.model import Link
+from watchgraph.media.file_reader import ReadLog
+from watchgraph.plan.jobs import Job, Piece, Segment
+from watchgraph.plan.keys import Keys
+from watchgraph.plan.stages import Plan
+from watchgraph.running.runner import failure
+from watchgraph.running.tally import NodeLog
+from watchgraph.store.cache import Cache, Entry
+from watchgraph.store.records import read_stream
+
+RECORDS = "records"
+STAMPS = "stamps"
+"""The stream of each frame's number, time, whether it follows a break, and the name of its file."""
+
+Held = Mapping[Piece, Sequence[Entry]]
+"""Each piece's entries, the newest first."""
+
+
+@dataclass
+class Made:
+    """The manifest of a piece's entry."""
+
+    keys: set[str] = field(default_factory=set)
+    """Of the nodes that ran, and of the outputs that were kept."""
+    logs: dict[str, NodeLog] = field(default_factory=dict)
+    analysed: dict[str, int] = field(default_factory=dict)
+    passed_over: dict[str, int] = field(default_factory=dict)
+    gaps: dict[str, list[Gap]] = field(default_factory=dict)
+    """These three by file name, from segments only."""
+    borrows_from: set[str] = field(default_factory=set)
+    """The partitions that hold some of its files."""
+    bytes_added: int = 0
+
+
+def lost(segment: Segment, cause: str) -> Entry:
+    """Stands for a segment that failed. Its file may be one of thousands, and the others are still done."""
+    start = max(segment.span.start - segment.own.offset, 0.0)
+    gaps = {segment.own.name: [Gap(start, start + segment.seconds, cause)]}
+    return Entry(note=Made({STAMPS}, gaps=gaps), provisional=True)
+
+
+def holder(entries: Iterable[Entry], key: str) -> Entry | None:
+    return next((entry for entry in entries if key in entry.note.keys), None)
+
+
+@dataclass
+class Playback:
+    plan: Plan
+    keys: Keys
+    cache: Cache
+    job: Job
+    held: Held
+
+    def values(self, links: Iterable[Link]) -> dict[Link, Any]:
+        """Those of `links` that are values for the whole video."""
+        return {link: self._value(link) for link in links if self.plan.graph.port(link).per_video}
+
+    def stream(self, link: Link, window: Span) -> Iterator[Any]:
+        key = self.keys.link(link)
+        for piece, span in self._reached(self.plan.number_of[link.node], window):
+            yield from self._read(holder(self.held[piece], key), key, span)
+
+    def stamps(self, window: Span, log: ReadLog) -> Iterator[Stamp]:
+        """Also tells `log` of the gaps that the segments found."""
+        files = {file.name: file for file in self.job.video.files}
+        after_failure = False
+        for segment, span in self._reached(0, window):
+            entry = holder(self.held[segment], STAMPS)
+            assert entry is not None
+            for name, gaps in entry.note.gaps.items():
+                known = log.gaps.setdefault(name, [])
+                known += [gap for gap in gaps if gap not in known]
+            for frame, time, after_break, name in self._read(entry, STAMPS, span):
+                yield Stamp(frame, time, after_break or after_failure, files[name])
+                after_failure = False
+            after_failure |= entry.provisional
+
+    def is_provisional(self, stage: int) -> bool:
+        """Whether anything before a stage is."""
+        earlier = (piece for pieces in self.job.stages[:stage] for piece in pieces)
+        return any(entry.provisional for piece in earlier for entry in self.held[piece])
+
+    def _read(self, entry: Entry | None, name: str, span: Span) -> Iterator[Any]:
+        if entry and entry.folder:
+            with self.cache.open(f"{entry.folder}/{RECORDS}") as file:
+                yield from read_stream(file, name, span, self.cache.seal.at(entry.folder).at(RECORDS))
+
+    def _value(self, link: Link) -> Any:
+        key, step = self.keys.link(link), self.plan.graph.steps[link.node]
+        entries = (holder(self.held[piece], key) for piece in self.job.stages[self.plan.number_of[link.node]])
+        loaded = (self.cache.load(entry, key) for entry in entries if entry)
+        values = [value for value in loaded if value is not None]
+        if not values or not step.ports.merges or step.ports.across_videos:
+            return values[0] if values else None
+        try:
+            node = step.create()
+            node.attach(Context(self.job.video), step.name)
+            return node.merge_pieces(values)
+        except Exception as error:
+            raise failure(step, None, error) from error
+
+    def _reached(self, stage: int, window: Span) -> Iterator[tuple[Piece, Span]]:
+        """A stage's pieces that hold frames of `window`, and the one before, each with the times to read."""
+        pieces, ends = self.job.stages[stage], {file.name: file.end for file in self.job.video.files}
+        first = bisect_left(pieces, window.start, key=lambda piece: piece.span.start)
+        for piece in pieces[max(first - 1, 0) :]:
+            if piece.span.start >= window.end:
+                return
+            # A segment outlasts the arrival of a file that overlaps its own.
+            end = ends[piece.own.name] if isinstance(piece, Segment) else window.end
+            yield piece, Span(window.start, min(end, window.end))
+
+
+def alone(segment: Segment) -> Job:
+    """A segment needs nothing of its recording's job, which may list thousands of files."""
+    return Job(segment.video, (segment,), ())

@@ -1,0 +1,79 @@
+"""Taking each finished recording's results from the cache to the output folder."""
+
+from collections.abc import Sequence
+
+from watchgraph.core.errors import InputError
+from watchgraph.core.status import RunStatus, VideoStatus
+from watchgraph.plan.jobs import Job, Piece
+from watchgraph.plan.stages import Plan
+from watchgraph.running.gather import WholeRun
+from watchgraph.running.made import Playback, holder
+from watchgraph.running.outcome import file_statuses, node_logs
+from watchgraph.running.progress import Progress
+from watchgraph.running.pulse import new_pulse
+from watchgraph.running.tally import NodeLog
+from watchgraph.running.work import PulsingReader
+from watchgraph.store.output import OutputFolder
+
+
+class Publisher:
+    def __init__(
+        self, plans: Sequence[Plan], output: OutputFolder, status: RunStatus, progress: Progress
+    ) -> None:
+        self.output, self.status, self.progress = output, status, progress
+        self.whole_run = WholeRun(plans, output.scratch / "run", status)
+        self._taken: set[Piece] = set()
+        progress.logs = {name: NodeLog() for plan in plans for name in plan.graph.steps}
+        self._check_new_paths()
+
+    def add(self, playback: Playback) -> None:
+        plan, job = playback.plan, playback.job
+        try:
+            values = playback.values(plan.final.imports)
+            videos = list(file_statuses(playback))
+        except InputError as error:
+            self.add_failed(job, str(error))
+            return
+        self.whole_run.add(plan, job.video, values, PulsingReader(job.video, playback.cache, new_pulse()))
+        self._check_new_paths()
+        for name, log in node_logs(playback, self._taken):
+            self.progress.logs[name].add(log)
+            self.status.node_seconds[name] += log.seconds
+        for piece in job.pieces:
+            if piece not in self._taken:
+                self._stage_files(playback, piece)
+        self._taken.update(job.pieces)
+        self.status.videos += videos
+
+    def add_failed(self, job: Job, cause: str) -> None:
+        self.status.videos += [VideoStatus.of(file, cause) for file in job.video.files]
+
+    def finish(self) -> None:
+        self.progress.logs |= {name: NodeLog(calls=calls) for name, calls in self.whole_run.calls.items()}
+        self.whole_run.finish(self.progress.elapsed)
+        self.output.publish(self.whole_run.context.folder, lasting=self.whole_run.context.lasting)
+
+    def _stage_files(self, playback: Playback, piece: Piece) -> None:
+        """An entry may also hold the files of nodes that this graph lacks."""
+        stage, entries, copy = (
+            playback.plan.stages[piece.stage],
+            playback.held[piece],
+            self.output.scratch / "copy",
+        )
+        holders = {key: holder(entries, key) for key in map(playback.keys.nodes.get, stage.names) if key}
+        for entry in entries:
+            if entry.folder and any(found is entry for found in holders.values()):
+                for path, blob in playback.cache.files(entry).items():
+                    key, _, name = path.partition("/")
+                    if name and holders.get(key) is entry:
+                        with copy.open("wb") as file:
+                            playback.cache.read_out(blob, file)
+                        self.output.stage(name, copy)
+
+    def _check_new_paths(self) -> None:
+        """A user's file in the way is best met before any work."""
+        context = self.whole_run.context
+        while context.unchecked:
+            name = context.unchecked.pop().relative_to(context.folder).as_posix()
+            if not (self.output.path / name).is_dir():
+                self.output.check_free(name)

@@ -1,0 +1,60 @@
+"""Pickles that only the holder of a secret can have written, since loading one can run code."""
+
+import hmac
+import io
+import pickle
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from watchgraph.core.errors import InputError, OutputError, describe
+
+_SIGNATURE_BYTES = 32
+
+
+class DamagedError(OutputError):
+    """What was stored is gone, or is not what was written: a power cut can leave files full of zeros."""
+
+
+@dataclass(frozen=True)
+class Seal:
+    secret: bytes = field(repr=False)
+
+    def at(self, place: object) -> "Seal":
+        """A seal that holds in one place only, so that nothing can be passed off as something else."""
+        return Seal(hmac.digest(self.secret, b"place " + ascii(place).encode(), "sha256"))
+
+    def close(self, data: bytes) -> bytes:
+        return self._signature(data) + data
+
+    def open(self, sealed: bytes) -> Any:
+        signature, data = sealed[:_SIGNATURE_BYTES], sealed[_SIGNATURE_BYTES:]
+        if not hmac.compare_digest(signature, self._signature(data)):
+            raise DamagedError("stored work is damaged")
+        return pickle.loads(data)
+
+    def _signature(self, data: bytes) -> bytes:
+        return hmac.digest(self.secret, b"data " + data, "sha256")
+
+
+class _Pickler(cloudpickle.Pickler):
+    """A type that a script defines cannot be imported on a worker, so it goes along by value."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+            # For small arrays this takes half the time of NumPy's own way, in both directions.
+            return np.ndarray, (value.shape, value.dtype, bytearray(value.data))
+        return super().reducer_override(value)
+
+
+def pack(name: object, value: Any) -> bytes:
+    packed = io.BytesIO()
+    try:
+        _Pickler(packed, pickle.HIGHEST_PROTOCOL).dump(value)
+    except Exception as error:
+        raise InputError(
+            f"the values of '{name}' must be stored, but cannot be pickled: {describe(error)}"
+        ) from error
+    return packed.getvalue()
