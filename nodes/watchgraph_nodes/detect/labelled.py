@@ -12,7 +12,6 @@ from watchgraph import (
     STATELESS,
     Detections,
     Node,
-    Tracks,
     UsageError,
     iou,
     label_of,
@@ -24,7 +23,7 @@ _LEAST_SHARE, _RIVAL = 0.3, 0.2
 
 
 class Labelled(Node):
-    """Name each box of the foreground after the track that it lies on, and keep the labels asked for."""
+    """Name each box of the foreground after the object found there, and keep the labels asked for."""
 
     memory = STATELESS
 
@@ -41,27 +40,26 @@ class Labelled(Node):
                     f"{', '.join(LABELS)}. List the classes of your own model in `names`."
                 )
 
-    def process(self, blobs: Detections, tracks: Tracks | None) -> Detections:
-        if tracks is None:
+    def process(self, blobs: Detections, found: Detections | None) -> Detections:
+        if found is None:
             if self.labels:
                 raise UsageError("choosing by label needs a detector. Add --set detector=MODEL.")
             return blobs
-        known = tracks[tracks.class_names != ""]
-        if not len(blobs) or not len(known):
+        if not len(blobs) or not len(found):
             return blobs if not self.labels or "unknown" in self.labels else blobs[:0]
-        smaller = np.minimum.outer(blobs.boxes[:, 2:].prod(axis=1), known.boxes[:, 2:].prod(axis=1))
-        on = shared_area(blobs.boxes, known.boxes) >= _LEAST_SHARE * smaller
-        fits = iou(blobs.boxes, known.boxes) * on
+        smaller = np.minimum.outer(blobs.boxes[:, 2:].prod(axis=1), found.boxes[:, 2:].prod(axis=1))
+        on = shared_area(blobs.boxes, found.boxes) >= _LEAST_SHARE * smaller
+        fits = iou(blobs.boxes, found.boxes) * on
         # One region may hold a person and their dog, but a person who passes a parked car is not that car.
-        asked = fits * self._wanted(known) * (fits >= _RIVAL * fits.max(axis=1, keepdims=True))
+        asked = fits * self._wanted(found) * (fits >= _RIVAL * fits.max(axis=1, keepdims=True))
         owners, owned = np.where(asked.any(axis=1), asked.argmax(axis=1), fits.argmax(axis=1)), on.any(axis=1)
-        features = blobs.features | {"class_name": np.where(owned, known.class_names[owners], "")}
+        features = blobs.features | {"class_name": np.where(owned, found.class_names[owners], "")}
         named = replace(
-            blobs, classes=np.where(owned, known.classes[owners], np.int32(OTHER)), features=features
+            blobs, classes=np.where(owned, found.classes[owners], np.int32(OTHER)), features=features
         )
         return named[self._wanted(named)]
 
-    def _wanted(self, objects: Detections | Tracks) -> NDArray[np.bool_]:
+    def _wanted(self, objects: Detections) -> NDArray[np.bool_]:
         if not self.labels:
             return np.ones(len(objects), bool)
         return np.isin(objects.labels, self.labels) | np.isin(objects.class_names, self.labels)
