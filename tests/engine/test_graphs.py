@@ -79,8 +79,9 @@ def test_a_node_whose_inputs_are_all_optional_needs_one(load):
 
 def test_pixels_cannot_wait_for_a_second_pass(load):
     extra = "  peak: {use: ./probes.py:Highest, from: area}\n"
-    extra += "  late: {use: ./probes.py:LatePixels, from: [gray, peak]}"
-    with pytest.raises(UsageError, match=r"graph\.yaml:10: 'late'.*self\.reader"):
+    extra += "  scene: {use: background.mean, from: gray}\n"
+    extra += "  late: {use: ./probes.py:LatePixels, from: [scene.background, peak]}"
+    with pytest.raises(UsageError, match=r"graph\.yaml:11: 'late'.*self\.reader"):
         load(SOUND + extra)
 
 

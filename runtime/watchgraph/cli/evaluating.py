@@ -31,5 +31,5 @@ def print_evaluation(measure: str, folder: Path, truth: Path) -> None:
         with OutputFolder(folder, ()).claimed(keep_results=True) as output:
             for name, text in evaluation.plots.items():
                 (output.scratch / name).write_text(text, encoding="utf-8")
-            output.publish(output.scratch, move=True)
+            output.publish(output.scratch)
         say(f"Plots: {', '.join(str(folder / name) for name in evaluation.plots)}")

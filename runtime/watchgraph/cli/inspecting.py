@@ -13,6 +13,7 @@ from watchgraph.graph.registry import find_node, installed_nodes
 from watchgraph.plan import draw
 from watchgraph.plan.delays import delay_rows
 from watchgraph.plan.stages import make_plan
+from watchgraph.store import upkeep
 from watchgraph.store.cache import Cache
 
 
@@ -74,9 +75,9 @@ def print_schema() -> None:
 def print_cache(clear: bool) -> None:
     cache = Cache.of_user()
     if clear:
-        cache.clear()
-    entries, size, unfinished = cache.usage()
-    room = f"{size / 1e6:,.1f} MB of at most {cache.limit / 1e9:g} GB"
+        upkeep.clear(cache)
+    entries, size, unfinished = upkeep.usage(cache)
+    room = f"{size / 1e6:,.1f} MB of at most {upkeep.size_limit() / 1e9:g} GB"
     say(f"{cache.root}: {counted(entries, 'piece')} of work, {room}")
     if unfinished:
         say(f"It keeps the work of {counted(unfinished, 'unfinished run')}.")

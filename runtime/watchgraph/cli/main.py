@@ -74,11 +74,14 @@ def demo(output: Output = Path("watchgraph-demo")) -> None:
 def run(
     graph: GraphName,
     inputs: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(metavar="INPUT...", help="Videos, folders of videos, or folders of images."),
     ],
     output: Output = Path("watchgraph-results"),
     overrides: Overrides = None,
+    site: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A site file: cameras, time zone, zones and rules.")
+    ] = None,
     save: Annotated[
         list[str] | None,
         typer.Option(metavar="NODE", help="Also save this node's output, as video or a table."),
@@ -108,6 +111,9 @@ def run(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Neither reuse finished work nor keep it.")
     ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show what went into and came out of each node.")
+    ] = False,
 ) -> None:
     """Run a graph on footage. Exits with 1 if some of it could not be read."""
     with importing():
@@ -115,7 +121,7 @@ def run(
 
     options = {"workers": workers, "address": address, "timeout": timeout, "cache": not no_cache}
     selection = {"fps": fps, "start": start, "end": end, "time_pattern": time_pattern}
-    settings = {"set": _parsed(overrides), "save": save or ()}
+    settings = {"set": _parsed(overrides), "site": site, "save": save or (), "verbose": verbose}
     raise typer.Exit(run_and_summarise(graph, inputs, output, **options, **selection, **settings))
 
 
@@ -209,6 +215,8 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (WatchgraphError, OSError) as error:
         from watchgraph.cli.terminal import complain
 

@@ -7,7 +7,6 @@ holds one. Only the nodes that a graph uses are imported, so a broken plugin har
 import inspect
 import pkgutil
 import sys
-import uuid
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -16,7 +15,6 @@ from pathlib import Path
 from types import ModuleType
 
 from watchgraph.core.errors import UsageError, describe, suggest
-from watchgraph.core.fingerprint import package_digest
 from watchgraph.core.node import Node, settings_model
 from watchgraph.core.ports import ports_of
 from watchgraph.core.startup import importing
@@ -46,19 +44,6 @@ class NodeType:
         except (Exception, SystemExit) as error:
             raise UsageError(f"the node type '{self.use}' is broken: {describe(error)}") from error
         return kind
-
-    def code_digest(self) -> str:
-        """Covers the packages of the class and its bases, or the user's file and its neighbours."""
-        if self.given:
-            # Its module may have been reloaded, and what it closes over cannot be seen: never reuse its work.
-            return uuid.uuid4().hex
-        kind = self.load()
-        packages = {base.__module__.partition(".")[0] for base in kind.__mro__ if issubclass(base, Node)}
-        if self.file:
-            packages -= self.file.modules
-        return repr(
-            (kind.__qualname__, self.file and self.file.digest, sorted(map(package_digest, packages)))
-        )
 
     def _find(self) -> type[Node]:
         if self.file:
