@@ -7,8 +7,7 @@ import pandas
 import watchgraph
 
 results = watchgraph.run("tracks", sys.argv[1], "who-was-there")
-for video in results.videos:
-    print(video.name, video.status, video.error or "")
-    if video.status != "failed":
-        tracks = pandas.DataFrame(results.tracks(video))
-        print(tracks.groupby("id").agg(first=("frame", "min"), last=("frame", "max"), height=("h", "median")))
+for sentence in results.unseen():
+    print(sentence, file=sys.stderr)
+objects = pandas.DataFrame(results.find())
+print(objects[["track", "video", "start_s", "seconds", "label", "color", "picture"]].to_string(index=False))

@@ -5,7 +5,7 @@ class WriteIndex(Node):
     """Write `index/`, the Parquet tables of all tracks and their paths that `find` and `count` ask."""
 
     memory = WHOLE_RUN
-    appends = True
+    appends_files = True
 
     def start(self) -> None:
         self._writer = IndexWriter(self.output_path("index/tracks/000000.parquet").parents[2])

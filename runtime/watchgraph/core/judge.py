@@ -103,7 +103,8 @@ class Judge:
         track = found.track[asked]
         first, last = _bounds(track, start[asked], end[asked], count)
         nothing = Crossings(track[:0], start[:0], asked[:0])
-        return Measures(np.bincount(track, seconds[asked], count), ~np.isnan(first), nothing, first, last)
+        totals = np.bincount(track, seconds[asked], count).astype(float)
+        return Measures(totals, ~np.isnan(first), nothing, first, last)
 
     def is_met(self, stayed: Any, seconds: Any, crossed: Any) -> Any:
         """For one track, or for arrays of them."""

@@ -3,7 +3,7 @@
 Every function takes many paths at once, so that a question about a million tracks needs no loop over them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -67,43 +67,18 @@ def feet(boxes: NDArray[Any], width: int, height: int) -> Floats:
 
 def stays(paths: Paths, zones: Sequence[Points]) -> Stays:
     """The stretches of time that each track spent in any of the zones."""
-    corners = np.concatenate(zones)
-    (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-    is_last = np.zeros(len(paths.x), bool)
-    is_last[paths.lasts] = True
-    apart = np.zeros_like(is_last)
-    for beyond in (paths.x < left, paths.x > right, paths.y < top, paths.y > bottom):
-        apart |= beyond & (np.roll(beyond, -1) | is_last)
-    # A step goes from a point to the next. A track's last point is a step of no length.
-    steps = np.flatnonzero(~apart)
-    ends = steps + ~is_last[steps]
-    x, y = paths.x[steps], paths.y[steps]
-    dx, dy = paths.x[ends] - x, paths.y[ends] - y
-
-    # Cut the steps at the edges. Each piece then lies on one side, which its middle tells.
-    cuts = [np.arange(len(steps), dtype=np.float64)]
-    for zone in zones:
-        for edge in np.stack([zone, np.roll(zone, -1, axis=0)], axis=1):
-            before, after = _beside(edge, x, y), _beside(edge, x + dx, y + dy)
-            over = np.flatnonzero(before * after < 0)
-            cuts.append(over + np.minimum(before[over] / (before[over] - after[over]), np.float32(0.99999)))
-    knots = np.sort(np.concatenate(cuts), kind="stable")
-    step = knots.astype(np.intp)
-    start = (knots - step).astype(np.float32)
-    end = np.roll(start, -1)
-    end[np.diff(step, append=-1) != 0] = 1
-    middle = (start + end) / 2
-    middles = x[step] + middle * dx[step], y[step] + middle * dy[step]
-    inside = np.logical_or.reduce([_contains(zone, *middles) for zone in zones])
-
-    point = steps[step]
-    goes_on = inside & np.roll(inside, -1) & (np.diff(point, append=len(is_last) + 1) <= 1) & ~is_last[point]
+    # Cut each path where it meets an edge. A piece then lies all inside or all outside, as its middle does.
+    # A position is a point's index, plus the share of the way to the next.
+    cuts = [cut for zone in zones for cut in _cuts(paths, zone)]
+    starts = np.sort(np.concatenate([paths.firsts, *cuts], dtype=np.float64))
+    track = paths.track_at(starts.astype(np.intp))
+    is_last = _ends_run(track)
+    ends = np.where(is_last, paths.lasts[track], np.roll(starts, -1))
+    x, y = _at((starts + ends) / 2, paths.x, paths.y)
+    inside = np.logical_or.reduce([_contains(zone, x, y) for zone in zones])
+    goes_on = inside & np.roll(inside, -1) & ~is_last
     enters, leaves = np.flatnonzero(inside & ~np.roll(goes_on, 1)), np.flatnonzero(inside & ~goes_on)
-    return Stays(
-        paths.track_at(point[enters]),
-        _between(paths.time, point[enters], ends[step[enters]], start[enters]),
-        _between(paths.time, point[leaves], ends[step[leaves]], end[leaves]),
-    )
+    return Stays(track[enters], *_at(starts[enters], paths.time), *_at(ends[leaves], paths.time))
 
 
 def crossings(paths: Paths, line: Points, ended: Flags | bool = True) -> Crossings:
@@ -113,23 +88,21 @@ def crossings(paths: Paths, line: Points, ended: Flags | bool = True) -> Crossin
     A track may also begin on the line, or have `ended` there, but not both.
     """
     beside, clear, steps = _sides(paths, line)
-    is_known = clear.copy()
-    is_known[paths.firsts] = is_known[paths.lasts] = True
-    known = np.flatnonzero(is_known)
-    place = known.searchsorted(steps, "right")
-    before, after, track = known[place - 1], known[place], paths.track_at(steps)
+    has_side = clear.copy()
+    has_side[paths.firsts] = has_side[paths.lasts] = True
+    sided = np.flatnonzero(has_side)
+    place = sided.searchsorted(steps, "right")
+    before, after, track = sided[place - 1], sided[place], paths.track_at(steps)
     is_over = np.broadcast_to(ended, len(paths.lengths))[track]
-    share = beside[steps] / (beside[steps] - beside[steps + 1])
-    where = np.column_stack([_between(side, steps, steps + 1, share) for side in (paths.x, paths.y)])
-    along = (where - line[0]) @ (line[1] - line[0]) / np.sum((line[1] - line[0]) ** 2)
+    time, x, y = _at(steps + _share(beside, steps), paths.time, paths.x, paths.y)
+    along = _along(line, x, y)
     counts = (
-        (np.diff(place, append=-1) != 0)
+        _ends_run(after)
         & ((beside[before] > 0) != (beside[after] > 0))
         & (clear[after] | (clear[before] & is_over))
         & (along >= 0)
         & (along <= 1)
     )
-    time = _between(paths.time, steps, steps + 1, share)
     return Crossings(track[counts], time[counts], beside[after[counts]] > 0)
 
 
@@ -142,9 +115,28 @@ def unsettled(paths: Paths, line: Points | None) -> Flags:
         clear[paths.firsts] = True
         last_clear = np.maximum.reduceat(np.where(clear, np.arange(len(clear)), 0), paths.firsts)
         track = paths.track_at(steps)
-        pending = steps[(np.diff(track, append=-1) != 0) & (steps >= last_clear[track])]
+        pending = steps[_ends_run(track) & (steps >= last_clear[track])]
         needed[last_clear] = needed[pending] = needed[pending + 1] = True
     return needed
+
+
+def _cuts(paths: Paths, zone: Points) -> Iterator[Floats]:
+    """For each edge, the positions at which paths meet it."""
+    (left, top), (right, bottom) = zone.min(axis=0).tolist(), zone.max(axis=0).tolist()
+    is_near = np.ones(len(paths.x), bool)
+    for beyond in (paths.x < left, paths.x > right, paths.y < top, paths.y > bottom):
+        is_near[:-1] &= ~(beyond[:-1] & beyond[1:])
+    is_near[paths.lasts] = False
+    points = np.flatnonzero(is_near | np.roll(is_near, 1))
+    x, y, is_step = paths.x[points], paths.y[points], is_near[points[:-1]]
+    for edge in np.stack([zone, np.roll(zone, -1, axis=0)], axis=1):
+        if (edge[0] != edge[1]).any():
+            beside = _beside(edge, x, y)
+            side = (beside > 0).view(np.int8) - (beside < 0)
+            steps = np.flatnonzero((side[:-1] != side[1:]) & is_step)
+            share = _share(beside, steps)
+            meets = np.abs(_along(edge, *_at(steps + share, x, y)) - 0.5) < 0.501
+            yield (points[steps] + share)[meets]
 
 
 def _sides(paths: Paths, line: Points) -> tuple[Floats, Flags, Indices]:
@@ -172,6 +164,24 @@ def _contains(zone: Points, x: Floats, y: Floats) -> Flags:
     return inside
 
 
-def _between(values: Floats, first: Indices, second: Indices, share: Floats) -> Floats:
-    start = values[first].astype(np.float64)
-    return start + share * (values[second] - start)
+def _along(line: Points, x: Floats, y: Floats) -> Floats:
+    """0 level with the line's first point, and 1 with its second."""
+    (x1, y1), (dx, dy) = line[0].tolist(), (line[1] - line[0]).tolist()
+    return ((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy)
+
+
+def _share(beside: Floats, steps: Indices) -> Floats:
+    """How far into each step the line is met."""
+    return beside[steps] / (beside[steps] - beside[steps + 1])
+
+
+def _at(positions: Floats, *columns: Floats) -> list[Floats]:
+    points = positions.astype(np.intp)
+    share = positions - points
+    return [(start := c[points]) + share * (c.take(points + 1, mode="clip") - start) for c in columns]
+
+
+def _ends_run(values: Indices) -> Flags:
+    ends = np.ones(len(values), bool)
+    np.not_equal(values[:-1], values[1:], out=ends[:-1])
+    return ends

@@ -37,7 +37,7 @@ def count(question: Question, per: str | None) -> Columns:
         nothing = np.zeros((len(own.periods), 2))
         tallies = {label: totals[camera].get(label, nothing) for label in labels or [ANY_LABEL]}
         rows += _rows(camera, own.periods, tallies)
-    table = {
+    table: Columns = {
         name: np.array([row[at] for row in rows], kind) for at, (name, kind) in enumerate(_KINDS.items())
     }
     if not question.wanted.line:
@@ -57,14 +57,14 @@ def _periods(question: Question, per: str | None) -> dict[str, Periods]:
         accounts[stretch.camera].append(stretch)
     wanted, zone = question.wanted, question.status.site.tzinfo
     return {
-        camera: Periods(own, wanted, per, zone) for camera, own in accounts.items() if wanted.covers(camera)
+        camera: Periods(own, wanted, per, zone)
+        for camera, own in accounts.items()
+        if camera in question.cameras
     }
 
 
 def _tally(question: Question, judged: Judged, periods: dict[str, Periods]) -> tuple[str, dict[str, Any]]:
     """For each label, forward and backward by period. Without a line, all are forward."""
-    if judged.camera not in periods:  # a live run's index may be ahead of its run.json
-        return judged.camera, {}
     track, time, backward = judged.met, judged.measures.first[judged.met], np.zeros(len(judged.met), bool)
     if question.wanted.line:
         crossings = judged.measures.crossings

@@ -47,22 +47,21 @@ class Matches:
             self._kinds["similarity"] = float
         found = question.ask(self._found)
         self._found_rows = joined(found) if found else {"order": np.zeros(0)}
-        self._order = np.argsort(self._found_rows["order"], kind="stable")
 
     def __len__(self) -> int:
-        return len(self._order)
+        return len(self._found_rows["order"])
 
     @property
     def columns(self) -> list[str]:
         return list(self._kinds)
 
     def table(self, limit: int | None = None) -> Columns:
-        return joined([self._rows(self._order[:0]), *self.batches(limit)])
+        return joined([self._rows(np.zeros(0, np.intp)), *self.batches(limit)])
 
     def batches(self, limit: int | None = None) -> Iterator[Columns]:
         if limit is not None and limit < 0:
             raise UsageError("the limit is a number of rows, so it cannot be below 0.")
-        order = self._order[:limit]
+        order = _first(self._found_rows["order"], len(self) if limit is None else limit)
         for first in range(0, len(order), _ROWS_AT_ONCE):
             yield self._rows(order[first : first + _ROWS_AT_ONCE])
 
@@ -78,14 +77,14 @@ class Matches:
             for name, own in (("forward", forward), ("backward", ~forward)):
                 extra[name] = np.bincount(track[own], minlength=len(judged.rows))[met].astype(np.int32)
         return extra | {
-            "order": order,
+            "order": np.nan_to_num(order, nan=np.inf),
             "part": np.full(len(met), judged.part.number, np.int32),
             "row": judged.rows[met].astype(np.int32),
             **{name: getattr(measures, name)[met] for name in ("first", "last", "seconds")},
         }
 
     def _rows(self, chosen: NDArray[np.intp]) -> Columns:
-        table = {name: np.empty(len(chosen), kind) for name, kind in self._kinds.items()}
+        table: Columns = {name: np.empty(len(chosen), kind) for name, kind in self._kinds.items()}
         found = {name: column[chosen] for name, column in self._found_rows.items()}
         for number in set(found["part"].tolist()) if len(chosen) else ():
             own = np.flatnonzero(found["part"] == number)
@@ -141,6 +140,12 @@ def locate(parts: list[IndexPart], track: int | str) -> tuple[int, IndexPart, in
         if len(rows := np.flatnonzero(part.tracks("track")["track"] == int(track))):
             return int(track), part, int(rows[0])
     raise UsageError(f"there is no track '{track}'. Give a number from the column 'track' of `find`.")
+
+
+def _first(keys: NDArray[Any], limit: int) -> NDArray[np.intp]:
+    """The rows with the lowest keys, in order, without sorting the rest."""
+    rows = np.flatnonzero(keys <= (np.partition(keys, limit)[limit] if limit < len(keys) else np.inf))
+    return rows[np.argsort(keys[rows], kind="stable")][:limit]
 
 
 def _point_before(ages: NDArray[Any], lengths: NDArray[Any], rows: NDArray[Any], time: NDArray[Any]) -> Any:

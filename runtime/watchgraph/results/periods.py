@@ -83,7 +83,9 @@ class Periods:
         asked, _, _, seconds = within(self._wanted, start, end, Origins(*np.zeros((3, len(untimed)))))
         states = np.array([STATES.index(stretch.state) for stretch in untimed], int)
         unknown = sum(stretch.state != "analysed" and not stretch.seconds for stretch in untimed)
-        return Period(NO_CLOCK, np.bincount(states[asked], seconds[asked], len(STATES)), unknown)
+        return Period(
+            NO_CLOCK, np.bincount(states[asked], seconds[asked], len(STATES)).astype(float), unknown
+        )
 
     def _by_clock(self, account: Sequence[Stretch]) -> list[Period]:
         times = [datetime.fromisoformat(str(stretch.start_time)) for stretch in account]

@@ -50,7 +50,10 @@ class Question:
         has_names = any(isinstance(words.get(word), str | int) for word in ("in", "in_", "cross"))
         start, end = (_typed(words.get(word, words.get(f"{word}_"))) for word in ("from", "to"))
         wanted = Filter.of(words, _site(status, site) if has_names else None)
-        wanted.check_cameras(sorted({stretch.camera for stretch in status.account}))
+        cameras = sorted({stretch.camera for stretch in status.account})
+        wanted.check_cameras(cameras)
+        self.cameras = set(filter(wanted.covers, cameras))
+        self._asks_all = len(self.cameras) == len(cameras)
         self.wanted = self._timed(wanted, start, end)
         if wanted.labels:
             self._check_labels()
@@ -63,7 +66,7 @@ class Question:
 
     def _timed(self, wanted: Filter, start: str | None, end: str | None) -> Filter:
         """With `from` and `to` read as `run` reads them."""
-        videos = [video for video in self.status.videos if wanted.covers(video.camera)]
+        videos = [video for video in self.status.videos if video.camera in self.cameras]
         timed = [video for video in videos if video.start_time]
         first = last = None
         if timed and (is_time_of_day(start) or is_time_of_day(end)):
@@ -104,8 +107,7 @@ class Question:
     def _judge(self, part: IndexPart) -> Iterator[Judged]:
         wanted = self.wanted
         needs_paths = bool(wanted.zone or wanted.line)
-        cameras = part.tracks("camera")["camera"]
-        if not any(map(wanted.covers, cameras.names)):
+        if not self._asks_all and self.cameras.isdisjoint(part.tracks("camera")["camera"].names):
             return
         names = [*_JUDGED, *_FOR_PLACES * needs_paths]
         tracks = part.tracks(
@@ -116,12 +118,11 @@ class Question:
         asked = wanted.suits(lambda name, values: tracks[name].among(values, folded)) & np.ones(
             len(lengths), bool
         )
-        if needs_paths:
+        asked &= tracks["camera"].among(self.cameras)
+        if needs_paths and (wanted.needs_clock or wanted.start or wanted.end):
             asked &= within(wanted, np.zeros(len(lengths)), lengths + 0.01, origins)[0]
         paths = None
         for camera, width, height, chosen in _views(tracks, asked):
-            if not wanted.covers(camera):
-                continue
             judge, rows = Judge(wanted, camera, width, height), np.flatnonzero(chosen)
             own = origins.of(rows)
             if needs_paths:
