@@ -17,7 +17,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.core.objects import PEDESTRIAN, VEHICLE, Tracks
+from watchgraph.core.labels import PEDESTRIAN, VEHICLE
+from watchgraph.core.objects import Tracks
 from watchgraph.core.pictures import Color, Gray, Mask
 
 Waypoint = tuple[float, float, float]

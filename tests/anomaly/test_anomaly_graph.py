@@ -41,7 +41,7 @@ def analyse(tmp_path):
                 writer.write(frame, index / rate)
         settings = {"clips": False} | settings
         results = watchgraph.run("anomaly", tmp_path / "in.mp4", tmp_path / "out", set=settings, workers=1)
-        assert results.complete
+        assert results.complete, [video.error for video in results.videos]
         return results
 
     return analyse

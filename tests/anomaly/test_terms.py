@@ -122,7 +122,7 @@ def test_the_wrong_way_needs_a_well_known_one_way_flow():
 
 def test_a_fountain_becomes_usual_only_where_it_is_and_a_long_fight_does_not():
     def alarm(busy_seconds, x):
-        frames = [Agitation([(0.2, 0.5, 2 * FIGHT)], 56)] * 10 * busy_seconds + [Agitation([], 56)]
+        frames = [Agitation([(0.2, 0.5, 2 * FIGHT, 56)])] * 10 * busy_seconds + [Agitation([])]
         survey = run_node(TakeSurvey(), video=VIDEO, agitation=frames).result
         return usual_of(survey, learned=False).at(x, 0.5).alarming_agitation
 

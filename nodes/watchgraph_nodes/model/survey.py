@@ -30,7 +30,7 @@ class TakeSurvey(Node):
         self.movers.append((movers or NO_MOVERS).rows)
         self.steps.append(step)
         if agitation:
-            self.spots += [(*spot, step) for spot in agitation.spots]
+            self.spots += [(*spot[:3], step) for spot in agitation.spots]
         if view is not None:
             self.survey.view += view.edges
         if len(self.steps) == BATCH:

@@ -54,16 +54,19 @@ def match(
     picture: NDArray[np.uint8],
     earlier: NDArray[np.uint8],
     coarse: Field,
+    zoom: float,
     last: Field,
+    wanted: NDArray[np.bool_],
     noise: float,
     reach: int,
+    toll: float,
     field: Field,
 ) -> None:
-    """Fill `field` with where each cell came from.
+    """Fill `field` with where each `wanted` cell came from.
 
-    The search starts from the best of nine guesses, from the `coarse` field of half the size and the `last`
-    field of this size. If none fits well, it tries every second shift up to `reach` pixels. It then walks
-    downhill, and ends with a parabola for the fraction.
+    The search starts from the best of nine guesses, from the `coarse` field, which is `zoom` times smaller,
+    and the `last` field of this size. If none fits well, it tries every second shift up to `reach` pixels.
+    It then walks downhill, and ends with a parabola for the fraction.
     """
     height, width = picture.shape
     now, before = picture.ravel(), earlier.ravel()
@@ -71,6 +74,8 @@ def match(
     side = reach + 1
     for row in range(rows):
         for column in range(columns):
+            if not wanted[row, column]:
+                continue
             y = (height - rows * CELL) // 2 + row * CELL
             x = (width - columns * CELL) // 2 + column * CELL
             here = y * width + x
@@ -82,9 +87,9 @@ def match(
             best, lowest, dx, dy = change, change, 0, 0
             for guess in range(9 + side * side):
                 if guess < 4:
-                    r = min(max((row + (guess & 1) * 2 - 1) // 2, 0), coarse.shape[0] - 1)
-                    c = min(max((column + (guess & 2) - 1) // 2, 0), coarse.shape[1] - 1)
-                    u, v = round(2 * coarse[r, c, DX]), round(2 * coarse[r, c, DY])
+                    r = min(max(int((row + 0.5) / zoom + (guess & 1) - 0.5), 0), coarse.shape[0] - 1)
+                    c = min(max(int((column + 0.5) / zoom + (guess >> 1) - 0.5), 0), coarse.shape[1] - 1)
+                    u, v = round(zoom * coarse[r, c, DX]), round(zoom * coarse[r, c, DY])
                 elif guess < 9:
                     r = min(max(row + (guess == 5) - (guess == 6), 0), rows - 1)
                     c = min(max(column + (guess == 7) - (guess == 8), 0), columns - 1)
@@ -96,8 +101,7 @@ def match(
                 tried = (u == dx and v == dy) or (u == 0 and v == 0)
                 if not tried and 0 <= x - u <= width - CELL and 0 <= y - v <= height - CELL:
                     misfit = _misfit(now, here, before, here - v * width - u, width)
-                    # An edge matches anywhere along itself, so the shorter shift is favoured.
-                    charged = misfit * (1 + 0.03 * (abs(u) + abs(v)))
+                    charged = misfit * (1 + toll * (abs(u) + abs(v)))
                     if charged < lowest:
                         best, lowest, dx, dy = misfit, charged, u, v
 

@@ -5,15 +5,22 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Gray, Node, Stamp, warm_up
+from watchgraph import Frame, Gray, Node, Recording, Stamp, warm_up
 from watchgraph_nodes.motion import _matching
 from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
+from watchgraph_nodes.motion._small import LATELY, SmallThings
 from watchgraph_nodes.types.motion import Flow, Grid
 
 Pyramid = list[NDArray[np.uint8]]
 
 REACHES = 2, 6, 8
 """Pixels searched at each level of the pyramid."""
+FINE_REACH = 4
+TOLL = 0.03
+"""Raises the misfit by this share for each pixel of shift: an edge matches anywhere along itself."""
+USUAL_STEP = 0.12
+"""Seconds between frames, up to which those reaches will do."""
+LEAST_ZOOM = 1.5
 LEAST_FIT = 0.3
 LEAST_SHIFT = 0.3
 """Pixels. Less is the flicker of compression."""
@@ -27,65 +34,110 @@ class BlockFlow(Node):
     """Optical flow on a grid of cells, by block matching where the picture changed.
 
     A shaken or knocked camera is measured and taken out. A cut, or a change of light, gives no flow.
+    If the `frame` is wired, things that are less than three cells tall are also matched on a finer grid.
     """
 
-    memory = warm_up(1.0)
+    memory = warm_up(LATELY + 0.5)
 
     size: int = Field(
         320, ge=64, le=2048, description="The picture's longer side for matching. A cell is 8 pixels of it."
     )
     noise: float = Field(3.0, gt=0, description="A cell that changes by fewer gray levels is still.")
+    zoom: float = Field(
+        3.0, ge=1, le=6, description="Small things are matched again at up to this many times `size`."
+    )
 
     def start(self) -> None:
-        width, height = self.video.width, self.video.height
-        step = max(width, height) / self.size
-        self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
+        self.cells = _Cells(self.video, self.size)
+        self.shape = self.cells.shape
         blank = _pyramid(np.zeros(self.shape[::-1], np.uint8))
         self.at_rest = self.fields = [empty_field(level) for level in blank]
-        left, top = first_centre(blank[0], self.fields[0])
-        rows, columns = self.fields[0].shape[:2]
-        x, y = left * width / self.shape[0], top * height / self.shape[1]
-        grid = Grid(rows, columns, x, y, CELL * step, math.hypot(width, height))
-        self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), grid, blind=True)
+        self.everywhere = [np.ones(field.shape[:2], bool) for field in self.at_rest]
+        self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), self.cells.grid, blind=True)
+        size = min(round(self.zoom * self.size), max(self.video.width, self.video.height))
+        self.fine_cells = _Cells(self.video, size) if size >= LEAST_ZOOM * self.size else None
+        self.fine_field: _matching.Field | None = None
+        self.small = SmallThings(3 * self.noise)
         self.earlier: Pyramid = []
+        self.earlier_frame: Frame | None = None
         self.changed = 0
         self.time, self.shaken = 0.0, -math.inf
 
-    def process(self, image: Gray, at: Stamp) -> Flow:
+    def process(self, image: Gray, at: Stamp, frame: Frame | None = None) -> Flow:
         now = _pyramid(_resized(image, self.shape))
         seconds = at.time - self.time
-        fields = self._match(now, at.time) if self.earlier and seconds > 0 and not at.after_break else None
+        follows = self.earlier and seconds > 0 and not at.after_break
+        fields = self._match(now, at.time, seconds) if follows else None
         if fields is None:
             self.flow = self.no_flow
         else:
-            fine = fields[0]
-            rows, columns = np.nonzero(fine[..., FIT] > LEAST_FIT)
-            shifts = fine[rows, columns, :2]
-            moved = np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT
-            if seconds < LONGEST_REPEAT and self._froze(_count(moved)):
+            points = self.cells.points(fields[0], seconds)
+            if seconds < LONGEST_REPEAT and self._froze(len(points)):
                 return self.flow
-            points = np.empty((len(rows), 4), np.float32)
-            points[:, 0], points[:, 1] = columns, rows
-            points[:, 2:] = shifts / (seconds * math.hypot(*self.shape))
-            self.flow = Flow(points[moved], self.no_flow.grid)
+            steady = at.time > self.shaken
+            finer = self._look_closer(frame, now[0], fields[0], seconds) if frame and steady else None
+            self.flow = Flow(points, self.cells.grid, finer=finer)
         self.earlier, self.time, self.fields = now, at.time, fields or self.at_rest
+        self.earlier_frame = frame
         return self.flow
+
+    def _look_closer(
+        self, frame: Frame, picture: NDArray[np.uint8], coarse: _matching.Field, seconds: float
+    ) -> Flow | None:
+        cells, last, self.fine_field = self.fine_cells, self.fine_field, None
+        if cells is None or self.earlier_frame is None:
+            return None
+        boxes = self.small.find(picture, self.earlier[0], self.time)
+        if not len(boxes):
+            return None
+        now, earlier = (
+            _resized(each.gray(max(cells.shape)), cells.shape) for each in (frame, self.earlier_frame)
+        )
+        zoom, field = max(cells.shape) / max(self.shape), empty_field(now)
+        wanted = cells.touching(boxes * zoom)
+        last = empty_field(now) if last is None else last
+        match(
+            now,
+            earlier,
+            coarse,
+            zoom,
+            last,
+            wanted,
+            self.noise**2,
+            FINE_REACH,
+            TOLL / _stretch(seconds),
+            field,
+        )
+        self.fine_field = field
+        return Flow(cells.points(field, seconds), cells.grid)
 
     def _froze(self, moved: int) -> bool:
         """Whether the picture seems a copy of the last. The next step would then look twice as fast."""
         return not moved if self.flow.blind else len(self.flow) > 10 * moved + 3
 
-    def _match(self, now: Pyramid, time: float) -> list[_matching.Field] | None:
+    def _match(self, now: Pyramid, time: float, seconds: float) -> list[_matching.Field] | None:
         """The field of each level, or `None` if the whole picture changed in a way that nothing explains."""
 
         def level(index: int, earlier: Pyramid, coarse: _matching.Field) -> _matching.Field:
             field = empty_field(now[index])
+            # Only the middle level searches further: a wide search with small cells finds chance matches.
+            reach = 2 * round(REACHES[index] * (stretch if index == 1 else 1) / 2)
+            last, wanted = self.fields[index], self.everywhere[index]
             match(
-                now[index], earlier[index], coarse, self.fields[index], self.noise**2, REACHES[index], field
+                now[index],
+                earlier[index],
+                coarse,
+                2.0,
+                last,
+                wanted,
+                self.noise**2,
+                reach,
+                TOLL / stretch,
+                field,
             )
             return field
 
-        earlier = self.earlier
+        earlier, stretch = self.earlier, _stretch(seconds)
         coarse = level(2, earlier, self.at_rest[2])
         middle = level(1, earlier, coarse)
         # Only a cell with texture can show that the camera stood still.
@@ -113,6 +165,41 @@ class BlockFlow(Node):
             if max(lost, moved) > most and time - self.shaken < UNSTEADY:
                 return None
         return [level(0, earlier, middle), middle, coarse]
+
+
+class _Cells:
+    """The grid of cells on a video's pictures of one size."""
+
+    def __init__(self, video: Recording, size: int) -> None:
+        width, height = video.width, video.height
+        step = max(width, height) / size
+        self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
+        blank = np.zeros(self.shape[::-1], np.uint8)
+        field = empty_field(blank)
+        self.first = left, top = first_centre(blank, field)
+        x, y = left * width / self.shape[0], top * height / self.shape[1]
+        self.grid = Grid(field.shape[0], field.shape[1], x, y, CELL * step, math.hypot(width, height))
+
+    def points(self, field: _matching.Field, seconds: float) -> NDArray[np.float32]:
+        rows, columns = np.nonzero(field[..., FIT] > LEAST_FIT)
+        shifts = field[rows, columns, :2]
+        points = np.empty((len(rows), 4), np.float32)
+        points[:, 0], points[:, 1] = columns, rows
+        points[:, 2:] = shifts / (seconds * math.hypot(*self.shape))
+        return points[np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT]
+
+    def touching(self, boxes: NDArray[np.floating]) -> NDArray[np.bool_]:
+        touched = np.zeros(self.grid[:2], bool)
+        first = (boxes[:, :2] - self.first) / CELL + 0.5
+        corners = np.maximum(np.hstack([first, first + boxes[:, 2:] / CELL + 1]), 0)
+        for left, top, right, bottom in corners.astype(int).tolist():
+            touched[top:bottom, left:right] = True
+        return touched
+
+
+def _stretch(seconds: float) -> float:
+    """Things get further between frames that are further apart."""
+    return min(max(seconds / USUAL_STEP, 1), 3)
 
 
 def _count(cells: NDArray[np.bool_]) -> int:

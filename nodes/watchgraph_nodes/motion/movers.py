@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Node, Stamp, kernel, warm_up
+from watchgraph import Node, Recording, Stamp, kernel, warm_up
 from watchgraph_nodes.types.motion import (
     BODY,
     CELLS,
@@ -39,14 +39,31 @@ class FindMovers(Node):
     memory = warm_up(2.0)
 
     def start(self) -> None:
-        self.paths: NDArray[np.float32] | None = None
+        self.coarse, self.fine = _Paths(self.video), _Paths(self.video)
         self.time = 0.0
 
     def process(self, flow: Flow, at: Stamp) -> Movers:
         seconds, self.time = at.time - self.time, at.time
-        if not len(flow):
+        rows, small = self.coarse.follow(flow, seconds), self.fine.follow(flow.finer, seconds)
+        if len(small):
+            reach = 1.5 * flow.grid.step / np.array([self.video.width, self.video.height])
+            seen_better = (np.abs(rows[:, None, :2] - small[:, :2]) < reach).all(axis=2).any(axis=1)
+            small[:, BODY] *= -1
+            rows = np.concatenate([rows[~seen_better], small])
+        return Movers(rows, flow.blind)
+
+
+class _Paths:
+    """Where each cell of one grid has been going."""
+
+    def __init__(self, video: Recording) -> None:
+        self.video = video
+        self.paths: NDArray[np.float32] | None = None
+
+    def follow(self, flow: Flow | None, seconds: float) -> NDArray[np.float32]:
+        if not flow:
             self.paths = None
-            return Movers(NO_MOVERS.rows, flow.blind)
+            return NO_MOVERS.rows
         grid = flow.grid
         # A border of two cells spares the kernels every test for the edge.
         paths = np.zeros((grid.rows + 4, grid.columns + 4, 4), np.float32)
@@ -60,7 +77,7 @@ class FindMovers(Node):
         step_x, step_y = grid.step / self.video.width, grid.step / self.video.height
         x, y = grid.x / self.video.width - 2 * step_x, grid.y / self.video.height - 2 * step_y
         count = _fastest(paths, bodies, boxes, x, y, step_x, step_y, np.zeros_like(paths), rows)
-        return Movers(rows[:count].copy())
+        return rows[:count].copy()
 
 
 @kernel

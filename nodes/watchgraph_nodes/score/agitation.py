@@ -18,11 +18,11 @@ class ScoreAgitation(Node):
     def process(self, agitation: Agitation) -> Score:
         if not agitation.spots:
             return Score(0.0)
-        ratio, amount, x, y = max(
-            (amount / self.usual.at(x, y).alarming_agitation, amount, x, y)
-            for x, y, amount in agitation.spots
+        ratio, amount, x, y, size = max(
+            (amount / self.usual.at(x, y).alarming_agitation, amount, x, y, size)
+            for x, y, amount, size in agitation.spots
         )
-        width, height, reach = self.video.width, self.video.height, 0.75 * agitation.size
+        width, height, reach = self.video.width, self.video.height, 0.75 * size
         left, top = max(x * width - reach, 0), max(y * height - reach, 0)
         box = left, top, min(x * width + reach, width) - left, min(y * height + reach, height) - top
         kind = "fight" if amount > FIGHT / 4 else "unusual_motion"

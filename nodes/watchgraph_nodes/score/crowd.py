@@ -10,10 +10,12 @@ from watchgraph_nodes.types.baseline import Usual
 from watchgraph_nodes.types.motion import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 
 REACH = 1.0
-PANIC = 0.025
+PANIC = 0.015
 """The mean excess of log speed that raises an event."""
-HURRIED = 1.2
+HURRIED = 1.3
 """Times the speed that is brisk at the place, from which the excess is measured."""
+MOST_EXCESS = 0.4
+"""So that many who hurry count for more than two who race."""
 STROLL = 0.4
 """Usual heights a second. What is slower counts for less, however much faster than usual."""
 BYSTANDERS = 4
@@ -75,11 +77,12 @@ class Crowd(Node):
     def _rate(self, mover: Mover) -> _Party:
         place, weight = self.usual.at(mover[X], mover[Y]), min(mover[CELLS] / 3, 1.0)
         # Limbs count here: people who start to run in a crowd are too close to be told apart.
-        times_brisk = math.hypot(mover[VX], mover[VY]) / (HURRIED * place.brisk)
+        speed = math.hypot(mover[VX], mover[VY])
+        times_brisk = speed / (HURRIED * place.brisk)
         if times_brisk <= 1:
             return _Party(0.0, weight, 0.0, mover)
-        pace = min(mover[SPEED] * self.diagonal / (STROLL * place.height), 1.0)
-        excess = min(math.log(times_brisk), 1.0) * weight * pace**2
+        pace = min(speed * self.diagonal / (STROLL * place.height), 1.0)
+        excess = min(math.log(times_brisk), MOST_EXCESS) * weight * pace**2
         return _Party(excess, weight, mover[SPEED] / place.speed, mover)
 
     def _ratio(self, own: _Tally, around: list[_Tally]) -> float:
@@ -115,7 +118,7 @@ class Crowd(Node):
         """The limbs of a fight are several fast movers too, but all in one place."""
         xs, ys = [mover[X] for mover in movers], [mover[Y] for mover in movers]
         span = math.hypot((max(xs) - min(xs)) * self.video.width / self.video.height, max(ys) - min(ys))
-        return span > max(self.usual.at(mover[X], mover[Y]).height for mover in movers)
+        return span > min(self.usual.at(mover[X], mover[Y]).height for mover in movers)
 
 
 def _together(one: Mover, other: Mover) -> bool:

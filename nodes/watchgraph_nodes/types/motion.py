@@ -33,6 +33,8 @@ class Flow:
     grid: Grid
     blind: bool = False
     """Nothing could be measured: this is the first frame, or follows a break, a cut or a hard knock."""
+    finer: "Flow | None" = None
+    """The flow on a finer grid, around things that are too small for this one."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -74,10 +76,12 @@ class Movers:
 NO_MOVERS = Movers(np.zeros((0, 11), np.float32))
 
 
+Spot = tuple[float, float, float, float]
+"""A local peak of agitation: its x and y in fractions of the frame, its amount, and the side of the patch
+that it stands for in the pixels of the source."""
+
+
 class Agitation(NamedTuple):
     """Where motion is brisk and goes all ways at once."""
 
-    spots: list[tuple[float, float, float]]
-    """The x and y of each local peak in fractions of the frame, and its amount from 0 to 1."""
-    size: float
-    """The side of the patch that a spot stands for, in the pixels of the source."""
+    spots: list[Spot]

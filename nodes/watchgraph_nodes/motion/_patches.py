@@ -1,0 +1,187 @@
+"""What the flow is like in a patch around every second cell. Speeds are in cells a second."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import kernel
+from watchgraph_nodes.types.motion import DIRECTIONS, Flow
+
+Floats = NDArray[np.float32]
+
+SLOW, BRISK = 1.0, 5.0
+"""A cell counts from the first speed on, and in full from the second."""
+RADIUS = 3
+"""A patch reaches this many cells from its centre, the last at half weight."""
+MASS, DISORDER, JERK, ROUGH, HEIGHT, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(11)
+"""The sums of a patch, each weighted by mass, and its place."""
+MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height"
+LEAST_DISORDER = 0.002
+
+
+class Patches:
+    """Sums up the flow of one grid, frame after frame."""
+
+    def __init__(self) -> None:
+        self.velocities: Floats | None = None
+
+    def of(self, flow: Flow | None, seconds: float) -> Floats | None:
+        """A row for each patch in which something is brisk."""
+        earlier, self.velocities = self.velocities, None
+        if not flow:
+            return None
+        grid = flow.grid
+        # A border of one cell spares the kernels every test for the edge.
+        velocities = self.velocities = np.zeros((grid.rows + 2, grid.columns + 2, 2), np.float32)
+        moving = np.zeros(velocities.shape[:2], np.uint8)
+        if not _lay_out(flow.points, grid.diagonal / grid.step, velocities, moving):
+            return None
+        bodies, boxes = (np.asarray(part, np.int32) for part in cv2.connectedComponentsWithStats(moving)[1:3])
+        sums = np.zeros(((grid.rows + 1) // 2, (grid.columns + 1) // 2, ROW + DIRECTIONS), np.float32)
+        earlier = np.zeros_like(velocities) if earlier is None else earlier
+        _describe(flow.points, velocities, earlier, seconds, bodies, boxes, sums)
+        rows = np.empty((sums.shape[0] * sums.shape[1], COLUMN + 1), np.float32)
+        return rows[: _list(sums, seconds, rows)].copy()
+
+
+def measures_of(patches: Floats, seconds: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """From the patches of several frames: the row and column of each place, and the logs of `MEASURES`."""
+    rows, columns = patches[:, ROW:].max(axis=0).astype(int) + 1
+    places, measures = np.empty((rows * columns, 2), np.int64), np.empty((rows * columns, len(MEASURES)))
+    count = _measure(patches, seconds, np.zeros((rows, columns, ROW)), places, measures)
+    return places[:count], measures[:count]
+
+
+@kernel
+def _lay_out(points: Floats, cells: float, velocities: Floats, moving: NDArray[np.uint8]) -> bool:
+    """Returns whether any cell counts."""
+    counts = False
+    for i in range(len(points)):
+        column, row = int(points[i, 0]) + 1, int(points[i, 1]) + 1
+        vx, vy = points[i, 2] * cells, points[i, 3] * cells
+        velocities[row, column, 0], velocities[row, column, 1] = vx, vy
+        moving[row, column] = vx * vx + vy * vy > (SLOW / 2) ** 2
+        counts |= vx * vx + vy * vy > SLOW**2
+    return counts
+
+
+@kernel
+def _jerk(earlier: Floats, row: int, column: int, vx: float, vy: float, seconds: float) -> float:
+    """How much a cell's velocity differs from that at the place it came from: 1 is by half or more."""
+    left = int(min(max(column - vx * seconds, 0.0), earlier.shape[1] - 2.0))
+    top = int(min(max(row - vy * seconds, 0.0), earlier.shape[0] - 2.0))
+    least = math.inf
+    for r in range(top, top + 2):
+        for c in range(left, left + 2):
+            if earlier[r, c, 0] != 0 or earlier[r, c, 1] != 0:
+                least = min(least, (earlier[r, c, 0] - vx) ** 2 + (earlier[r, c, 1] - vy) ** 2)
+    # What was not seen to move before may be either.
+    return 0.5 if least == math.inf else min(2 * math.sqrt(least / (vx * vx + vy * vy)), 1.0)
+
+
+@kernel
+def _roughness(velocities: Floats, row: int, column: int) -> float:
+    """How much a cell's velocity differs from the mean around it: 1 is by its whole speed or more."""
+    x = y = count = 0.0
+    for r in range(row - 1, row + 2):
+        for c in range(column - 1, column + 2):
+            if velocities[r, c, 0] != 0 or velocities[r, c, 1] != 0:
+                x, y, count = x + velocities[r, c, 0], y + velocities[r, c, 1], count + 1
+    vx, vy = velocities[row, column, 0], velocities[row, column, 1]
+    return min(math.sqrt(((vx - x / count) ** 2 + (vy - y / count) ** 2) / (vx * vx + vy * vy)), 1.0)
+
+
+@kernel
+def _describe(
+    points: Floats,
+    velocities: Floats,
+    earlier: Floats,
+    seconds: float,
+    bodies: NDArray[np.int32],
+    boxes: NDArray[np.int32],
+    sums: Floats,
+) -> None:
+    """Fill in each patch's sums, and after them its votes for each direction."""
+    rows, columns = sums.shape[:2]
+    for i in range(len(points)):
+        column, row = int(points[i, 0]), int(points[i, 1])
+        vx, vy = velocities[row + 1, column + 1, 0], velocities[row + 1, column + 1, 1]
+        speed = math.sqrt(vx * vx + vy * vy)
+        if speed <= SLOW:
+            continue
+        mass = min((speed - SLOW) / (BRISK - SLOW), 1.0) / (2 * RADIUS) ** 2
+        x, y = vx / speed, vy / speed
+        sector = round(math.atan2(y, x) * DIRECTIONS / (2 * math.pi)) % DIRECTIONS
+        jerk = _jerk(earlier, row + 1, column + 1, vx, vy, seconds)
+        rough = _roughness(velocities, row + 1, column + 1)
+        height = math.log(boxes[bodies[row + 1, column + 1], 3])
+        for r in range(max((row - RADIUS + 1) // 2, 0), min((row + RADIUS) // 2 + 1, rows)):
+            for c in range(max((column - RADIUS + 1) // 2, 0), min((column + RADIUS) // 2 + 1, columns)):
+                weight = mass / (1 + (abs(2 * r - row) == RADIUS)) / (1 + (abs(2 * c - column) == RADIUS))
+                sums[r, c, ROW + sector] += weight
+                sums[r, c, MASS] += weight
+                sums[r, c, JERK] += weight * jerk
+                sums[r, c, ROUGH] += weight * rough
+                sums[r, c, HEIGHT] += weight * height
+                sums[r, c, HEADING_X] += weight * x
+                sums[r, c, HEADING_Y] += weight * y
+                # Doubling the angle makes opposite directions alike.
+                sums[r, c, AXIS_X] += weight * (x * x - y * y)
+                sums[r, c, AXIS_Y] += weight * 2 * x * y
+
+
+@kernel
+def _list(sums: Floats, seconds: float, rows: Floats) -> int:
+    count = 0
+    for r in range(sums.shape[0]):
+        for c in range(sums.shape[1]):
+            mass, entropy = sums[r, c, MASS], 0.0
+            if mass > 0:
+                for sector in range(DIRECTIONS):
+                    share = sums[r, c, ROW + sector] / mass
+                    if share > 0:
+                        entropy -= share * math.log(share) / math.log(DIRECTIONS)
+                sums[r, c, DISORDER] = mass * entropy * entropy
+                for part in range(ROW):
+                    rows[count, part] = sums[r, c, part] * seconds
+                rows[count, ROW], rows[count, COLUMN] = r, c
+                count += 1
+    return count
+
+
+@kernel
+def _measure(
+    patches: Floats,
+    seconds: float,
+    total: NDArray[np.float64],
+    places: NDArray[np.int64],
+    measures: NDArray[np.float64],
+) -> int:
+    for i in range(len(patches)):
+        for part in range(ROW):
+            total[int(patches[i, ROW]), int(patches[i, COLUMN]), part] += patches[i, part]
+    rows, columns = total.shape[:2]
+    count = 0
+    for row in range(rows):
+        for column in range(columns):
+            mass = total[row, column, MASS]
+            if total[row, column, DISORDER] < LEAST_DISORDER * seconds:
+                continue
+            # The line is judged over a wider area: the wheels of a car go all ways, but not the car.
+            around = x = y = 0.0
+            for r in range(max(row - 2, 0), min(row + 3, rows)):
+                for c in range(max(column - 2, 0), min(column + 3, columns)):
+                    around += total[r, c, MASS]
+                    x, y = x + total[r, c, AXIS_X], y + total[r, c, AXIS_Y]
+            heading = math.hypot(total[row, column, HEADING_X], total[row, column, HEADING_Y]) / mass
+            places[count, 0], places[count, 1] = row, column
+            measures[count, 0] = math.log(mass / seconds)
+            measures[count, 1] = math.log(total[row, column, DISORDER] / mass) / 2
+            measures[count, 2] = math.log(max(total[row, column, JERK] / mass, 1e-3))
+            measures[count, 3] = math.log(max(total[row, column, ROUGH] / mass, 1e-3))
+            measures[count, 4] = math.log(max(1 - max(math.hypot(x, y) / around, heading), 1e-3))
+            measures[count, 5] = total[row, column, HEIGHT] / mass
+            count += 1
+    return count
