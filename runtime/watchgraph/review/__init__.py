@@ -1,0 +1,1 @@
+"""The page that a reviewer opens, and the server behind it."""
