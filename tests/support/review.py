@@ -18,11 +18,10 @@ from watchgraph import (
     RunStatus,
     SourceFile,
     Stamp,
+    Timeline,
     VideoStatus,
     VideoWriter,
 )
-from watchgraph.core.status import NotRecorded
-from watchgraph_nodes.sink._timeline import Timeline
 from watchgraph_nodes.sink.clips import Clip, Clips
 from watchgraph_nodes.sink.report import WriteReport
 from watchgraph_nodes.sink.thumbnails import Thumbnails
@@ -74,30 +73,26 @@ def drive(node, video, folder, calls=(), reader=None, name="node", **start):
     return node.finish()
 
 
-def drive_run(node, folder, videos, run=None):
-    """Run a whole-run node. Each of `videos` is a recording and the inputs of `process`."""
+def drive_run(node, folder, videos, run=None, change=lambda run: None):
+    """Run a whole-run node. Each of `videos` is a recording and the inputs of `process`.
+
+    `change` may alter the run's status before its account is drawn up.
+    """
     run = run or RunStatus()
     context = Context(Recording(0, 0), folder, run=run)
     node.attach(context)
     node.start()
     for context.video, inputs in videos:
         node.process(**inputs)
-        run.videos += [status_of(file) for file in context.video.files]
+        run.videos += [status_of(file, context.video) for file in context.video.files]
+    change(run)
+    run.draw_up_account()
     node.finish()
     return run
 
 
-def status_of(file):
-    clock = file.start_time and file.start_time.isoformat()
-    return VideoStatus(
-        file.name,
-        str(file.path.absolute()),
-        file.folder,
-        "complete",
-        file.camera,
-        clock,
-        duration_s=file.duration,
-    )
+def status_of(file, video):
+    return replace(VideoStatus.of(file), width=video.width, height=video.height, frames=1)
 
 
 def rows_of(path):
@@ -115,13 +110,13 @@ def is_red(picture):
     return (picture[..., 2] > 170) & (picture[..., :2].max(axis=-1) < 110)
 
 
-def write_week(folder, clip="", thumbnail=""):
-    """The report of three cameras' week in 6,000 files, with 1,000 events. There is no footage behind it."""
+def write_week(folder, clip="", thumbnail="", cameras=8):
+    """The report of a week, with 2,000 files and 333 events for each camera. It has no footage."""
     random = np.random.default_rng(0)
     run, videos = RunStatus(command="watchgraph run anomaly exports"), []
     kinds = {"speed": "running", "disorder": "scuffle", "route": "unusual_route"}
-    for camera, count in (("door", 334), ("till", 333), ("yard", 333)):
-        for begins, files, share in ((0, 1200, count - 100), (1216, 800, 100)):
+    for camera in ("door", "till", "yard", "gate", "dock", "hall", "roof", "lift")[:cameras]:
+        for begins, files, share in ((0, 1200, 233), (1216, 800, 100)):
             start = NIGHT + timedelta(minutes=5 * begins)
             clocks = [start + timedelta(minutes=5 * number) for number in range(files)]
             names = [f"{camera}/{camera}_{clock:%Y%m%d_%H%M%S}.mp4" for clock in clocks]
@@ -160,13 +155,11 @@ def write_week(folder, clip="", thumbnail=""):
                 "thumbnails": Thumbnails((thumbnail,) * len(events)),
             }
             videos.append((video, inputs))
-        hole = [(NIGHT + timedelta(minutes=5 * number)).isoformat() for number in (1200, 1216)]
-        run.not_recorded.append(NotRecorded(camera, *hole))
 
-    class Damaged(WriteReport):
-        def finish(self):
-            run.videos[700].status, run.videos[700].gaps = "partial", [Gap(100, 300, "the file is cut short")]
-            super().finish()
+    def damage(run):
+        run.videos[700].status, run.videos[700].gaps = "partial", [Gap(100, 300, "the file is cut short")]
+        run.files = ["report.html", "report.json"]
 
-    drive_run(Damaged(), folder, videos, run)
+    drive_run(WriteReport(), folder, videos, run, damage)
+    (folder / "run.json").write_text(run.to_json())
     return folder / "report.html"

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Detections, Tracks
+from watchgraph import Detections, Tracks, in_pixels
 
 Picture = NDArray[np.uint8]
 Ink = tuple[int, int, int]
 
 ALERT: Ink = (50, 50, 255)
 WHITE: Ink = (255, 255, 255)
+_DRAWN: Ink = (0, 215, 255)
 # No reds: those mark events.
 _INKS: tuple[Ink, ...] = (
     (255, 200, 60),
@@ -90,6 +91,24 @@ def draw_place(picture: Picture, box: Iterable[float], scale: float, spotlight: 
     cv2.polylines(picture, corners, False, ALERT, edge)
 
 
+def draw_shapes(picture: Picture, shapes: Iterable[tuple[str, Any]], width: int, height: int) -> None:
+    """Draw a camera's zones and lines by name, on a picture of its source of `width` by `height`.
+
+    Two points are a line, whose arrow points forward.
+    """
+    scale = picture.shape[1] / width
+    for name, typed in shapes:
+        points = in_pixels(np.array(typed, float), width, height) * scale
+        draw_path(picture, [*points, points[0]], 1.0, _DRAWN, bold=False)
+        if len(points) == 2:
+            along, middle = points[1] - points[0], points.mean(axis=0)
+            forward = np.array([-along[1], along[0]]) / np.hypot(*along) * max(picture.shape[:2]) / 25
+            ends = (end.astype(int).tolist() for end in (middle, middle + forward))
+            cv2.arrowedLine(picture, *ends, _DRAWN, _stroke(picture), cv2.LINE_AA, tipLength=0.4)
+        x, y = points[points[:, 1].argmin()].astype(int).tolist()
+        draw_label(picture, name, x, y, _DRAWN)
+
+
 def feet(tracks: Tracks) -> dict[int, tuple[float, float]]:
     """Where each track meets the ground."""
     rows = zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True)
@@ -105,13 +124,15 @@ class _Seen(NamedTuple):
     boxes: dict[int, list[float]]
     feet: dict[int, tuple[float, float]]
     detections: list[list[float]]
+    labels: dict[int, str]
+    """Of the tracks that were recognised."""
 
 
 class Painter:
-    """Draws boxes, ids and trails on any frame, from what was seen in the analysed frames around it."""
+    """Draws boxes, labels, ids and trails on any frame, from what was seen in the analysed frames around it."""
 
-    def __init__(self, source_width: int, trail_seconds: float) -> None:
-        self._source_width, self._trail_seconds = source_width, trail_seconds
+    def __init__(self, source_width: int, trail_seconds: float, numbered: bool = True) -> None:
+        self._source_width, self._trail_seconds, self._numbered = source_width, trail_seconds, numbered
         self._times: list[float] = []
         self._seen: list[_Seen] = []
 
@@ -121,7 +142,9 @@ class Painter:
         tracks = tracks or Tracks.of()
         boxes = dict(zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True))
         self._times.append(time)
-        self._seen.append(_Seen(boxes, feet(tracks), detections.boxes.tolist() if detections else []))
+        labelled = zip(boxes, tracks.labels.tolist(), strict=True)
+        labels = {track: label for track, label in labelled if label != "unknown"}
+        self._seen.append(_Seen(boxes, feet(tracks), detections.boxes.tolist() if detections else [], labels))
 
     def forget(self, time: float) -> None:
         """Drop what no frame from `time` on needs."""
@@ -133,7 +156,7 @@ class Painter:
         before = bisect_right(self._times, time + 1e-6) - 1
         if before < 0 or time - self._times[before] > STALE_SECONDS:
             return {}, []
-        boxes, _, detections = self._seen[before]
+        boxes, _, detections, _ = self._seen[before]
         if before + 1 < len(self._times):
             share = (time - self._times[before]) / (self._times[before + 1] - self._times[before])
             later = self._seen[before + 1].boxes
@@ -154,9 +177,11 @@ class Painter:
         for seen in self._seen[recent]:
             for track, place in seen.feet.items():
                 trails[track].append(place)
+        labels = self._seen[bisect_right(self._times, time + 1e-6) - 1].labels if boxes else {}
         for track in sorted(boxes, key=lambda track: track in involved):
-            ink = ALERT if track in involved else ink_of(track)
+            ink = ALERT if track in involved else ink_of(track if self._numbered else 0)
             x, y, width, height = boxes[track]
             draw_path(picture, [*trails[track], (x + width / 2, y + height)], scale, ink, bold=ink == ALERT)
-            draw_box(picture, boxes[track], scale, ink, str(track))
+            words = f"{labels.get(track, '')} {track if self._numbered else ''}"
+            draw_box(picture, boxes[track], scale, ink, words.strip())
         return any(track in boxes for track in involved)
