@@ -129,7 +129,7 @@ class _Seen(NamedTuple):
 
 
 class Painter:
-    """Draws boxes, labels, ids and trails on any frame, from what was seen in the analysed frames around it."""
+    """Draws boxes, labels, ids and trails on any frame, from the analysed frames around it."""
 
     def __init__(self, source_width: int, trail_seconds: float, numbered: bool = True) -> None:
         self._source_width, self._trail_seconds, self._numbered = source_width, trail_seconds, numbered

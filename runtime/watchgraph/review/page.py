@@ -39,7 +39,7 @@ def lane_text(key: LaneKey, time: float) -> str:
     )
 
 
-def render(findings: Findings, run: RunStatus, base: str = "") -> bytes:
+def render(findings: Findings, run: RunStatus, base: str = "", version: str = "") -> bytes:
     """`base` is the path below which a server answers. Without one, the page links to files on disk."""
     lanes = _lanes(findings, run, served=bool(base))
     numbers = {key: number for number, key in enumerate(lanes)}
@@ -61,7 +61,7 @@ def render(findings: Findings, run: RunStatus, base: str = "") -> bytes:
         camera_count=len({stretch.camera for stretch in run.account} - {""}),
         notes=[note for note in run.notes if note != findings.movement],
         aspect=min(max(shapes.most_common(1)[0][0], 1.0), 2.0) if shapes else 4 / 3,
-        data={"events": events, "lanes": list(lanes.values())},
+        data={"events": events, "lanes": list(lanes.values()), "version": version},
     )
     return text.encode(errors="backslashreplace")
 
@@ -94,7 +94,8 @@ def _lanes(findings: Findings, run: RunStatus, served: bool) -> dict[LaneKey, di
             **(findings.lanes.get(key) or Lane().content()),
             "name": name or "Camera",
             "camera": camera or name or "Camera",
-            "site_camera": camera,
+            "key": key,
+            "named": bool(camera),
             "clock": has_clock,
             "files": sorted(files[key]),
             "shapes": list(shapes[key]),

@@ -213,6 +213,7 @@ class LaneView {
     pen.lineJoin = "round";
     trace(score, theme("area"), true);
     for (const [name, levels] of terms) if (!hiddenTerms.has(name)) trace(levels, termInk(name));
+    if (lane.threshold === null) return;
     pen.fillStyle = theme("alert");
     const threshold = Math.round(y(lane.threshold / lane.top));
     for (let x = 0; x < this.width; x += 8) pen.fillRect(x, threshold, 4, 1);

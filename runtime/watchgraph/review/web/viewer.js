@@ -1,6 +1,7 @@
 // What the player shows for an event or a moment, and the words beneath it.
 
 const LEAD_SECONDS = 2;
+let wantsClips = () => true;
 let titled = false; // Whether the title names something, or is the clock itself.
 
 function caption({ title = "", reason = "", shares = {} }) {
@@ -58,9 +59,9 @@ function leadIn(lane, time) {
 function showEvent(event, { time, preview = false, original = false } = {}) {
   const { lane, card, clip_span: clip } = event;
   const picture = card.querySelector("img")?.getAttribute("src");
-  const inClip = clip && !original && (time === undefined || within([clip], time));
+  const inClip = clip && !original && wantsClips() && (time === undefined || within([clip], time));
   if (inClip) playClip(event, time, !preview);
-  else if (preview && picture) screen({ picture });
+  else if (preview && picture && !served) screen({ picture });
   else playFootage(lane, time ?? (preview ? event.start : leadIn(lane, event.start)), !preview);
   caption({
     title: `${event.near_miss ? "Near miss: " : ""}${event.kind.replaceAll("_", " ")} at ${timeText(lane, event.start)}`,

@@ -1,0 +1,263 @@
+"""The server behind the page. It listens on loopback, and serves only one run's results and footage."""
+
+import json
+import os
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from secrets import token_urlsafe
+from threading import RLock
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
+
+import uvicorn
+from pydantic import Field, ValidationError, validate_call
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Mount, Route
+
+from watchgraph.catalog.site_file import load_site
+from watchgraph.core.errors import UsageError, WatchgraphError
+from watchgraph.core.labels import COLORS, LABELS
+from watchgraph.core.site import Site
+from watchgraph.results.folder import Results
+from watchgraph.review import marks, playback, search
+from watchgraph.review.export import export
+from watchgraph.review.folder import Snapshot
+from watchgraph.review.guard import Guard
+from watchgraph.review.page import lane_of, render
+from watchgraph.review.sensitivity import sensitivity_table
+from watchgraph.review.site_edit import camera_for, claimed_by, save_entries
+
+HOST = "127.0.0.1"
+_MOST_BODY_BYTES = 100_000
+_MOST_SECONDS = 120
+"""Of footage or boxes in one answer."""
+
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Points = list[tuple[float, float]]
+
+
+class Review:
+    """What the page can ask for. A method's parameters are those of the query or of the JSON body."""
+
+    def __init__(self, folder: str | Path, site: Path | None = None) -> None:
+        self.token = token_urlsafe(18)
+        self._folder, self._lock = folder, RLock()
+        self._snapshot = Snapshot(Results(folder))
+        self._page: tuple[Snapshot, bytes] | None = None
+        self._exported: dict[str, Path] = {}
+        results = self._snapshot.results
+        self._own = results.folder
+        self._site_path = site or results.status.site.path or self._own / "site.yaml"
+        self._site()
+
+    @property
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            # While a run replaces the results, the last whole ones are shown.
+            with suppress(UsageError, OSError):
+                if self._snapshot.is_outdated():
+                    self._snapshot = Snapshot(Results(self._folder))
+            return self._snapshot
+
+    def page(self, token: str = "") -> Response:
+        with self._lock:
+            now = self.snapshot
+            if not self._page or self._page[0] is not now:
+                self._page = now, render(now.findings, now.results.status, f"/{self.token}/", now.version)
+            return HTMLResponse(self._page[1])
+
+    def file(self, name: str) -> Response:
+        now = self.snapshot
+        path = now.results.folder / name
+        if (
+            now.is_result(name)
+            and path.is_file()
+            and path.resolve().is_relative_to(now.results.folder.resolve())
+        ):
+            return FileResponse(path)
+        return PlainTextResponse("These results hold no such file.", 404)
+
+    def state(self) -> dict[str, Any]:
+        now = self.snapshot
+        return {"version": now.version, "cameras": now.cameras()}
+
+    def footage(self, video: str, start: Seconds, end: Seconds) -> Response:
+        now = self.snapshot
+        stream = playback.fragments(now.video(video), now.results.status.site, start, _bounded(start, end))
+        return StreamingResponse(stream, media_type="video/mp4")
+
+    def frame(self, video: str, time: Seconds) -> Response:
+        now = self.snapshot
+        return Response(
+            playback.jpeg_at(now.video(video), now.results.status.site, time, 320), media_type="image/jpeg"
+        )
+
+    def boxes(self, video: str, start: Seconds, end: Seconds) -> list[dict[str, Any]]:
+        with suppress(UsageError):  # A graph that tracks nothing has no boxes.
+            return search.rows_of(self.snapshot.results.boxes(video, start, _bounded(start, end)))
+        return []
+
+    def search(
+        self, words: dict[str, str], like: int | None = None, limit: Annotated[int, Field(ge=1, le=5000)] = 60
+    ) -> dict[str, Any]:
+        return search.answer(self.snapshot.results, words, like, limit)
+
+    def site(self) -> dict[str, Any]:
+        site = self._site()
+        return {
+            "path": str(self._site_path.absolute()),
+            "shapes": {name: {"zones": c.zones, "lines": c.lines} for name, c in site.cameras.items()},
+            "unnamed": {
+                lane_of(video)[1]: camera
+                for video in self.snapshot.results.videos
+                if not video.camera and (camera := claimed_by(site, video))
+            },
+            "rules": list(site.rules),
+            "labels": LABELS,
+            "colors": COLORS,
+        }
+
+    def save(
+        self,
+        video: str,
+        zones: dict[Name, Points] | None = None,
+        lines: dict[Name, Points] | None = None,
+        rules: dict[Name, dict[str, str]] | None = None,
+    ) -> dict[str, Any]:
+        """To the site file, for the camera of `video`. Without one, a rule is for all cameras."""
+        now, entries = self.snapshot, dict[tuple[str, ...], Any]()
+        with self._lock:
+            camera = (
+                camera_for(self._site(), now.video(video), now.results.videos, entries) if video else None
+            )
+            for kind, shapes in (("zones", zones), ("lines", lines)):
+                for name, points in (shapes or {}).items():
+                    if camera is None:
+                        raise UsageError("choose the camera to which this belongs.")
+                    entries["cameras", camera, kind, name.strip()] = list(map(list, points))
+            for name, words in (rules or {}).items():
+                entries["rules", name.strip()] = ({"camera": camera} if camera else {}) | words
+            save_entries(self._site_path, entries, [video.camera for video in now.results.videos])
+        return self.site()
+
+    def marks(self) -> dict[str, Any]:
+        now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
+        cards = marks.match(kept, now.findings.cards)
+        listed = [
+            {"event": cards[i].id if i in cards else None, "lane": mark.lane, "span": mark.span, **vars(mark)}
+            for i, mark in enumerate(kept)
+        ]
+        return {"marks": listed}
+
+    def mark(self, event: str, verdict: Literal["confirmed", "false", ""], note: str = "") -> dict[str, Any]:
+        """No verdict takes the mark away."""
+        with self._lock:
+            now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
+            card = next((card for card in now.findings.cards if card.id == event), None)
+            if card is None:
+                raise UsageError("a later run has replaced this event. Reload the page.")
+            old = [i for i, matched in marks.match(kept, now.findings.cards).items() if matched.id == event]
+            others = kept.pop(old[0]).others if old else {}
+            if verdict:
+                kept.append(marks.Mark.of(card, now.video(card.video), verdict, note.strip()))
+                kept[-1].others = others
+            marks.write_marks(self._own / marks.MARKS_FILE, kept)
+            return self.marks()
+
+    def sensitivity(self) -> dict[str, Any] | None:
+        now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
+        return sensitivity_table(now.results, kept, marks.match(kept, now.findings.cards))
+
+    def export(self, camera: str, start: str, end: str) -> dict[str, Any]:
+        done = export(self.snapshot.results.status, camera, start, end, self._own / "exports")
+        files = {file.name: file for file in (*done.videos, done.note)}
+        self._exported |= files
+        return {"folder": str(done.note.parent.absolute()), "files": list(files), "holes": done.holes}
+
+    def exported(self, name: str) -> Response:
+        if name not in self._exported or not self._exported[name].is_file():
+            return PlainTextResponse("There is no such export.", 404)
+        return FileResponse(self._exported[name], filename=name)
+
+    def _site(self) -> Site:
+        return load_site(self._site_path) if self._site_path.exists() else self.snapshot.results.status.site
+
+
+def _bounded(start: float, end: float) -> float:
+    if not 0 < end - start <= _MOST_SECONDS:
+        raise UsageError(f"ask for a stretch of up to {_MOST_SECONDS} seconds.")
+    return end
+
+
+async def _arguments(request: Request) -> dict[str, Any]:
+    if request.method != "POST":
+        # A file's name need not be UTF-8.
+        query = parse_qsl(request.scope["query_string"].decode("latin-1"), errors="surrogateescape")
+        return dict(query) | request.path_params
+    if not 0 < int(request.headers.get("content-length", 0)) <= _MOST_BODY_BYTES:
+        raise UsageError("the request is empty or too large.")
+    with suppress(ValueError, RecursionError):
+        if isinstance(body := json.loads(await request.body()), dict):
+            return body
+    raise UsageError("the request is no JSON object.")
+
+
+def _endpoint(method: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
+    checked = validate_call(method)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            answer = await run_in_threadpool(checked, **await _arguments(request))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            return PlainTextResponse(f"{fault['loc'][0]}: {fault['msg']}", 400)
+        except (WatchgraphError, OSError) as error:
+            return PlainTextResponse(os.fsencode(str(error)), 400 if isinstance(error, UsageError) else 409)
+        return (
+            answer
+            if isinstance(answer, Response)
+            else Response(json.dumps(answer), media_type="application/json")
+        )
+
+    return endpoint
+
+
+def app_of(review: Review) -> Guard:
+    reading = review.state, review.footage, review.frame, review.boxes, review.site, review.marks
+    asked = {
+        "GET": (*reading, review.sensitivity, review.exported),
+        "POST": (review.search, review.save, review.mark, review.export),
+    }
+    routes = [
+        Route(f"/api/{method.__name__}", _endpoint(method), methods=[verb])
+        for verb, methods in asked.items()
+        for method in methods
+    ]
+    page = Route("/", _endpoint(review.page))
+    below = Mount(f"/{review.token}", routes=[page, *routes, Route("/{name:path}", _endpoint(review.file))])
+    return Guard(Starlette(routes=[page, below]), review.token)
+
+
+class Server(uvicorn.Server):
+    """It listens as soon as it is made. Port 0 is any that is free."""
+
+    def __init__(self, review: Review, port: int = 0) -> None:
+        try:
+            self._listener = socket.create_server((HOST, port))
+        except OSError as error:
+            raise UsageError(
+                f"cannot listen on port {port}: {os.strerror(error.errno or 0)}. Choose another --port."
+            ) from None
+        self.address = f"http://{HOST}:{self._listener.getsockname()[1]}/?token={review.token}"
+        quiet: dict[str, Any] = {"log_level": "error", "access_log": False, "server_header": False}
+        plain: dict[str, Any] = {"ws": "none", "lifespan": "off", "proxy_headers": False}
+        super().__init__(uvicorn.Config(app_of(review), timeout_graceful_shutdown=2, **quiet, **plain))
+
+    def serve_until_stopped(self) -> None:
+        self.run([self._listener])
