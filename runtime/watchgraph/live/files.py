@@ -37,6 +37,11 @@ class CameraFolders:
         """One for each file of footage that is done: what the whole-run nodes take."""
         return self.private / "entries"
 
+    @property
+    def additions(self) -> Path:
+        """Entries for the whole-run nodes that append, kept until those have taken them."""
+        return self.private / "additions"
+
 
 def private_folder(output: Path) -> Path:
     return output / ".watchgraph" / "live"
@@ -52,6 +57,15 @@ def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
             file.flush()
             os.fsync(file.fileno())
     draft.replace(path)
+
+
+def move_all(source: Path, target: Path) -> None:
+    """Each file below `source` takes the place of its namesake, whole."""
+    for top, _, names in os.walk(source):
+        folder = target / Path(top).relative_to(source)
+        for name in names:
+            folder.mkdir(parents=True, exist_ok=True)
+            Path(top, name).replace(folder / name)
 
 
 def names_in(folder: Path) -> list[str]:
