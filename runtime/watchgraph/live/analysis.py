@@ -61,7 +61,9 @@ class Analysis:
         self._streams = [link for link in recorded if not self._plan.graph.port(link).per_video]
         self._finished = [link for link in recorded if link not in self._streams]
         self._event_nodes = {node.changes: node for node in self._plan.event_nodes}
-        self._queues: dict[Link, deque[Any]] = {link: deque() for link in (*self._streams, *self._event_nodes)}
+        self._queues: dict[Link, deque[Any]] = {
+            link: deque() for link in (*self._streams, *self._event_nodes)
+        }
         self._open: dict[tuple[EventNode, int], tuple[Event, str | None]] = {}
         """Each with its alert's id, if it is one."""
         self._recent: deque[Event] = deque(maxlen=64)
@@ -117,7 +119,9 @@ class Analysis:
         self._values = camera.baseline.values
         steps = [plan.graph.steps[node.events.node] for node in plan.event_nodes]
         empty = values_without_frames(plan.graph, steps, Context(video), self._values)
-        self._thresholds = {n.events: empty[n.events].threshold for n in plan.event_nodes if empty[n.events] is not None}
+        self._thresholds = {
+            n.events: empty[n.events].threshold for n in plan.event_nodes if empty[n.events] is not None
+        }
         self._runner = Runner(plan.stream, self._context, self._values)
         for link, queue in self._queues.items():
             self._runner.listen(link, queue)
@@ -184,8 +188,15 @@ class Analysis:
                 self._open[node, key] = event, self._open[node, key][1]
             else:
                 self._open[node, key] = event, None
-                if node.alerts and journal.part.is_news and not (node.is_slow and self._overlaps_alert(event)):
-                    self._open[node, key] = event, self._camera.alerts.start(event, self._newest, journal.part.video.width)
+                if (
+                    node.alerts
+                    and journal.part.is_news
+                    and not (node.is_slow and self._overlaps_alert(event))
+                ):
+                    self._open[node, key] = (
+                        event,
+                        self._camera.alerts.start(event, self._newest, journal.part.video.width),
+                    )
                     self._written = -math.inf
             if state == "end":
                 self._end(node, key, journal)

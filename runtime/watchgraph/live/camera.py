@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -17,6 +17,7 @@ from watchgraph.core.times import clock_at
 from watchgraph.live.alerts import Alerts, iso
 from watchgraph.live.analysis import Analysis
 from watchgraph.live.baseline import Baseline
+from watchgraph.live.entry import Entry
 from watchgraph.live.feed import Feed
 from watchgraph.live.files import CameraFolders, names_in, replace_file
 from watchgraph.live.limits import Limits
@@ -115,6 +116,7 @@ class Camera:
             for step in self.plan.stream.steps:
                 loaded_node(step)
         self.feed.heard = time.monotonic()
+        self.feed.resume(self._entries())
         analysis = None
         for part in self.feed.parts():
             error = ""
@@ -134,6 +136,10 @@ class Camera:
                     self._fail(failure)
                 analysis = None
 
+    def _entries(self) -> Iterator[Entry]:
+        self.later(lambda: None).result()
+        yield from (Entry.read(self.folders.entries / name) for name in names_in(self.folders.entries))
+
     def _fail(self, error: BaseException) -> str:
         self._failure = describe(write_error(error) if isinstance(error, OSError) else error)
         self._failed = time.monotonic()
@@ -148,7 +154,11 @@ class Camera:
         # A node that fails again and again is one alert.
         if self._failure and self._seen < self._failed + _CALM:
             return "failed", f"The analysis failed: {self._failure}"
-        if feed.offered is not None and now - max(self._seen, feed.offered) > self._limits.hang and not feed.trouble:
+        if (
+            feed.offered is not None
+            and now - max(self._seen, feed.offered) > self._limits.hang
+            and not feed.trouble
+        ):
             return "failed", f"The analysis has not moved for {self._limits.hang:g} s, though footage comes."
         if feed.trouble or not self._frames:
             return "connecting", f"{feed.trouble.capitalize()}." if feed.trouble else "Waiting for footage."

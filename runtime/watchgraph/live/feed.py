@@ -1,10 +1,11 @@
 """What a camera's analysis is fed: one file of footage after another, each perhaps still growing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from watchgraph.core.recording import Recording, SourceFile
+from watchgraph.live.entry import Entry
 from watchgraph.media.reader import Reader
 
 
@@ -49,8 +50,15 @@ class Feed(ABC):
     @abstractmethod
     def stop(self) -> None: ...
 
+    def resume(self, entries: Iterable[Entry]) -> None:  # noqa: B027
+        """Before `parts`: what earlier runs have analysed."""
+
     def give_up(self, part: Part) -> None:  # noqa: B027
         """The analysis of the present part has failed. Returns once its file is whole."""
 
     def advise(self, *, has_news: bool, is_busy: bool) -> None:  # noqa: B027
         """Whether the present file has an event to show, and whether an event is under way."""
+
+
+def corrected(shape: tuple[int, int], aspect: float | None) -> tuple[int, int]:
+    return (round(shape[1] * aspect), shape[1]) if aspect else shape

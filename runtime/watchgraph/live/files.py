@@ -1,8 +1,13 @@
 """Where a live run keeps what, in its results folder."""
 
+import hashlib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+CLOCK_NAME = "%Y-%m-%dT%H-%M-%S.%f%z"
+"""Of a saved file, which has three digits for the fraction."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,18 @@ class CameraFolders:
     def additions(self) -> Path:
         """Entries for the whole-run nodes that append, kept until those have taken them."""
         return self.private / "additions"
+
+
+def folders_of(output: Path, camera: str) -> CameraFolders:
+    name = re.sub(r"[^\w.-]+|^\.", "_", camera)[:80]
+    if name != camera:
+        name += "-" + hashlib.blake2b(camera.encode(errors="replace"), digest_size=3).hexdigest()
+    return CameraFolders(output, name)
+
+
+def all_cameras(output: Path) -> list[CameraFolders]:
+    """Those of earlier runs too."""
+    return [CameraFolders(output, name) for name in names_in(private_folder(output) / "cameras")]
 
 
 def private_folder(output: Path) -> Path:

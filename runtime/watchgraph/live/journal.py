@@ -70,8 +70,10 @@ def begin_journal(folder: Path, part: Part) -> None:
 
 class Journal:
     def __init__(self, folder: Path, part: Part) -> None:
-        """Continues what `begin_journal` wrote."""
+        """That of a saved file has been begun with the file, so that no crash leaves the file unknown."""
         self.path, self.part = folder / journal_name(part.file), part
+        if not part.is_saved:
+            begin_journal(folder, part)
         self.page = Page()
         self.frames = 0
         self.slots: dict[Link, int] = defaultdict(int)
@@ -99,7 +101,9 @@ def read_journal(path: Path) -> tuple[Facts, Page]:
                     getattr(whole, kind)[link] += items
             whole.told += page.told
             whole.blind += page.blind
-            whole.seconds |= {name: spent + whole.seconds.get(name, 0) for name, spent in page.seconds.items()}
+            whole.seconds |= {
+                name: spent + whole.seconds.get(name, 0) for name, spent in page.seconds.items()
+            }
             whole.facts |= page.facts
     frames = len(whole.streams[STAMPS])
     for slots in whole.streams.values():

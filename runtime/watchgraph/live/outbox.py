@@ -81,7 +81,9 @@ class Outbox:
         except (FileNotFoundError, ValueError):
             self._say(f"an alert for {self._receiver} was removed or damaged while it waited.")
         else:
-            picture = self._output / alert["picture"] if alert["picture"] and alert["state"] == "start" else None
+            picture = (
+                self._output / alert["picture"] if alert["picture"] and alert["state"] == "start" else None
+            )
             self._receiver.deliver(alert, picture if picture and picture.is_file() else None)
         if self._unsaved.pop(number, None) is None:
             self._path(number).unlink(missing_ok=True)

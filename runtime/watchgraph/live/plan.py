@@ -69,7 +69,9 @@ def make_live_plan(graph: Graph) -> LivePlan:
     }
     alerting = {name for link in reported for name in _origins(graph, link)}
     for step in steps:
-        takes_pixels = any(graph.port(link).pixels and link.node in streaming for link in _streams(graph, step))
+        takes_pixels = any(
+            graph.port(link).pixels and link.node in streaming for link in _streams(graph, step)
+        )
         is_needed = takes_pixels or (step.name in alerting and _takes_frames(step))
         if is_needed and step.name in obstacles:
             raise UsageError(f"this graph cannot run live: {obstacles[step.name]}.")

@@ -4,15 +4,17 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from queue import SimpleQueue
 
 from watchgraph.core.errors import InputError, describe, write_error
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.live.feed import Feed, Part
-from watchgraph.live.files import CameraFolders
+from watchgraph.core.site import Site
+from watchgraph.live.feed import Feed, Part, corrected
+from watchgraph.live.files import CLOCK_NAME, CameraFolders
+from watchgraph.live.journal import begin_journal
 from watchgraph.live.limits import Limits
 from watchgraph.media.address import Address
 from watchgraph.media.growing import GrowingReader
@@ -41,19 +43,11 @@ class _Saving:
 
 class Recorder(Feed):
     def __init__(
-        self,
-        address: Address,
-        camera: str,
-        folders: CameraFolders,
-        limits: Limits,
-        zone: tzinfo | None,
-        shape: Callable[[int, int], tuple[int, int]],
-        begins: Callable[[Part], None],
+        self, address: Address, camera: str, folders: CameraFolders, site: Site, limits: Limits
     ) -> None:
-        """`shape` corrects the picture's size. `begins` is called before each file is created."""
         self.source, self.heard, self.silent_after = repr(address), time.monotonic(), limits.silence
         self._address, self._camera, self._folders, self._limits = address, camera, folders, limits
-        self._zone, self._shape, self._begins = zone, shape, begins
+        self._zone, self._aspect = site.tzinfo, site.camera(camera).aspect
         self._parts: SimpleQueue[Part | None] = SimpleQueue()
         self._readers: deque[GrowingReader] = deque()
         self._stopping = threading.Event()
@@ -166,17 +160,17 @@ class Recorder(Feed):
             if before.least_lag > _DRIFT or (before.most_lag < -_DRIFT and is_real_time):
                 self._started += before.least_lag
         start = datetime.fromtimestamp(round(self._started + item.shown, 3), UTC).astimezone(self._zone)
-        stem = f"{start:%Y-%m-%dT%H-%M-%S}.{start.microsecond // 1000:03}{start:%z}"
+        stem = start.strftime(CLOCK_NAME.replace("%f", f"{start.microsecond // 1000:03}"))
         path = self._folders.footage / f"{stem}{suffix_for(stream)}"
         name, offset = f"{self._folders.name}/{path.name}", round(item.shown, 6)
         folder = f"{self._folders.name}/{path.name.replace('.', '_')}"
         file = SourceFile(
             path, name, folder, "", self._camera, start, "this machine's clock", offset=offset, begin=offset
         )
-        video = Recording(*self._shape(*stream.shown), stream.rate, (file,))
+        video = Recording(*corrected(stream.shown, self._aspect), stream.rate, (file,))
         reader = GrowingReader(video, stream, self._may_thin)
         part = Part(video, reader, is_saved=True)
-        self._begins(part)
+        begin_journal(self._folders.journals, part)
         path.parent.mkdir(parents=True, exist_ok=True)
         saving = _Saving(StreamFile(path, connection, item.shown), reader, item.shown)
         self._end_file()

@@ -1,10 +1,9 @@
 """Making a finished file's results from its journal, as `run` makes a video's from its records."""
 
 import math
-import pickle
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,48 +17,17 @@ from watchgraph.core.node import Context
 from watchgraph.core.recording import Gap, Recording, SourceFile, Stamp
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.baseline import added_up
-from watchgraph.live.files import CameraFolders, move_all, replace_file
+from watchgraph.live.entry import Entry, inlets, whole_run_steps
+from watchgraph.live.files import CameraFolders, move_all
 from watchgraph.live.journal import Facts, Page, read_journal
 from watchgraph.live.plan import LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import FileScan, merge_gaps, scan_file
 from watchgraph.plan.stages import stage_of
 from watchgraph.running.runner import Runner
-from watchgraph.store.records import STAMPS, pack
+from watchgraph.store.records import STAMPS
 
-_ENTRY = Link("the live run", "entry")
 _INTERRUPTED = "not analysed: the live run was interrupted"
-
-Inlet = tuple[str, str, str]
-"""A whole-run node, its port, and the label there. Unlike a link, it stays when nodes are added before it."""
-
-
-@dataclass
-class Entry:
-    """All that the whole-run nodes need of one file."""
-
-    video: Recording
-    status: VideoStatus
-    values: dict[Inlet, Any] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
-
-    @classmethod
-    def read(cls, path: Path) -> "Entry":
-        return pickle.loads(path.read_bytes())
-
-
-def inlets(steps: Iterable[Step]) -> dict[Inlet, Link]:
-    return {
-        (step.name, port, label if step.ports.inputs[port].many else ""): link
-        for step in steps
-        for port, links in step.inputs.items()
-        for label, link in links.items()
-    }
-
-
-def whole_run_steps(graph: Graph, *, appending: bool) -> list[Step]:
-    steps = (step for step in graph.steps.values() if step.memory.scope == "run")
-    return [step for step in steps if step.type.load().appends == appending]
 
 
 def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[VideoStatus | None, list[Event]]:
@@ -67,7 +35,7 @@ def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[Video
     facts, page = read_journal(journal)
     file, stamps = facts.video.files[0], page.streams[STAMPS]
     scan = scan_file(file)
-    if not stamps and not facts.error and not (len(scan.times) and facts.is_saved):
+    if not stamps and not facts.error and not (len(scan.times) if facts.is_saved else facts.is_whole):
         if facts.is_saved:
             file.path.unlink(missing_ok=True)
         journal.unlink()
@@ -91,7 +59,7 @@ def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[Video
         taken = inlets(whole_run_steps(plan.graph, appending=appending))
         entry = Entry(video, status, {inlet: values.get(link) for inlet, link in taken.items()}, page.seconds)
         if taken or not appending:
-            replace_file(folder / journal.name, pack(_ENTRY, entry), durable=True)
+            entry.write(folder / journal.name)
     journal.unlink()
     events = (event for link in plan.reported for event in values.get(link) or ())
     return status, [event for event in events if facts.is_news and event.first.time not in page.told]
@@ -157,7 +125,9 @@ def _run_pass(
 def _in(file: SourceFile, event: Event) -> Event:
     """The file's length was not known when the event was raised."""
     stamps = {name: getattr(event, name) for name in ("first", "last", "peak")}
-    return replace(event, **{n: at._replace(file=file) for n, at in stamps.items() if at.file.name == file.name})
+    return replace(
+        event, **{n: at._replace(file=file) for n, at in stamps.items() if at.file.name == file.name}
+    )
 
 
 def _reader(facts: Facts, page: Page, video: Recording) -> Reader:
@@ -198,7 +168,10 @@ def _status(
     status.gaps, status.pauses = inside(lost), inside(scan.pauses)
     status.blind = inside(Gap(a - file.offset, b - file.offset, cause) for a, b, cause in blind)
     if not analysed:
-        status.status, status.error = "failed", error or next((gap.cause for gap in lost), "it holds no frames")
+        status.status, status.error = (
+            "failed",
+            error or next((gap.cause for gap in lost), "it holds no frames"),
+        )
     elif status.gaps or error:
         status.status, status.error = "partial", error or None
     return status

@@ -1,0 +1,120 @@
+"""Some sources' cameras in one process, a few threads each. On Ray this is the actor."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+
+from filelock import FileLock, Timeout
+
+from watchgraph.core.errors import describe
+from watchgraph.core.site import Site
+from watchgraph.live.camera import Camera
+from watchgraph.live.feed import Feed
+from watchgraph.live.files import folders_of, private_folder
+from watchgraph.live.limits import Limits
+from watchgraph.live.plan import LivePlan
+from watchgraph.live.receivers import Receiver
+from watchgraph.live.recorder import Recorder
+from watchgraph.live.sources import Folder, Stream
+from watchgraph.live.watched import FolderFeed, WatchedFolder
+
+_TICK = 0.25
+_HISTORY = 600.0
+"""Files in a watched folder that are so many seconds older than the results folder raise no alerts."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    output: Path
+    site: Site
+    plans: dict[str | None, LivePlan]
+    """By the site's camera, and under `None` for any other."""
+    receivers: Sequence[Receiver]
+    limits: Limits
+    created: float
+    """When the results folder was."""
+
+    def plan_for(self, camera: str) -> LivePlan:
+        return self.plans.get(camera) or self.plans[None]
+
+
+class Host:
+    """It is at work from the moment it exists, also when Ray has made it anew."""
+
+    def __init__(self, setup: Setup, sources: Sequence[Stream | Folder]) -> None:
+        self._setup = setup
+        self._news: SimpleQueue[str] = SimpleQueue()
+        self._stopping = threading.Event()
+        self._threads = [threading.Thread(target=self._serve, args=(s,), daemon=True) for s in sources]
+        for thread in self._threads:
+            thread.start()
+
+    def news(self) -> list[str]:
+        """The lines to show since the last call."""
+        return [self._news.get() for _ in range(self._news.qsize())]
+
+    def stop(self) -> list[str]:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+        return self.news()
+
+    def _serve(self, source: Stream | Folder) -> None:
+        # An actor that Ray has given up for lost may yet be running.
+        name = hashlib.blake2b(source.name.encode(errors="replace"), digest_size=6).hexdigest()
+        lock = FileLock(private_folder(self._setup.output) / "locks" / name)
+        cameras: list[Camera] = []
+        look = self._looker(source, cameras)
+        complaint = ""
+        while not self._stopping.is_set():
+            began = time.thread_time()
+            try:
+                if lock.is_locked or lock.acquire(timeout=0):
+                    look()
+            except Timeout:
+                pass
+            except Exception as error:
+                if complaint != (complaint := describe(error)):
+                    self._news.put(f"{source.name}: {complaint}")
+            for camera in cameras:
+                camera.tick()
+            self._stopping.wait(max(_TICK, 20 * (time.thread_time() - began)))
+        for camera in cameras:
+            camera.stop()
+        for camera in cameras:
+            camera.join()
+        lock.release()
+
+    def _looker(self, source: Stream | Folder, cameras: list[Camera]) -> Callable[[], None]:
+        """What finds the source's cameras and starts them."""
+        setup = self._setup
+        if isinstance(source, Folder):
+            feed_of = partial(self._folder_feed, source, cameras)
+            return WatchedFolder(source, setup.output, setup.site, setup.created - _HISTORY, feed_of).look
+
+        def start_once() -> None:
+            if not cameras:
+                folders = folders_of(setup.output, source.name)
+                feed = Recorder(source.address, source.name, folders, setup.site, setup.limits)
+                cameras.append(self._started(source.name, feed))
+
+        return start_once
+
+    def _folder_feed(self, folder: Folder, cameras: list[Camera], name: str) -> FolderFeed:
+        feed = FolderFeed(str(folder.path), name, self._setup.site, self._setup.limits)
+        cameras.append(self._started(name, feed))
+        return feed
+
+    def _started(self, name: str, feed: Feed) -> Camera:
+        setup = self._setup
+        folders, plan = folders_of(setup.output, name), setup.plan_for(name)
+        camera = Camera(
+            name, plan, folders, feed, setup.receivers, setup.limits, setup.site.tzinfo, self._news.put
+        )
+        camera.start()
+        return camera

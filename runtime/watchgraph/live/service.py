@@ -1,0 +1,157 @@
+"""A live run: hosts for the cameras, and the upkeep of the results folder."""
+
+import math
+import os
+import shlex
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+from watchgraph.catalog.site_file import SiteLike, load_site
+from watchgraph.core.errors import UsageError, describe, write_error
+from watchgraph.core.site import Site
+from watchgraph.graph.build import GraphLike
+from watchgraph.live.host import Host, Setup
+from watchgraph.live.keep import prune, saved_bytes
+from watchgraph.live.limits import Limits, default_keep, parse_size
+from watchgraph.live.plan import make_live_plan
+from watchgraph.live.publish import Publisher
+from watchgraph.live.receivers import Receiver, receiver_at
+from watchgraph.live.sources import Folder, Stream, find_sources
+from watchgraph.media.address import Address, is_address
+from watchgraph.running.local import one_core
+
+SOURCES_A_HOST = 4
+_FILES_A_CAMERA = 8
+"""Within what is kept, at least. The file that is being written cannot be removed."""
+_SHARE_OF_A_CORE = 0.05
+"""That each job of upkeep may take. It is done less often as the results grow."""
+
+
+class _Host(Protocol):
+    def news(self) -> list[str]: ...
+
+    def stop(self) -> list[str]: ...
+
+
+def watch(
+    graph: GraphLike,
+    sources: Sequence[str | PathLike[str]] = (),
+    output: str | PathLike[str] = "watchgraph-live",
+    *,
+    stop: threading.Event,
+    site: SiteLike = None,
+    notify: Sequence[str] = (),
+    keep: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    limits: Limits = Limits(),  # noqa: B008
+    say: Callable[[str], None] = print,
+) -> None:
+    """Do what `watchgraph live` does, until `stop` is set. Wrong arguments raise before anything is opened."""
+    if workers is not None and workers < 1:
+        raise UsageError("--workers must be 1 or more")
+    if is_address(os.fspath(output).replace(":/", "://", 1)):
+        raise UsageError("a live run writes to a folder on a disk, not to an address.")
+    folder, site = Path(output).expanduser().resolve(), load_site(site)
+    found = find_sources([os.fspath(source) for source in sources], site, folder)
+    receivers, most = _receivers(notify, site), parse_size(keep) if keep else None
+    plans = {camera: make_live_plan(graph_for(site, camera, graph, set)) for camera in (None, *site.cameras)}
+    streams = [source.name for source in found if isinstance(source, Stream)]
+    publisher = Publisher(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
+    with ExitStack() as stack:
+        stack.enter_context(publisher.claimed())
+        stack.enter_context(one_core())
+        most = most or default_keep(folder, saved_bytes(folder))
+        limits = replace(limits, file_bytes=most / _FILES_A_CAMERA / max(1, len(streams)))
+        setup = Setup(folder, site, plans, receivers, limits, publisher.created)
+        hosts = _hosts(setup, found, workers, address, stack)
+        kept = f" The newest {most / 1e9:.3g} GB of footage are kept." * bool(streams)
+        say(f"The results grow in {folder}.{kept}" + " No --notify is given." * (not receivers))
+        jobs = (publisher.publish_if_grown, lambda: prune(folder, most))
+        try:
+            with ThreadPoolExecutor(len(jobs)) as upkeep:
+                try:
+                    for job in jobs:
+                        upkeep.submit(_repeat, job, stop, say)
+                    while not stop.wait(0.1):
+                        for line in (line for host in hosts for line in host.news()):
+                            say(line)
+                finally:
+                    stop.set()
+        finally:
+            with ThreadPoolExecutor(len(hosts)) as stopping:
+                for line in (
+                    line for lines in stopping.map(lambda host: host.stop(), hosts) for line in lines
+                ):
+                    say(line)
+        publisher.publish(is_last=True)
+        prune(folder, most)
+
+
+def _receivers(typed: Sequence[str], site: Site) -> list[Receiver]:
+    try:
+        receivers = [receiver_at(Address(text)) for text in site.notify]
+    except UsageError as error:
+        raise site.error(str(error), "notify") from None
+    receivers += [receiver_at(Address(text)) for text in typed]
+    return list({receiver.address.reveal(): receiver for receiver in receivers}.values())
+
+
+def _hosts(
+    setup: Setup, sources: list[Stream | Folder], workers: int | None, address: str | None, stack: ExitStack
+) -> list[_Host]:
+    count = math.ceil(len(sources) / SOURCES_A_HOST)
+    count = min(len(sources), workers or (count if address else min(count, os.cpu_count() or 1)))
+    if count == 1 and not address:
+        return [Host(setup, sources)]
+    from watchgraph.running.ray.start import joined_ray, private_ray
+
+    stack.enter_context(joined_ray(address) if address else private_ray(count))
+    from watchgraph.live.actors import RemoteHost
+
+    return [RemoteHost(setup, sources[first::count]) for first in range(count)]
+
+
+def _repeat(job: Callable[[], None], stop: threading.Event, say: Callable[[str], None]) -> None:
+    spent, complaint = 0.0, ""
+    while not stop.wait(max(0.5, spent / _SHARE_OF_A_CORE)):
+        began, before, complaint = time.thread_time(), complaint, ""
+        try:
+            job()
+        except Exception as error:
+            complaint = describe(write_error(error) if isinstance(error, OSError) else error)
+        if complaint and complaint != before:
+            say(f"{complaint}. The cameras are still watched.")
+        spent = time.thread_time() - began
+
+
+def _command(
+    graph: GraphLike,
+    sources: list[Stream | Folder],
+    output: Path,
+    site: Site,
+    keep: str | None,
+    overrides: Mapping[str, Any] | None,
+) -> str:
+    """Without the secrets, and so without --notify."""
+    if isinstance(graph, Mapping):
+        return ""
+    words = [
+        "watchgraph",
+        "live",
+        graph,
+        *(s for s in sources if not site.camera(s.name).stream),
+        "-o",
+        output,
+    ]
+    words += ["--site", site.path] if site.path else []
+    words += ["--keep", keep] if keep else []
+    return shlex.join(map(str, [*words, *override_words(overrides or {})]))
