@@ -18,11 +18,10 @@ from watchgraph.live.alerts import Alerts
 from watchgraph.live.baseline import Baseline, values_without_frames
 from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import CameraFolders
-from watchgraph.live.journal import Journal
+from watchgraph.live.journal import STAMPS, Journal
 from watchgraph.live.plan import EventNode, LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.running.runner import Runner, loaded_node
-from watchgraph.store.records import STAMPS
 
 _FIRST_LESSON, _LONGEST_LESSON = 10.0, 600.0
 """Seconds of footage between updates of the baseline. They double from the first."""
@@ -132,9 +131,8 @@ class Analysis:
         before, self._context.video, self._context.reader = replace(self._context), video, Reader(video)
         if self._runner:
             names = {link.node for link in self._finished}
-            for running in self._runner.nodes:
-                if (name := running.step.name) in names:
-                    running.node.attach(before, name, self._plan.stream.wanted[name])
+            for name in names:
+                self._runner.nodes[name].node.attach(before, name, self._plan.stream.wanted[name])
             self._renew(self._runner, names)
 
     def _renew(self, runner: Runner, names: Iterable[str]) -> None:
@@ -232,8 +230,8 @@ class Analysis:
                 "passed_over": sum(count for *_, count in log.passed_over.get(name, ())),
             }
             if journal is newest and self._runner:
-                for running in self._runner.nodes:
-                    journal.page.seconds[running.step.name], running.seconds = running.seconds, 0.0
+                for name, running in self._runner.nodes.items():
+                    journal.page.seconds[name], running.log.seconds = running.log.seconds, 0.0
             journal.write()
         while self._journals and (everything or self._is_answered(self._journals[0])):
             self._camera.later(self._camera.settle, self._journals.popleft().path)

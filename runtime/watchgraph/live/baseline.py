@@ -13,9 +13,7 @@ from watchgraph.live.files import replace_file
 from watchgraph.live.plan import LivePlan
 from watchgraph.plan.stages import stage_of
 from watchgraph.running.runner import Runner, failure
-from watchgraph.store.records import pack
-
-_FILE = Link("the live run", "baseline")
+from watchgraph.store.seal import pack
 
 
 def values_without_frames(
@@ -56,7 +54,7 @@ class Baseline:
         steps = self._plan.graph.steps
         for link, value in seen.items():
             self._sums[link] = added_up(steps[link.node], video, [self._sums.get(link), value])
-        replace_file(self._path, pack(_FILE, self._sums), durable=True)
+        replace_file(self._path, pack("the baseline", self._sums), durable=True)
 
     def calibrate(self, video: Recording) -> None:
         plan, values = self._plan, {}
@@ -66,5 +64,5 @@ class Baseline:
             values |= sums or values_without_frames(plan.graph, [step], Context(video), values)
         taken = [link for step in plan.stream.steps for link in step.links if plan.graph.port(link).per_video]
         values = {link: values[link] for link in taken}
-        if (packed := pack(_FILE, values)) != self._packed:
+        if (packed := pack("the baseline", values)) != self._packed:
             self.values, self._packed = values, packed

@@ -10,7 +10,7 @@ from watchgraph.core.account import VideoStatus
 from watchgraph.core.recording import Recording
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.files import replace_file
-from watchgraph.store.records import pack
+from watchgraph.store.seal import pack
 
 Inlet = tuple[str, str, str]
 """A whole-run node, its port, and the label there. Unlike a link, it stays when nodes are added before it."""
@@ -28,7 +28,7 @@ class Entry:
         return pickle.loads(path.read_bytes())
 
     def write(self, path: Path) -> None:
-        replace_file(path, pack(Link("the live run", "entry"), self), durable=True)
+        replace_file(path, pack("the results of a file", self), durable=True)
 
 
 def inlets(steps: Iterable[Step]) -> dict[Inlet, Link]:

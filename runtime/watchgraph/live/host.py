@@ -32,15 +32,15 @@ _HISTORY = 600.0
 class Setup:
     output: Path
     site: Site
-    plans: dict[str | None, LivePlan]
-    """By the site's camera, and under `None` for any other."""
+    plans: dict[str, LivePlan]
+    """By the site's camera, and under "" for any other."""
     receivers: Sequence[Receiver]
     limits: Limits
     created: float
     """When the results folder was."""
 
     def plan_for(self, camera: str) -> LivePlan:
-        return self.plans.get(camera) or self.plans[None]
+        return self.plans.get(camera) or self.plans[""]
 
 
 class Host:

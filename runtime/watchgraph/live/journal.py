@@ -12,9 +12,10 @@ from watchgraph.core.recording import Gap, Recording, SourceFile
 from watchgraph.graph.model import Link
 from watchgraph.live.feed import Part
 from watchgraph.live.files import replace_file
-from watchgraph.store.records import STAMPS, pack
+from watchgraph.store.seal import pack
 
-_JOURNAL = Link("the live run", "journal")
+STAMPS = Link("", "")
+"""The stream of each frame's number, time, and whether it follows a break."""
 
 
 def _lists() -> dict[Link, list[Any]]:
@@ -65,7 +66,7 @@ def journal_name(file: SourceFile) -> str:
 
 def begin_journal(folder: Path, part: Part) -> None:
     page = Page(facts={"video": part.video, "is_saved": part.is_saved, "is_news": part.is_news})
-    replace_file(folder / journal_name(part.file), pack(_JOURNAL, page))
+    replace_file(folder / journal_name(part.file), pack("the journal", page))
 
 
 class Journal:
@@ -82,7 +83,7 @@ class Journal:
     def write(self) -> None:
         page, self.page = self.page, Page()
         with self.path.open("ab") as file:
-            file.write(pack(_JOURNAL, page))
+            file.write(pack("the journal", page))
 
 
 def read_journal(path: Path) -> tuple[Facts, Page]:

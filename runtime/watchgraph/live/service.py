@@ -21,10 +21,11 @@ from watchgraph.live.host import Host, Setup
 from watchgraph.live.keep import prune, saved_bytes
 from watchgraph.live.limits import Limits, default_keep, parse_size
 from watchgraph.live.plan import make_live_plan
-from watchgraph.live.publish import Publisher
+from watchgraph.live.publish import LiveFolder
 from watchgraph.live.receivers import Receiver, receiver_at
 from watchgraph.live.sources import Folder, Stream, find_sources
 from watchgraph.media.address import Address, is_address
+from watchgraph.plan.cameras import CameraPlans, override_words
 from watchgraph.running.local import one_core
 
 SOURCES_A_HOST = 4
@@ -63,19 +64,21 @@ def watch(
     folder, site = Path(output).expanduser().resolve(), load_site(site)
     found = find_sources([os.fspath(source) for source in sources], site, folder)
     receivers, most = _receivers(notify, site), parse_size(keep) if keep else None
-    plans = {camera: make_live_plan(graph_for(site, camera, graph, set)) for camera in (None, *site.cameras)}
+    made = CameraPlans(graph, site, set or {}, ())
+    plans = {camera: made.of(camera) for camera in ("", *site.cameras)}
+    live_plans = {camera: make_live_plan(plan.graph) for camera, plan in plans.items()}
     streams = [source.name for source in found if isinstance(source, Stream)]
-    publisher = Publisher(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
+    results = LiveFolder(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
     with ExitStack() as stack:
-        stack.enter_context(publisher.claimed())
+        stack.enter_context(results.claimed())
         stack.enter_context(one_core())
         most = most or default_keep(folder, saved_bytes(folder))
         limits = replace(limits, file_bytes=most / _FILES_A_CAMERA / max(1, len(streams)))
-        setup = Setup(folder, site, plans, receivers, limits, publisher.created)
+        setup = Setup(folder, site, live_plans, receivers, limits, results.created)
         hosts = _hosts(setup, found, workers, address, stack)
         kept = f" The newest {most / 1e9:.3g} GB of footage are kept." * bool(streams)
         say(f"The results grow in {folder}.{kept}" + " No --notify is given." * (not receivers))
-        jobs = (publisher.publish_if_grown, lambda: prune(folder, most))
+        jobs = (results.publish_if_grown, lambda: prune(folder, most))
         try:
             with ThreadPoolExecutor(len(jobs)) as upkeep:
                 try:
@@ -92,7 +95,7 @@ def watch(
                     line for lines in stopping.map(lambda host: host.stop(), hosts) for line in lines
                 ):
                     say(line)
-        publisher.publish(is_last=True)
+        results.publish(is_last=True)
         prune(folder, most)
 
 

@@ -19,13 +19,12 @@ from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.baseline import added_up
 from watchgraph.live.entry import Entry, inlets, whole_run_steps
 from watchgraph.live.files import CameraFolders, move_all
-from watchgraph.live.journal import Facts, Page, read_journal
+from watchgraph.live.journal import STAMPS, Facts, Page, read_journal
 from watchgraph.live.plan import LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import FileScan, merge_gaps, scan_file
 from watchgraph.plan.stages import stage_of
 from watchgraph.running.runner import Runner
-from watchgraph.store.records import STAMPS
 
 _INTERRUPTED = "not analysed: the live run was interrupted"
 
@@ -117,8 +116,7 @@ def _run_pass(
         arrivals = {link: list(islice(stream, at_once)) for link, stream in streams.items()}
         runner.push(stamps[first : first + at_once], arrivals)
     finished = runner.close()
-    for running in runner.nodes:
-        page.seconds[running.step.name] = running.seconds
+    page.seconds |= {name: running.log.seconds for name, running in runner.nodes.items()}
     return finished
 
 

@@ -1,0 +1,224 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.live import (
+    AT_ONCE,
+    Fragile,
+    Slow,
+    Watched,
+    clock,
+    film,
+    http_camera,
+    motion_through,
+    walks,
+    watching,
+)
+from support.servers import Camera, Hook, answer, mediamtx, wait_until, web_server
+from watchgraph.media.address import Address
+from watchgraph.media.stream import StreamBreak, connect
+from watchgraph.scene import Person, Scene, travel
+
+pytestmark = pytest.mark.slow
+PASSWORD = "hunter2@x"
+
+
+@pytest.fixture(scope="module")
+def quiet(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("scenes") / "quiet.mp4", walks(2), bf="0")
+
+
+@pytest.fixture(scope="module")
+def pacing(tmp_path_factory):
+    """Played in a loop, it is one event that never ends."""
+    path = travel(0, (0.2, 0.7), (0.8, 0.7), (0.2, 0.7), speed=1.6 / 4 / 0.35, height=0.35)
+    return film(tmp_path_factory.mktemp("scenes") / "pacing.mp4", Scene([Person(path, 0.35)], 4), bf="0")
+
+
+@contextmanager
+def filming(url, path):
+    done = threading.Event()
+    with Camera(url, path) as camera, ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(camera.loop, path, done.is_set)
+        try:
+            yield
+        finally:
+            done.set()
+        playing.result()
+
+
+@pytest.mark.parametrize("fault", ["drop", "stall", "jump", "size"])
+def test_over_rtsp_it_reconnects_after_a_fault_and_records_the_hole(tmp_path, quiet, fault):
+    limits = {"stall": 3, "silence": 4}
+    with mediamtx(tmp_path) as port:
+        url = f"rtsp://127.0.0.1:{port}/door"
+        with watching("motion", [f"door={url}"], tmp_path / "out", limits) as live:
+
+            def play_until_analysed(camera, path):
+                before = live.state()["frames"]
+                camera.loop(
+                    path, lambda: live.state()["frames"] > before and live.state()["state"] == "watching"
+                )
+
+            def has_said(words):
+                return any(words in line for line in live.said)
+
+            with Camera(url, quiet) as camera:
+                play_until_analysed(camera, quiet)
+                live.said.clear()
+                if fault == "stall":
+                    live.wait(lambda: live.state()["state"] == "silent" and live.seconds)
+                    play_until_analysed(camera, quiet)
+                while fault == "jump" and not has_said("clock jumped"):
+                    camera.time += 3600
+                    camera.play(quiet)
+                if fault == "size":
+                    larger = film(
+                        tmp_path / "larger.mp4", walks(2), 256, 192, bf="0", x264opts="repeat-headers=1"
+                    )
+                    camera.loop(
+                        larger,
+                        lambda: (
+                            any(video.width == 256 for video in live.results.videos)
+                            or (has_said("size changed") and has_said("Watching"))
+                        ),
+                    )
+                if fault == "jump":
+                    play_until_analysed(camera, quiet)
+            if fault == "drop":
+                live.wait(lambda: live.state()["state"] == "silent" and live.seconds)
+                with Camera(url, quiet) as camera:
+                    play_until_analysed(camera, quiet)
+    videos = live.results.videos
+    assert len({video.recording for video in videos}) > 1
+    assert (videos[0].width, videos[-1].width) == (192, 256 if fault == "size" else 192)
+    assert clock(videos[-1].start_time) - clock(videos[0].start_time) < 3000
+    if fault in ("drop", "stall"):
+        assert "not recorded" in [stretch.state for stretch in live.results.status.account]
+        ids = [[alert["id"] for alert in live.hook.told("silent", state)] for state in ("start", "end")]
+        assert ids[0] == ids[1] != []
+
+
+def test_neither_a_playlist_nor_a_redirect_leads_to_another_address():
+    asked = []
+    with web_server(lambda request: asked.append(request.path)) as elsewhere:
+
+        def playlist(request):
+            answer(request, Content_Type="application/vnd.apple.mpegurl")
+            lines = [
+                "#EXTM3U",
+                "#EXT-X-TARGETDURATION:1",
+                "#EXTINF:1,",
+                f"{elsewhere}/a.ts",
+                "#EXT-X-ENDLIST",
+            ]
+            request.wfile.write("\n".join(lines).encode())
+
+        for handle in playlist, lambda request: answer(request, 302, Location=elsewhere):
+            with (
+                web_server(handle) as address,
+                pytest.raises(StreamBreak),
+                connect(Address(f"{address}/a.m3u8")),
+            ):
+                pass
+    assert not asked
+
+
+def test_a_failing_node_and_a_dead_camera_stop_no_other_and_the_node_begins_anew(tmp_path):
+    scene = film(tmp_path / "scene.mp4", walks(16, 10))
+
+    def play(camera):
+        camera.play(scene, AT_ONCE)
+
+    with http_camera(scene, play) as good, http_camera(scene, play) as bad, http_camera(scene) as dead:
+        cameras = {
+            "good": {"stream": good},
+            "bad": {"stream": bad, "set": {"breaks_at": 1}},
+            "dead": {"stream": dead},
+        }
+        graph, site = motion_through(Fragile, breaks_at=-1), {"cameras": cameras}
+        with watching(graph, [], tmp_path / "out", {"file_seconds": 4}, site=site) as live:
+            live.wait(lambda: live.seconds > 31.9 and live.hook.told("failed", "start"))
+    assert sorted(event.camera for event in live.results.events) == ["bad", "good"]
+    (alert,) = live.hook.told("failed", "start")
+    assert alert["camera"] == "bad" and "'own'" in alert["reason"] and "broken" in alert["reason"]
+    (damaged,) = (video for video in live.results.videos if video.status != "complete")
+    assert damaged.camera == "bad" and damaged.gaps[0].start_s == pytest.approx(1, abs=0.1)
+    assert {stretch.state for stretch in live.results.status.account if stretch.camera == "dead"} == {
+        "not recorded"
+    }
+
+
+def test_when_overloaded_it_thins_then_drops_and_none_of_that_passes_for_quiet(tmp_path, quiet):
+    done = threading.Event()
+    with (
+        http_camera(quiet, lambda camera: camera.loop(quiet, done.is_set)) as address,
+        watching(motion_through(Slow), [f"door={address}"], tmp_path / "out", {"backlog": 1}) as live,
+    ):
+        live.wait(lambda: live.state().get("frames_dropped", 0) > 40 and live.state()["frames_thinned"])
+        assert live.state()["state"] == "overloaded"
+        done.set()
+    (video,) = live.results.videos
+    assert video.status == "partial" and all("overloaded" in gap.cause for gap in video.gaps)
+    assert 20 * (video.duration_s - video.read_s) == pytest.approx(live.state()["frames_dropped"], abs=3)
+    assert any("cannot keep up" in line for line in live.said)
+
+
+@contextmanager
+def command(folder, *words):
+    with (folder / "log").open("a") as log:
+        line = [Path(sys.executable).with_name("watchgraph"), "live", "motion", "-o", folder / "out", *words]
+        with subprocess.Popen(line, stdout=log, stderr=log, env=os.environ | {"WORD": PASSWORD}) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def test_open_events_end_after_a_kill_and_on_sigterm_and_no_password_is_written(tmp_path, pacing):
+    with mediamtx(tmp_path, PASSWORD) as port, web_server(hook := Hook()) as receiver:
+        live, place = Watched(tmp_path / "out", hook), f"127.0.0.1:{port}/door"
+        words = [f"door=rtsp://viewer:{PASSWORD}@{place}", f"rtsp://viewer:${{WORD}}@{place}2"]
+        words += ["--notify", receiver.replace("//", "//me:${WORD}@")]
+
+        def has_open_event(count):
+            told = [alert for alert in hook.told("motion", "start") if alert["id"] not in ended()]
+            state = live.state()
+            is_old = (
+                told and state["frames"] and clock(state["last_frame"]) > clock(told[-1]["start_time"]) + 4
+            )
+            return is_old and not state["alerts_waiting"] and len(hook.told("motion", "start")) >= count
+
+        def ended():
+            return {alert["id"] for alert in hook.alerts if alert["state"] == "end"}
+
+        with filming(f"rtsp://{place}", pacing):
+            with command(tmp_path, *words):
+                wait_until(lambda: has_open_event(1))
+                seen = live.state()["last_frame"]
+            assert live.results.status.error is None
+            with command(tmp_path, *words) as process:
+                wait_until(
+                    lambda: (
+                        has_open_event(len(hook.told("motion", "end")) + 1)
+                        and live.seconds
+                        and clock(hook.told("motion", "start")[-1]["start_time"]) > clock(seen)
+                    )
+                )
+                process.send_signal(signal.SIGTERM)
+                assert process.wait(240) == 0
+    starts, ends = ({alert["id"] for alert in hook.told("motion", state)} for state in ("start", "end"))
+    assert starts == ends and len(starts) == len(hook.told("motion", "start")) == len(live.results.events)
+    first = live.results.videos[0]
+    assert clock(first.start_time) + first.duration_s > clock(seen) - 2
+    assert live.state()["state"] == "stopped"
+    written = [tmp_path / "log", *(file for file in live.folder.rglob("*") if file.is_file())]
+    assert not [file for file in written if b"hunter2" in file.read_bytes() or "hunter2" in str(file)]
+    assert "hunter2" not in str(hook.alerts)
