@@ -1,0 +1,213 @@
+"""Live cameras: the delay of an alert, how many one core serves, and a day of stream.
+
+    python benchmarks/live.py [delay] [cameras] [day] [--quick]
+
+Needs Linux and mediamtx. With WATCHGRAPH_DETECTOR set, cameras are also counted with that detector.
+"""
+
+import argparse
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from busy import busy
+from common import WATCHGRAPH, print_table, scratch
+
+from watchgraph.demo import STAGED, demo_scene
+from watchgraph.scene import RUN, WALK, Person, Scene, travel
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.live import film, http_camera
+from support.servers import Camera, Hook, mediamtx, wait_until, web_server
+
+Row = dict[str, object]
+
+
+class Live:
+    def __init__(self, process: subprocess.Popen[bytes], output: Path, hook: Hook) -> None:
+        self.proc, self.output, self.hook = Path(f"/proc/{process.pid}"), output, hook
+
+    def states(self) -> list[dict[str, Any]]:
+        return [json.loads(file.read_bytes()) for file in self.output.glob("live/[!.]*.json")]
+
+    def total(self, key: str) -> int:
+        return sum(state[key] for state in self.states())
+
+    def cpu(self) -> float:
+        fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def delay_of(self, since: float, *kinds: str) -> float:
+        """From a clock time to the first alert of these kinds that came after it."""
+        told = zip(self.hook.times, self.hook.alerts, strict=False)
+        times = (at for at, alert in told if alert["state"] == "start" and alert["kind"] in kinds)
+        return min((at - since for at in times if at > since), default=math.inf)
+
+
+@contextmanager
+def live(*words: object) -> Iterator[Live]:
+    """On one core, with clips and all else as by default."""
+    with TemporaryDirectory(dir=scratch()) as output, web_server(hook := Hook()) as receiver:
+        line = ["taskset", "-c", max(os.sched_getaffinity(0)), WATCHGRAPH, "live", *words]
+        line += ["-o", output, "--notify", receiver, "--workers", 1]
+        with subprocess.Popen(list(map(str, line)), stdout=subprocess.DEVNULL) as process:
+            try:
+                yield Live(process, Path(output), hook)
+            finally:
+                process.terminate()
+
+
+def filmed(name: str, scene: Scene, *shape: int) -> Path:
+    """With no B-frames and a keyframe every two seconds, as cameras send."""
+    path = scratch(f"live-{name}.mp4")
+    if not path.exists():
+        film(path.with_suffix(".mov"), scene, *shape, bf="0", g=str(2 * shape[2])).replace(path)
+    return path
+
+
+def delay(url: str, folder: Path, repeats: int) -> Iterator[Row]:
+    square, shape = demo_scene(), (768, 576, 25)
+    path = travel(3, (-0.04, 0.7), (1.04, 0.7), speed=WALK, height=0.23)
+    empty = filmed("empty", Scene([], 2, noise=1.0, ground=square.ground), *shape)
+    walk = filmed("walk", Scene([Person(path, 0.23)], 16, noise=1.0, ground=square.ground), *shape)
+    site = {
+        "cameras": {"door": {"lines": {"gate": [[0.5, 0], [0.5, 1]]}}},
+        "rules": {"gate": {"cross": "gate"}},
+    }
+    (folder / "site.yaml").write_text(json.dumps(site))
+    cases = [
+        (["anomaly"], filmed("demo", square, *shape), {staged.kind: staged.start for staged in STAGED}),
+        (["motion"], walk, {"motion": path[0][0]}),
+        (["anomaly", "--site", folder / "site.yaml"], walk, {"gate": (path[0][0] + path[1][0]) / 2}),
+    ]
+    for words, footage, starts in cases:
+        with Camera(url, empty) as camera, live(*words, f"door={url}") as run:
+            camera.loop(empty, lambda: run.total("frames") > 5)
+            began = [camera.play(footage) for _ in range(repeats)]
+        for kind, start in starts.items():
+            delays = [run.delay_of(origin + start, kind) for origin in began]
+            yield {
+                "graph": words[0],
+                "alert": kind,
+                "median s": statistics.median(delays),
+                "worst s": max(delays),
+            }
+
+
+def cameras(url: str, count: int, seconds: float, *settings: str) -> Row:
+    footage, done = busy(30), threading.Event()
+    with Camera(url, footage) as camera:
+
+        def play() -> None:
+            while not done.is_set():
+                camera.play(footage, until=done.is_set)
+
+        (playing := threading.Thread(target=play)).start()
+        try:
+            with live("anomaly", *(f"camera{n}={url}" for n in range(count)), *settings) as run:
+                wait_until(lambda: sum(state["frames"] > 100 for state in run.states()) == count)
+                cpu, dropped, thinned = run.cpu(), run.total("frames_dropped"), run.total("frames_thinned")
+                began, worst = time.monotonic(), 0.0
+                while time.monotonic() - began < seconds:
+                    worst = max(worst, *(state["delay_s"] for state in run.states()))
+                    time.sleep(1)
+                load = (run.cpu() - cpu) / (time.monotonic() - began)
+                return {
+                    "cameras": count,
+                    "detector": "yes" if settings else "no",
+                    "share of the core": load,
+                    "cameras a core, by that": count / load,
+                    "dropped at the start": dropped + thinned,
+                    "dropped": run.total("frames_dropped") - dropped,
+                    "thinned": run.total("frames_thinned") - thinned,
+                    "worst lag s": worst,
+                }
+        finally:
+            done.set()
+            playing.join()
+
+
+def day(hours: float) -> list[Row]:
+    """Five minutes with a walker in each and one runner, again and again. Six times it slows to real time."""
+    shape = 256, 192, 10
+
+    def crossing(start: float, speed: float) -> Person:
+        return Person(travel(start, (-0.04, 0.7), (1.04, 0.7), speed=speed, height=0.3), 0.3)
+
+    usual = filmed("usual", Scene([crossing(20, WALK)], 58), *shape)
+    incident = filmed("incident", Scene([crossing(3, RUN)], 10), *shape)
+    rows: list[Row] = []
+    runs: list[Live] = []
+
+    def play(camera: Camera) -> None:
+        run, cpu = wait_until(lambda: runs)[0], 0.0
+        first = camera.time
+
+        def analysed() -> float:
+            newest = [datetime.fromisoformat(s["last_frame"]) for s in run.states() if s["last_frame"]]
+            return newest[0].timestamp() if newest else 0.0
+
+        for step in range(1, 7):
+            while camera.time < hours * 600 * step:
+                for footage in [incident] + [usual] * 5:
+                    camera.play(footage, math.inf)
+            seen = -1.0
+            # The backlog is gone once the analysis moves no faster than the clock.
+            while (before := seen) < 0 or (seen := analysed()) - before > 13 or seen == before:
+                seen = max(seen, analysed())
+                began = camera.play(incident)
+            rows.append(
+                {
+                    "hours": camera.time / 3600,
+                    "memory MB": int((run.proc / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+                    >> 20,
+                    "open files": len(os.listdir(run.proc / "fd")),
+                    "threads": len(os.listdir(run.proc / "task")),
+                    "CPU s an hour": (run.cpu() - cpu) * 3600 / (camera.time - first),
+                    "alert after s": run.delay_of(began + 3, "running"),
+                    "dropped": run.total("frames_dropped"),
+                }
+            )
+            cpu, first = run.cpu(), camera.time
+
+    with http_camera(usual, play) as address, live("anomaly", f"door={address}", "--keep", "20MB") as run:
+        runs.append(run)
+        wait_until(lambda: len(rows) == 6, patience=600 + 600 * hours)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["delay", "cameras", "day"])
+    parser.add_argument("--quick", action="store_true", help="each part in about two minutes")
+    parser.add_argument(
+        "--count", type=int, nargs=2, default=[20, 8], help="cameras without and with a detector"
+    )
+    asked = parser.parse_args()
+    with TemporaryDirectory() as folder, mediamtx(Path(folder)) as port:
+        url = f"rtsp://127.0.0.1:{port}/camera"
+        if "delay" in asked.parts:
+            print_table(list(delay(url, Path(folder), 1 if asked.quick else 5)))
+        if "cameras" in asked.parts:
+            seconds = 30 if asked.quick else 660
+            rows = [cameras(url, asked.count[0], seconds)]
+            if detector := os.environ.get("WATCHGRAPH_DETECTOR"):
+                rows.append(cameras(url, asked.count[1], seconds, "--set", f"detector={detector}"))
+            print_table(rows)
+    if "day" in asked.parts:
+        print_table(day(1 if asked.quick else 24))
+
+
+if __name__ == "__main__":
+    main()
