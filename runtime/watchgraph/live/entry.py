@@ -42,4 +42,4 @@ def inlets(steps: Iterable[Step]) -> dict[Inlet, Link]:
 
 def whole_run_steps(graph: Graph, *, appending: bool) -> list[Step]:
     steps = (step for step in graph.steps.values() if step.memory.scope == "run")
-    return [step for step in steps if step.type.load().appends == appending]
+    return [step for step in steps if step.type.load().appends_files == appending]

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from filelock import FileLock, Timeout
 
 from watchgraph.core.errors import describe
+from watchgraph.core.filters import folded
 from watchgraph.core.site import Site
 from watchgraph.live.camera import Camera
 from watchgraph.live.feed import Feed
@@ -33,14 +34,14 @@ class Setup:
     output: Path
     site: Site
     plans: dict[str, LivePlan]
-    """By the site's camera, and under "" for any other."""
+    """By the camera's folded name, and under "" for any other."""
     receivers: Sequence[Receiver]
     limits: Limits
     created: float
     """When the results folder was."""
 
     def plan_for(self, camera: str) -> LivePlan:
-        return self.plans.get(camera) or self.plans[""]
+        return self.plans.get(folded(camera)) or self.plans[""]
 
 
 class Host:

@@ -1,4 +1,4 @@
-"""What the stream's nodes answered for one file, on disk as it comes, so that a crash loses a second of it."""
+"""What the stream's nodes answered for one file, on disk as it comes: a crash loses a second of it."""
 
 import hashlib
 import pickle

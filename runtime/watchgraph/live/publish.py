@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from watchgraph.core.errors import OutputError, describe
+from watchgraph.core.filters import folded
 from watchgraph.core.site import Site
 from watchgraph.core.status import Coverage, RunStatus
 from watchgraph.live.entry import Entry, inlets, whole_run_steps
@@ -30,7 +31,7 @@ class LiveFolder:
     def __init__(
         self, path: Path, site: Site, plans: dict[str, Plan], streams: Sequence[str], command: str
     ) -> None:
-        """`plans` are by camera, and the first also serves any other."""
+        """`plans` are by the camera's folded name, and the first also serves any other."""
         self.created = self._began = time.time()
         self._path, self._site, self._streams, self._command = path, site, list(streams), command
         self._remade, self._appending = (
@@ -102,7 +103,7 @@ class LiveFolder:
                     Entry.read(camera.entries / name)
                 except (ImportError, AttributeError) as error:
                     raise OutputError(
-                        f"the results in {self._path} came from nodes that are gone or have changed, so nothing"
+                        f"the results in {self._path} came from nodes that are gone or changed, so nothing"
                         f" can be added to them ({describe(error)}). Choose another -o."
                     ) from None
 
@@ -160,6 +161,6 @@ def _with_final(plan: Plan, appending: bool) -> Plan:
 
 
 def _add(whole_run: WholeRun, plans: dict[str, Plan], entry: Entry) -> None:
-    plan = plans.get(entry.video.camera) or next(iter(plans.values()))
+    plan = plans.get(folded(entry.video.camera)) or next(iter(plans.values()))
     values = {link: entry.values.get(inlet) for inlet, link in inlets(plan.final.steps).items()}
     whole_run.add(plan, entry.video, values, Reader(entry.video))

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 
 from watchgraph.catalog.site_file import SiteLike, load_site
 from watchgraph.core.errors import UsageError, describe, write_error
+from watchgraph.core.filters import folded, parse_rule
 from watchgraph.core.site import Site
 from watchgraph.graph.build import GraphLike
 from watchgraph.live.host import Host, Setup
@@ -25,7 +26,7 @@ from watchgraph.live.publish import LiveFolder
 from watchgraph.live.receivers import Receiver, receiver_at
 from watchgraph.live.sources import Folder, Stream, find_sources
 from watchgraph.media.address import Address, is_address
-from watchgraph.plan.cameras import CameraPlans, override_words
+from watchgraph.running.cameras import CameraPlans, override_words
 from watchgraph.running.local import one_core
 
 SOURCES_A_HOST = 4
@@ -56,7 +57,7 @@ def watch(
     limits: Limits = Limits(),  # noqa: B008
     say: Callable[[str], None] = print,
 ) -> None:
-    """Do what `watchgraph live` does, until `stop` is set. Wrong arguments raise before anything is opened."""
+    """Do what `watchgraph live` does, until `stop` is set. A wrong argument raises at once."""
     if workers is not None and workers < 1:
         raise UsageError("--workers must be 1 or more")
     if is_address(os.fspath(output).replace(":/", "://", 1)):
@@ -64,10 +65,13 @@ def watch(
     folder, site = Path(output).expanduser().resolve(), load_site(site)
     found = find_sources([os.fspath(source) for source in sources], site, folder)
     receivers, most = _receivers(notify, site), parse_size(keep) if keep else None
-    made = CameraPlans(graph, site, set or {}, ())
-    plans = {camera: made.of(camera) for camera in ("", *site.cameras)}
-    live_plans = {camera: make_live_plan(plan.graph) for camera, plan in plans.items()}
     streams = [source.name for source in found if isinstance(source, Stream)]
+    made = CameraPlans(graph, site, set or {})
+    # A folder's cameras are not known yet, and a rule may be the only thing that names one.
+    ruled = [name for words in site.rules.values() for name in parse_rule(words, site).cameras]
+    notes = made.check(streams if len(streams) == len(found) else [*streams, *ruled, ""])
+    plans = {folded(name): made.of(name) for name in ("", *ruled, *streams, *site.cameras)}
+    live_plans = {name: make_live_plan(plan.graph) for name, plan in plans.items()}
     results = LiveFolder(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
     with ExitStack() as stack:
         stack.enter_context(results.claimed())
@@ -78,6 +82,8 @@ def watch(
         hosts = _hosts(setup, found, workers, address, stack)
         kept = f" The newest {most / 1e9:.3g} GB of footage are kept." * bool(streams)
         say(f"The results grow in {folder}.{kept}" + " No --notify is given." * (not receivers))
+        for note in notes:
+            say(note)
         jobs = (results.publish_if_grown, lambda: prune(folder, most))
         try:
             with ThreadPoolExecutor(len(jobs)) as upkeep:

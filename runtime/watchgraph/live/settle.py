@@ -2,13 +2,11 @@
 
 import math
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from watchgraph.core.account import VideoStatus
 from watchgraph.core.errors import InputError, UsageError
@@ -22,8 +20,10 @@ from watchgraph.live.files import CameraFolders, move_all
 from watchgraph.live.journal import STAMPS, Facts, Page, read_journal
 from watchgraph.live.plan import LivePlan
 from watchgraph.media.reader import Reader
-from watchgraph.media.scan import FileScan, merge_gaps, scan_file
+from watchgraph.media.scan import FileScan, scan_file
 from watchgraph.plan.stages import stage_of
+from watchgraph.running.made import Made
+from watchgraph.running.outcome import blind_in, file_status
 from watchgraph.running.runner import Runner
 
 _INTERRUPTED = "not analysed: the live run was interrupted"
@@ -149,27 +149,17 @@ def _status(
     blind: list[tuple[float, float, str]],
     error: str,
 ) -> VideoStatus:
-    file, status = video.files[0], VideoStatus.of(video.files[0])
-    begin, end = status.begin_s, status.begin_s + status.duration_s
-
-    def inside(gaps: Iterable[Gap]) -> list[Gap]:
-        cut = (Gap(round(max(a, begin), 3), round(min(b, end), 3), cause) for a, b, cause in merge_gaps(gaps))
-        return [gap for gap in cut if gap.start_s < gap.end_s]
-
-    lost = [*scan.gaps, *facts.gaps]
+    file, lost = video.files[0], list(facts.gaps)
     if not facts.is_whole and (facts.is_saved or facts.error):
-        reached = analysed[-1] - file.offset + 1 / video.rate if analysed else begin
-        lost.append(Gap(reached, end, facts.error or _INTERRUPTED))
-    status.recording, status.width, status.height = facts.first_name or file.name, video.width, video.height
-    status.frames = int(np.diff(np.searchsorted(scan.times + file.offset, [file.begin, file.end]))[0])
-    status.frames_analysed, status.frames_passed_over = len(analysed), facts.passed_over
-    status.gaps, status.pauses = inside(lost), inside(scan.pauses)
-    status.blind = inside(Gap(a - file.offset, b - file.offset, cause) for a, b, cause in blind)
-    if not analysed:
-        status.status, status.error = (
-            "failed",
-            error or next((gap.cause for gap in lost), "it holds no frames"),
-        )
-    elif status.gaps or error:
-        status.status, status.error = "partial", error or None
+        reached = (analysed[-1] + 1 / video.rate if analysed else file.begin) - file.offset
+        lost += [Gap(reached, file.duration, facts.error or _INTERRUPTED)] * (reached < file.duration)
+    read = Made(
+        analysed={file.name: len(analysed)},
+        passed_over={file.name: facts.passed_over},
+        gaps={file.name: lost},
+    )
+    status = file_status(video, file, scan, [read])
+    status.recording, status.blind = facts.first_name or file.name, blind_in(file, blind)
+    if error:
+        status.status, status.error = "partial" if analysed else "failed", error
     return status
