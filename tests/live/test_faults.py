@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-
 from support.live import (
     AT_ONCE,
     Fragile,
@@ -22,6 +21,7 @@ from support.live import (
     watching,
 )
 from support.servers import Camera, Hook, answer, mediamtx, wait_until, web_server
+
 from watchgraph.media.address import Address
 from watchgraph.media.stream import StreamBreak, connect
 from watchgraph.scene import Person, Scene, travel

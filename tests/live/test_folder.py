@@ -2,9 +2,9 @@ import os
 import shutil
 
 import pytest
+from support.live import film, walks, watching
 
 import watchgraph
-from support.live import film, walks, watching
 from watchgraph.scene import Scene
 
 pytestmark = pytest.mark.slow

@@ -3,8 +3,8 @@ import json
 from contextlib import contextmanager
 
 import pytest
-
 from support.servers import Hook, free_port, mosquitto, wait_until, web_server
+
 from watchgraph.live.outbox import Outbox
 from watchgraph.live.receivers import receiver_at
 from watchgraph.media.address import Address

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import av
 import pytest
+from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, walks, watching
 
 import watchgraph
-from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, walks, watching
 from watchgraph import OutputError, UsageError, load_graph
 from watchgraph.demo import demo_scene
 from watchgraph.live.plan import make_live_plan, verdict

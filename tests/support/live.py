@@ -12,6 +12,7 @@ from itertools import count
 
 from support.servers import Camera, Hook, answer, wait_until, web_server
 from support.videos import write_video
+
 from watchgraph import STATELESS, Event, Events, Gray, Node, Results, Stamp
 from watchgraph.live.limits import Limits
 from watchgraph.live.service import watch

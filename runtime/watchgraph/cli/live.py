@@ -14,7 +14,7 @@ def live(
         list[str] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="rtsp:// or http:// addresses, each perhaps as NAME=ADDRESS, or folders that a recorder fills.",
+            help="rtsp:// or http:// addresses, perhaps as NAME=ADDRESS, or folders that a recorder fills.",
         ),
     ] = None,
     output: Annotated[
