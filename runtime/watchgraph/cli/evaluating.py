@@ -10,8 +10,14 @@ from watchgraph.results.folder import Results
 from watchgraph.store.output import OutputFolder
 
 
-def print_evaluation(measure: str, folder: Path, truth: Path) -> None:
+def print_evaluation(measure: str, folder: Path, truth: Path | None) -> None:
     results = Results(folder)
+    if truth is None:
+        truth = folder / "marks.csv"
+        if measure != "events" or not truth.exists():
+            raise UsageError(
+                "give --truth" + ", or mark events in `watchgraph review`" * (measure == "events")
+            )
     if not truth.exists():
         raise UsageError(f"--truth: there is no {truth}")
     try:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from watchgraph.cli import asking
+from watchgraph.cli import asking, reviewing
 from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.startup import claim_process, importing
 
@@ -127,13 +127,17 @@ def run(
 
 app.command()(asking.find)
 app.command()(asking.count)
+app.command()(reviewing.review)
+app.command()(reviewing.export)
 
 
 @app.command("eval")
 def evaluate(
     measure: Annotated[Measure, typer.Argument(help="What the run made.")],
     results: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="The run's output folder.")],
-    truth: Annotated[Path, typer.Option(metavar="PATH", help="The ground truth.")],
+    truth: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The ground truth. For events, the marks by default.")
+    ] = None,
 ) -> None:
     """Score a finished run against ground truth."""
     from watchgraph.cli.evaluating import print_evaluation
