@@ -8,9 +8,10 @@ import numpy as np
 
 from watchgraph_nodes.background._model import as_gray, read_only
 from watchgraph_nodes.background._neighbours import closed, grown, vote
-from watchgraph_nodes.background._outlines import GHOST, THING, Outlines
+from watchgraph_nodes.background._outlines import GHOST, RELIT, THING, Outlines
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
+from watchgraph_nodes.background._specks import STRONG, find_specks
 from watchgraph_nodes.common.pictures import at_least
 
 BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.04)
@@ -28,6 +29,8 @@ STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
+SUDDEN_SHARE, SUDDEN_SHARE_AFTER_PAUSE = 0.015, 0.12
+"""Things arrive by moving. So much of the picture that changes at once and then keeps still is a lamp."""
 SQUARE = np.ones((5, 5), np.uint8)
 
 
@@ -48,7 +51,8 @@ class Background:
         self.mask = self.seconds_held = np.zeros_like(self.reviewed)
         self.ghosts: list[Bytes] = []
         self.learnt_at = self.reviewed_at = time
-        self.shaken_at = -math.inf
+        self.shaken_at = self.seen_at = self.looked_at = self.sudden_at = -math.inf
+        self.sudden: Bytes | None = None
 
     def rewind(self, frames: Sequence[tuple[Bytes, float]], time: float) -> None:
         """Play the frames that follow `time` backwards, to learn what those before it would have taught."""
@@ -77,15 +81,36 @@ class Background:
         if any(shift):
             self.shaken_at = time
         self.channels = _split(picture, gray, shift)
+        before, pause, self.seen_at = self.mask, time - self.seen_at, time
         if not (regions := self._find_things(time, step)):
             self._learn(rate=1.0, spread=0.0)
-        elif step >= LEARN_EVERY:
+            return shifted(self.mask, *shift)
+        if RELIT in regions.kinds:
+            self._take(grown(regions.mask_of(RELIT)))
+        self._note_sudden_change(before, time, pause)
+        if step >= LEARN_EVERY:
             self.learnt_at = time
             self._update(regions, step)
             if seconds := int(time - self.reviewed_at):
                 self.reviewed_at += seconds
                 self._review(regions, seconds)
-        return shifted(self.mask, *shift)
+        return shifted(self._with_specks(regions.evidence), *shift)
+
+    def _with_specks(self, evidence: Bytes) -> Bytes:
+        """Specks are not held, or noise that once made one could never be learnt."""
+        strong = at_least(evidence, STRONG)
+        if not cv2.hasNonZero(strong):
+            return self.mask
+        mask = self.mask.copy()
+        for left, top, right, bottom in find_specks(cv2.subtract(strong, grown(mask)), evidence):
+            mask[top : bottom + 1, left : right + 1] = 255
+        return mask
+
+    def _note_sudden_change(self, before: Bytes, time: float, pause: float) -> None:
+        area = cv2.countNonZero(self.mask)
+        share = SUDDEN_SHARE if pause < LONG_PAUSE else SUDDEN_SHARE_AFTER_PAUSE
+        if area - cv2.countNonZero(before) > max(share * before.size, area / 2):
+            self.sudden, self.sudden_at = cv2.subtract(self.mask, before), time
 
     def _find_things(self, time: float, pause: float) -> Outlines | None:
         """Sort what has changed and make the mask, unless the light was switched."""
@@ -126,12 +151,16 @@ class Background:
         """Take in what has been held for too long, and still ghosts that touch whoever left them."""
         gray, noise = self.channels[0], self.planes[0].noise
         moved = vote(cv2.absdiff(gray, self.reviewed), round(STILL + 2 * noise))
-        self.reviewed = gray
+        looked_at, self.reviewed, self.looked_at = self.looked_at, gray, self.seen_at
         still = cv2.morphologyEx(cv2.subtract(regions.changed, moved), cv2.MORPH_OPEN, SQUARE)
         parts = Outlines(still, regions.changed, regions.evidence, self.channels, self.planes, 0.0)
         self.seconds_held = cv2.min(cv2.add(self.seconds_held, seconds), at_least(self.states[0], HELD))
         overdue = at_least(self.seconds_held, int(self.hold) + 1)
         self._take(overdue | grown(parts.mask_of(GHOST)) & ~moved)
+        if self.sudden is not None and looked_at >= self.sudden_at:
+            if cv2.countNonZero(self.sudden & still) > 0.7 * cv2.countNonZero(self.sudden):
+                self._take(grown(self.sudden))
+            self.sudden = None
 
     def _per_plane(self, picture: Bytes) -> list[Bytes]:
         return [picture] + [np.ascontiguousarray(picture[::2, ::2]) for _ in self.planes[1:]]

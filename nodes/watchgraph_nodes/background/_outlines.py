@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from watchgraph import kernel
 from watchgraph_nodes.background._plane import Bytes, Floats, Plane
 
-NOTHING, GHOST, THING = range(3)
-"""Noise and patches of light are nothing."""
+NOTHING, GHOST, THING, RELIT = range(4)
+"""Noise and soft patches of light are nothing. A relit region has a hard edge, but shows the background."""
 MIN_PIXELS = 9
 STREAK_LENGTH, STREAK_WIDTH = 15, 3.0
 """A longer and thinner region is rain, or an edge that has shifted."""
@@ -22,6 +22,9 @@ NEW_EDGE = 0.6
 """Light only scales the edges that were there. A thing changes them by more than this part."""
 MAX_HOLE, MAX_HOLE_OF_FRAME = 0.25, 0.01
 """Holes up to this part of their region, and of the frame, are filled."""
+MIN_RELIT, SAME_LINES = 0.004, 0.5
+"""The part of the frame that a relit region covers at least, and how well its lines agree with those known."""
+MIN_LINES, MIN_SLOPE = 24, 2.0
 
 
 class Outlines:
@@ -52,6 +55,7 @@ class Outlines:
         for channel, plane in zip(channels, planes, strict=True):
             _add_steps(points, ends, solid, changed, channel, plane.mean, plane.gain, steps)
         self._kinds = _kinds(solid, parents, steps, min_step * len(planes) ** 0.5)
+        _find_relit(points, ends, parents, changed, channels[0], planes[0].mean, self._kinds)
         self.kinds = self._kinds.tolist()
 
     def paint(self, kind: int, canvas: Bytes, value: int) -> Bytes:
@@ -80,6 +84,50 @@ def _kinds(
         else:
             kinds[i] = THING if new > max(NEW_EDGE * max(seen, known), min_step * outer) else NOTHING
     return kinds
+
+
+@kernel
+def _find_relit(
+    points: NDArray[np.int32],
+    ends: NDArray[np.int64],
+    parents: NDArray[np.int32],
+    changed: Bytes,
+    gray: Bytes,
+    background: Floats,
+    kinds: NDArray[np.int64],
+) -> None:
+    """A thing hides the background's lines. A lamp or infrared changes their shades, and leaves them in place."""
+    height, width = changed.shape
+    for index in range(len(ends)):
+        if kinds[index] != THING:
+            continue
+        if parents[index] >= 0:
+            kinds[index] = kinds[parents[index]]
+            continue
+        left, top, right, bottom = width, height, 0, 0
+        for i in range(ends[index - 1] if index else 0, ends[index]):
+            x, y = points[i, 0], points[i, 1]
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+        area = (right - left) * (bottom - top)
+        if area < MIN_RELIT * height * width:
+            continue
+        # Directions are doubled, so that light and dark may change places.
+        step, count, both, seen_sum, known_sum = max(2, int((area / 300) ** 0.5)), 0, 0.0, 0j, 0j
+        for y in range(top + 3, bottom - 2, step):
+            for x in range(left + 3, right - 2, step):
+                inside = changed[y, x - 3] & changed[y, x + 3] & changed[y - 3, x] & changed[y + 3, x]
+                known = complex(
+                    background[y, x + 2] - background[y, x - 2], background[y + 2, x] - background[y - 2, x]
+                )
+                square = known.real**2 + known.imag**2
+                if inside and square >= MIN_SLOPE**2:
+                    seen = complex(float(gray[y, x + 2]) - gray[y, x - 2], float(gray[y + 2, x]) - gray[y - 2, x])
+                    seen, known = seen * seen * (1 / (seen.real**2 + seen.imag**2 + 1)), known * known * (1 / square)
+                    count, both = count + 1, both + (seen * known.conjugate()).real
+                    seen_sum, known_sum = seen_sum + seen, known_sum + known
+        # The lines of a bus agree with those of the road by running the same way everywhere.
+        if count >= MIN_LINES and both - (seen_sum * known_sum.conjugate()).real / count > SAME_LINES * count:
+            kinds[index] = RELIT
 
 
 @kernel
