@@ -41,7 +41,8 @@ def f_measure(masks, truths):
 def motion_in(pictures, rate, **settings):
     """The start and end of each event."""
     video = Recording(pictures[0].shape[1], pictures[0].shape[0], rate)
-    blobs = run_node(Blobs(min_area=0.0001), video=video, mask=masks_of(Adaptive(), pictures, rate)).answers
+    masks = masks_of(Adaptive(), pictures, rate)
+    blobs = run_node(Blobs(min_area=0.00002), video=video, mask=masks, image=pictures).answers
     events = run_node(Motion(**settings), video=video, detections=blobs).result
     return [(event.first.time, event.last.time) for event in events]
 

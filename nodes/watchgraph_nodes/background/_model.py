@@ -7,13 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from watchgraph import Color, Context, Gray, Mask, Node, Outputs, Recording, Stamp
 from watchgraph_nodes.common.pictures import at_least
 
 Shot = tuple[Gray | Color, Stamp]
 
-LOOK_AHEAD_SECONDS = 10.0
 MIN_LOOK_AHEAD = 7
 MAX_WAITING_PIXELS = 50e6
 """Frames wait at the source's size for their late answers, so large ones cut the look ahead short."""
@@ -43,6 +43,14 @@ class Compiled(Node):
 class LookAhead(Compiled):
     """A model that sees the first seconds before it answers for any of them. No frame is decoded twice."""
 
+    first_seconds: float = Field(
+        10.0, ge=0, le=60, description="The first background is made from this long, and 7 frames at least."
+    )
+
+    def answers_within(self) -> float:
+        """Only at the start. After that it answers at once."""
+        return self.first_seconds
+
     def begin(self, frames: Sequence[Shot]) -> None:
         """Make the model from the first pictures."""
         raise NotImplementedError
@@ -70,7 +78,7 @@ class LookAhead(Compiled):
     def _has_seen_enough(self) -> bool:
         count, seconds = len(self.waiting), self.waiting[-1][1].time - self.waiting[0][1].time
         pixels = count * self.video.width * self.video.height
-        return count >= MIN_LOOK_AHEAD and (seconds >= LOOK_AHEAD_SECONDS or pixels > MAX_WAITING_PIXELS)
+        return count >= MIN_LOOK_AHEAD and (seconds >= self.first_seconds or pixels > MAX_WAITING_PIXELS)
 
 
 class Pace:

@@ -121,8 +121,13 @@ def _find_relit(
                 )
                 square = known.real**2 + known.imag**2
                 if inside and square >= MIN_SLOPE**2:
-                    seen = complex(float(gray[y, x + 2]) - gray[y, x - 2], float(gray[y + 2, x]) - gray[y - 2, x])
-                    seen, known = seen * seen * (1 / (seen.real**2 + seen.imag**2 + 1)), known * known * (1 / square)
+                    seen = complex(
+                        float(gray[y, x + 2]) - gray[y, x - 2], float(gray[y + 2, x]) - gray[y - 2, x]
+                    )
+                    seen, known = (
+                        seen * seen * (1 / (seen.real**2 + seen.imag**2 + 1)),
+                        known * known * (1 / square),
+                    )
                     count, both = count + 1, both + (seen * known.conjugate()).real
                     seen_sum, known_sum = seen_sum + seen, known_sum + known
         # The lines of a bus agree with those of the road by running the same way everywhere.

@@ -46,7 +46,12 @@ def _search(strong: Bytes, evidence: Bytes, specks: NDArray[np.int64]) -> int:
                             found += 1
             fits = found >= MIN_HEIGHT and MIN_HEIGHT <= bottom - top + 1 <= MAX_HEIGHT
             if fits and right - left < MAX_WIDTH and _stands_alone(evidence, left, top, right, bottom):
-                specks[count, 0], specks[count, 1], specks[count, 2], specks[count, 3] = left, top, right, bottom
+                specks[count, 0], specks[count, 1], specks[count, 2], specks[count, 3] = (
+                    left,
+                    top,
+                    right,
+                    bottom,
+                )
                 count += 1
                 if count == len(specks):
                     return count

@@ -3,21 +3,26 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 from pydantic import Field
 
-from watchgraph import Detections, Event, Events, Node, Stamp
-from watchgraph_nodes.events._steady import Movers
+from watchgraph import Box, Detections, Event, EventChanges, EventLog, Events, Node, Stamp
+from watchgraph_nodes.events._movement import MovementJudge
+
+USUAL_PROOF = 0.5
+"""Seconds in which a walker of ordinary size proves to be moving."""
 
 
 class Motion(Node):
     """Raise an event of kind `motion` while anything moves.
 
     A small region counts once it has travelled steadily, which rain, leaves and the digits of a clock do
-    not. A large one may also stir in place. The event reaches back to when the movement began.
+    not, unless it falls like snow. A large one may also stir in place, and on a slow camera it need only
+    appear. The event reaches back to when the movement began.
     """
 
     min_size: float = Field(
-        0.0001, gt=0, le=1, description="The smallest box that counts, as a fraction of the frame's area."
+        0.00004, gt=0, le=1, description="The smallest box that counts, as a fraction of the frame's area."
     )
     min_seconds: float = Field(0.3, ge=0, description="Shorter events are dropped.")
     max_gap: float = Field(2.0, ge=0, description="Events at most this many seconds apart are merged.")
@@ -30,41 +35,56 @@ class Motion(Node):
     )
     sensitivity: float = Field(1.0, gt=0, description="Divides `min_size`, `travel` and `large`.")
 
+    def answers_within(self) -> float:
+        return max(self.min_seconds, USUAL_PROOF)
+
     def start(self) -> None:
-        self.side = max(self.video.width, self.video.height)
         self.area = self.video.width * self.video.height
         self.min_area = self.min_size / self.sensitivity * self.area
-        self.movers = Movers(self.travel / self.sensitivity, self.large / self.sensitivity, self.pause)
-        self.events: list[Event] = []
+        travel, large = self.travel / self.sensitivity, self.large / self.sensitivity
+        self.judge = MovementJudge(self.video, travel, large, self.pause)
+        self.log = EventLog()
+        self.event: Event | None = None
+        self.closed_at = -math.inf
 
-    def process(self, detections: Detections, at: Stamp) -> None:
-        side = self.side
-        boxes = [
-            (x / side, y / side, (x + width) / side, (y + height) / side)
-            for x, y, width, height in detections.boxes.tolist()
-            if width * height >= self.min_area
-        ]
-        if moving := self.movers.update(boxes, at):
-            edges = max((mover.edges for mover in moving), key=lambda e: (e[2] - e[0]) * (e[3] - e[1]))
-            left, top, right, bottom = (edge * side for edge in edges)
-            first = min((mover.since for mover in moving), key=lambda stamp: stamp.time)
-            size = math.sqrt((right - left) * (bottom - top) / self.min_area)
-            box = left, top, right - left, bottom - top
-            self._add(Event(first, at, at, "motion", size / (1 + size), "", box))
+    def process(self, detections: Detections, at: Stamp) -> EventChanges | None:
+        boxes, brightness = detections.boxes, []
+        if len(boxes):
+            counted = boxes[:, 2] * boxes[:, 3] >= self.min_area
+            boxes = boxes[counted]
+            brightness = detections.features.get("brightness", np.zeros(len(counted)))[counted].tolist()
+        moving = self.judge.update(boxes, brightness, at)
+        first = min((since for _, since in moving), key=lambda since: since.time, default=None)
+        if self.event and self._is_over(self.event, first, at):
+            self.log.close(None)
+            self.event, self.closed_at = None, self.event.last.time
+        if first:
+            box = max((boxes[index].tolist() for index, _ in moving), key=lambda box: box[2] * box[3])
+            self._grow(first if first.time > self.closed_at else at, at, tuple(box))
+        return self.log.changes()
 
     def finish(self) -> Events:
-        lasting = (event for event in self.events if event.last.time - event.first.time >= self.min_seconds)
-        return Events(tuple(replace(event, reason=self._reason(event)) for event in lasting))
+        return Events(self.log.events())
 
-    def _add(self, event: Event) -> None:
-        while self.events and event.first.time - self.events[-1].last.time <= self.max_gap:
-            earlier = self.events.pop()
-            first = earlier.first if earlier.first.time < event.first.time else event.first
-            event = replace(earlier if earlier.score >= event.score else event, first=first, last=event.last)
-        self.events.append(event)
+    def _is_over(self, event: Event, first: Stamp | None, at: Stamp) -> bool:
+        """`first` is when the movement in this frame began, if there is any."""
+        gap = max(self.max_gap, 1.5 * self.judge.interval) if self.judge.is_sparse else self.max_gap
+        reach = event.last.time + gap
+        if (first or at).time <= reach:
+            return False
+        return bool(first) or at.time > reach + self.pause or not self.judge.may_reach_back_to(reach)
 
-    def _reason(self, event: Event) -> str:
-        assert event.box
-        return (
-            f"Something moved, covering up to {event.box[2] * event.box[3] / self.area:.2%} of the picture."
-        )
+    def _grow(self, first: Stamp, at: Stamp, box: Box) -> None:
+        size = math.sqrt(box[2] * box[3] / self.min_area)
+        score, event = size / (1 + size), self.event
+        if event and event.first.time < first.time:
+            first = event.first
+        if event and event.score >= score:
+            event = replace(event, first=first, last=at)
+        else:
+            reason = f"Something moved, covering up to {box[2] * box[3] / self.area:.2%} of the picture."
+            event = Event(first, at, at, "motion", score, reason, box)
+        self.event = event
+        # On a slow camera, one sighting stands for all the time up to the next frame.
+        if at.time - first.time + self.judge.is_sparse * self.judge.interval >= self.min_seconds:
+            self.log.report(None, event)
