@@ -114,3 +114,48 @@ def pulsing(picture, time):
 
 
 DISTURBANCES = lights, lamp, clouds, exposure, infrared, night, rain, leaves, shake, clock, pulsing
+
+
+def hard_lamp(box=(0, 0.45, 0.5, 1), gain=2.2, since=4.0, until=99.0, fade=0.0):
+    """Light that ends at a wall or a roof. The box is its left, top, right and bottom."""
+
+    def lit(picture, time):
+        level = np.clip(min(time - since + 1e-6, until - time) / (fade or 1e-9), 0, 1)
+        picture, area = picture.copy(), _area(picture, box)
+        picture[area] = cv2.convertScaleAbs(picture[area], alpha=1 + (gain - 1) * level)
+        return picture
+
+    return lit
+
+
+def infrared_tile(box=(0, 0.5, 0.5, 1), since=4.0):
+    """One camera of a recorder's grid switches."""
+
+    def switched(picture, time):
+        picture, area = picture.copy(), _area(picture, box)
+        picture[area] = infrared(np.ascontiguousarray(picture[area]), time - since + 7)
+        return picture
+
+    return switched
+
+
+def _area(picture, box):
+    left, top, right, bottom = np.multiply(box, picture.shape[1::-1] * 2).astype(int)
+    return np.s_[top:bottom, left:right]
+
+
+def snow(flakes=2.0, speed=0.6, size=0.005, wind=0.1, seed=0):
+    """So many lit flakes a second. The usual speed and radius are in heights of the picture."""
+    births, places, scales, phases = np.random.default_rng(seed).random((4, round(100 * flakes)))
+    births, scales = 100 * births - 10, 0.5 + scales
+
+    def falling(picture, time):
+        picture, (height, width) = picture.copy(), picture.shape[:2]
+        falls = (time - births) * speed * scales
+        for i in np.flatnonzero((falls > 0) & (falls < 1)):
+            x = (places[i] + wind * (falls[i] - 0.5) + 0.01 * np.sin(3 * time + 6 * phases[i])) * width
+            ends = [(round(16 * x), round(16 * height * (falls[i] - back))) for back in (0, speed / 50)]
+            cv2.line(picture, *ends, (235,) * 3, max(round(2 * size * scales[i] * height), 1), cv2.LINE_AA, 4)
+        return picture
+
+    return falling

@@ -31,6 +31,9 @@ SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
 SUDDEN_SHARE, SUDDEN_SHARE_AFTER_PAUSE = 0.015, 0.12
 """Things arrive by moving. So much of the picture that changes at once and then keeps still is a lamp."""
+SETTLING_SECONDS, RELIT_VARIANCE = 5.0, 100.0
+SPECK_HOLD = 2
+"""Seconds. A speck that keeps still is too small to be told from a ghost."""
 SQUARE = np.ones((5, 5), np.uint8)
 
 
@@ -86,18 +89,18 @@ class Background:
             self._learn(rate=1.0, spread=0.0)
             return shifted(self.mask, *shift)
         if RELIT in regions.kinds:
-            self._take(grown(regions.mask_of(RELIT)))
+            self._relight(grown(regions.mask_of(RELIT)))
         self._note_sudden_change(before, time, pause)
+        mask = self._with_specks(regions.evidence)
         if step >= LEARN_EVERY:
             self.learnt_at = time
-            self._update(regions, step)
+            self._update(regions, mask, step)
             if seconds := int(time - self.reviewed_at):
                 self.reviewed_at += seconds
                 self._review(regions, seconds)
-        return shifted(self._with_specks(regions.evidence), *shift)
+        return shifted(mask, *shift)
 
     def _with_specks(self, evidence: Bytes) -> Bytes:
-        """Specks are not held, or noise that once made one could never be learnt."""
         strong = at_least(evidence, STRONG)
         if not cv2.hasNonZero(strong):
             return self.mask
@@ -137,8 +140,8 @@ class Background:
             cv2.add(evidence, cv2.resize(cv2.add(colours[0], colours[1]), evidence.shape[::-1]), evidence)
         return evidence
 
-    def _update(self, regions: Outlines, step: float) -> None:
-        self.states = self._per_plane(regions.paint(GHOST, grown(self.mask), CHANGING))
+    def _update(self, regions: Outlines, mask: Bytes, step: float) -> None:
+        self.states = self._per_plane(regions.paint(GHOST, grown(mask), CHANGING))
         # A frame that follows a long pause is still only one look at how the scene varies.
         self._learn(1 - math.exp(-step / MEAN_SECONDS), 1 - math.exp(-min(step, 1.0) / VARIANCE_SECONDS))
         # Left to fade, a ghost would soon be too faint to be known for one.
@@ -151,16 +154,31 @@ class Background:
         """Take in what has been held for too long, and still ghosts that touch whoever left them."""
         gray, noise = self.channels[0], self.planes[0].noise
         moved = vote(cv2.absdiff(gray, self.reviewed), round(STILL + 2 * noise))
-        looked_at, self.reviewed, self.looked_at = self.looked_at, gray, self.seen_at
+        earlier, self.reviewed = self.reviewed, gray
+        looked_at, self.looked_at = self.looked_at, self.seen_at
         still = cv2.morphologyEx(cv2.subtract(regions.changed, moved), cv2.MORPH_OPEN, SQUARE)
         parts = Outlines(still, regions.changed, regions.evidence, self.channels, self.planes, 0.0)
         self.seconds_held = cv2.min(cv2.add(self.seconds_held, seconds), at_least(self.states[0], HELD))
         overdue = at_least(self.seconds_held, int(self.hold) + 1)
+        overdue |= at_least(self.seconds_held, SPECK_HOLD + 1) & ~grown(self.mask | moved)
         self._take(overdue | grown(parts.mask_of(GHOST)) & ~moved)
         if self.sudden is not None and looked_at >= self.sudden_at:
-            if cv2.countNonZero(self.sudden & still) > 0.7 * cv2.countNonZero(self.sudden):
-                self._take(grown(self.sudden))
-            self.sudden = None
+            self._review_sudden_change(self.sudden, earlier)
+
+    def _review_sudden_change(self, sudden: Bytes, earlier: Bytes) -> None:
+        """A lamp may take some seconds to warm up, and infrared is noisy."""
+        area = cv2.countNonZero(sudden)
+        moved = at_least(cv2.absdiff(cv2.blur(self.channels[0], (7, 7)), cv2.blur(earlier, (7, 7))), STILL)
+        if cv2.countNonZero(sudden & self.mask & ~moved) > 0.7 * area:
+            self._relight(grown(sudden))
+        elif self.seen_at - self.sudden_at < SETTLING_SECONDS:
+            return
+        self.sudden = None
+
+    def _relight(self, pixels: Bytes) -> None:
+        """What was known of these pixels' noise no longer holds either."""
+        self._take(pixels)
+        self.planes[0].doubt(pixels > 0, RELIT_VARIANCE)
 
     def _per_plane(self, picture: Bytes) -> list[Bytes]:
         return [picture] + [np.ascontiguousarray(picture[::2, ::2]) for _ in self.planes[1:]]

@@ -69,6 +69,9 @@ class Plane:
     def take(self, plane: Bytes, pixels: NDArray[np.bool_]) -> None:
         self.mean[pixels] = (plane[pixels] + np.float32(BLACK)) / self.gain - BLACK
 
+    def doubt(self, pixels: NDArray[np.bool_], variance: float) -> None:
+        self.variance[pixels] = np.maximum(self.variance[pixels], variance)
+
 
 def median(pictures: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return _in_order(pictures)[(len(pictures) - 1) // 2]

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from watchgraph import Recording, Stamp
+from watchgraph import Detections, Recording, Stamp
+from watchgraph_nodes.common.kalman import SPEED
 from watchgraph_nodes.common.tracker import BoxTracker
 from watchgraph_nodes.events._trail import PATIENCE, Edges, Trail, extent, overlap
 
@@ -15,13 +15,14 @@ STRIDES, SOLID_CREDIT, RESTLESS_SECONDS = 3, 0.9, 0.3
 CLUTTER_CELL, CLUTTER_SECONDS, MAX_CLUTTER = 0.125, 10.0, 4.0
 SPARSE_SECONDS, LONGEST_SKIP = 0.7, 2.2
 """Frames this far apart, by the camera's doing or at all, show a passer-by too few times to be followed."""
-SIGHTING = 0.03
+SIGHTING = 0.035
 """The height from which a box that appears in such a frame counts by itself."""
 CAPTIONS = 0.125
 """The parts of the picture's height, at its top and bottom, in which burnt-in clocks stand."""
-FLAKE_WIDTH, FLAKE_SPEED, DARTING_SPEED = 0.04, 4.0, 12.0
+FLAKE_WIDTH = 0.045
+DRIFTING, FALLING, DARTING = 1.2, 4.0, 12.0
 """Speeds are in its own lengths a second. A runner makes three."""
-SNOWFALL = 2.5
+SNOWFALL = 1.5
 """It is snowing while this many flakes have fallen lately."""
 
 
@@ -52,32 +53,38 @@ class MovementJudge:
         """By cell: how many boxes lately came to nothing there."""
         self.flakes = FadingCount()
 
-    def update(
-        self, boxes: NDArray[np.float32], brightness: list[float], at: Stamp
-    ) -> list[tuple[int, Stamp]]:
+    def update(self, detections: Detections, at: Stamp) -> list[tuple[int, Stamp]]:
         """Take one frame's boxes. Return the index of each that is moving, and since when it has been."""
         self._keep_pace(at)
         if at.after_break:
             self._keep([False] * len(self.trails))
-        if not (len(boxes) or self.trails):
+        if not (len(boxes := detections.boxes) or self.trails):
             return []
+        brightness = detections.features.get("brightness", np.zeros(len(boxes))).tolist()
         sizes = np.maximum(boxes[:, 2:], SMALLEST_SIDE * self.side)
-        corners = boxes[:, :2] + (boxes[:, 2:] - sizes) / 2
-        rows = self.tracker.update(np.hstack([corners, sizes]), at.time).tolist()
-        every: list[Edges] = (np.hstack([corners, corners + sizes]) / self.side).tolist()
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        # The tracker is given squares, since the mask may thin a figure to a sliver.
+        sides = sizes.max(axis=1, keepdims=True)
+        rows = self.tracker.update(np.hstack([centres - sides / 2, sides, sides]), at.time).tolist()
+        every: list[Edges] = (np.hstack([centres - sizes / 2, centres + sizes / 2]) / self.side).tolist()
+        speeds = (self.tracker.state[:, :2, SPEED] / self.side).tolist()
         before = [trail.edges for trail in self.trails] if self.is_sparse else []
         moving = []
         for index, (row, edges, shine) in enumerate(zip(rows, every, brightness, strict=True)):
             if row == len(self.trails):
                 self.trails.append(Trail.begin(edges, shine, at))
             else:
-                self._follow(self.trails[row], edges, shine, at)
+                self._follow(self.trails[row], edges, shine, complex(*speeds[row]), at)
             trail = self.trails[row]
-            if self.is_sparse and not trail.proven and self._is_sighting(trail, before, at):
-                trail.restart(at)
-                trail.proven = True
             if trail.proven and trail.stepped is at:
                 moving.append((index, trail.since))
+            elif self.is_sparse and self._is_sighting(trail, before):
+                moving.append((index, at))
+        if self.is_sparse:
+            # Among so few frames, the tracker finds a partner for any leaf, and no box comes to nothing.
+            for row in rows:
+                if not self.trails[row].proven and self.trails[row].stepped is at:
+                    self._add_clutter(self.trails[row].edges)
         self._drop_lost(at.time)
         return moving
 
@@ -94,49 +101,53 @@ class MovementJudge:
         else:
             self.is_sparse = self.is_slow_camera
 
-    def _follow(self, trail: Trail, edges: Edges, brightness: float, at: Stamp) -> None:
+    def _follow(self, trail: Trail, edges: Edges, brightness: float, velocity: complex, at: Stamp) -> None:
         is_large = min(extent(edges), extent(trail.edges)) >= self.large
-        if not trail.follow(edges, brightness, at.time, is_large, self.is_sparse):
+        carries_on = trail.follow(edges, brightness, at.time, is_large, self.is_sparse)
+        trail.velocity = (velocity + trail.velocity) / 2 if trail.velocity and carries_on else velocity
+        if not carries_on:
             trail.restart(at)
         elif trail.step(at, self.interval, self.pause) and not trail.proven:
-            doubt = 1 + min(self._clutter_at(edges), MAX_CLUTTER)
-            is_steady = trail.credit >= SOLID_CREDIT and trail.strides >= STRIDES - self.is_sparse
-            is_restless = is_large and trail.stirs >= max(2, doubt * RESTLESS_SECONDS / self.interval)
+            doubt = self._doubt_at(edges)
+            credit, strides = (SOLID_CREDIT * doubt, 2) if self.is_sparse else (SOLID_CREDIT, STRIDES)
+            is_steady = trail.credit >= credit and trail.strides >= strides
+            stirs = max(2, doubt * RESTLESS_SECONDS / self.interval)
+            is_restless = is_large and not self.is_sparse and trail.stirs >= stirs
             has_travelled = is_steady and abs(trail.travelled) >= self.travel * doubt
-            trail.proven = is_restless or (has_travelled and not self._is_flake(trail))
+            if trail.strides > 1 and self._is_flake(trail):
+                if trail.flake_until < 0:
+                    self.flakes.add(at.time, self._memory)
+                trail.flake_until = at.time + PATIENCE
+            trail.proven = is_restless or (has_travelled and at.time > trail.flake_until)
 
-    def _is_sighting(self, trail: Trail, before: list[Edges], at: Stamp) -> bool:
-        _, top, _, bottom = edges = trail.edges
-        if any(overlap(edges, other) > 0.5 for other in before):
+    def _is_sighting(self, trail: Trail, before: list[Edges]) -> bool:
+        edges = trail.edges
+        if self._is_in_caption(edges) or any(overlap(edges, other) > 0.5 for other in before):
             return False
-        if extent(edges) >= self.large:
-            return True
-        in_caption = bottom < CAPTIONS * self.height or top > (1 - CAPTIONS) * self.height
-        least = SIGHTING * (1 + min(self._clutter_at(edges), MAX_CLUTTER) / 2) * (1 + _could_be_flake(trail))
-        return bottom - top >= least and not in_caption
+        least = SIGHTING * max(self._doubt_at(edges), 2.5 * _could_be_flake(trail))
+        return edges[3] - edges[1] >= least
+
+    def _is_in_caption(self, edges: Edges) -> bool:
+        return edges[3] < CAPTIONS * self.height or edges[1] > (1 - CAPTIONS) * self.height
 
     def _is_flake(self, trail: Trail) -> bool:
-        """Small and lit, and darting or falling: fast at first, and at any speed once it is snowing."""
+        """Small and lit, and darting or falling: fast at first, and more slowly once it is snowing."""
         if not (trail.velocity and _could_be_flake(trail)):
             return False
         left, top, right, bottom = trail.edges
         speed = abs(trail.velocity) / max(right - left, bottom - top)
         is_snowing = self.flakes.at(trail.seen, self._memory) >= SNOWFALL
         if trail.travelled.imag > 0.4 * abs(trail.travelled):
-            return is_snowing or speed > FLAKE_SPEED
-        return speed > (FLAKE_SPEED if is_snowing else DARTING_SPEED)
+            return speed > (DRIFTING if is_snowing else FALLING)
+        return speed > (FALLING if is_snowing else DARTING)
 
     def _drop_lost(self, time: float) -> None:
         kept = [time - trail.seen < PATIENCE for trail in self.trails]
         if all(kept):
             return
         for trail, is_kept in zip(self.trails, kept, strict=True):
-            if not (is_kept or trail.proven):
-                is_flake = trail.strides > 1 and self._is_flake(trail)
-                count = (
-                    self.flakes if is_flake else self.clutter.setdefault(_cell(trail.edges), FadingCount())
-                )
-                count.add(time, self._memory)
+            if not (is_kept or trail.proven or self.is_sparse) and trail.flake_until < 0:
+                self._add_clutter(trail.edges)
         self._keep(kept)
 
     def _keep(self, rows: list[bool]) -> None:
@@ -147,9 +158,13 @@ class MovementJudge:
     def _memory(self) -> float:
         return max(CLUTTER_SECONDS, 10 * self.interval)
 
-    def _clutter_at(self, edges: Edges) -> float:
+    def _add_clutter(self, edges: Edges) -> None:
+        self.clutter.setdefault(_cell(edges), FadingCount()).add(self.tracker.time, self._memory)
+
+    def _doubt_at(self, edges: Edges) -> float:
+        """How many times the usual proof a box needs here."""
         count = self.clutter.get(_cell(edges))
-        return count.at(self.tracker.time, self._memory) if count else 0.0
+        return 1 + min(count.at(self.tracker.time, self._memory), MAX_CLUTTER) if count else 1.0
 
 
 def _could_be_flake(trail: Trail) -> bool:

@@ -33,6 +33,7 @@ class Trail:
     """When its movement began."""
     brightness: float
     velocity: complex | None = None
+    """The tracker's, once it has seen two boxes."""
     credit: float = 0.0
     travelled: complex = 0j
     strides: int = 0
@@ -40,6 +41,8 @@ class Trail:
     stirs: int = 0
     """Steps in quick succession that reached out anywhere."""
     proven: bool = False
+    flake_until: float = -math.inf
+    """A flake that merges with another for a moment stays one."""
 
     @classmethod
     def begin(cls, edges: Edges, brightness: float, at: Stamp) -> "Trail":
@@ -57,9 +60,7 @@ class Trail:
             # A figure that the mask has thinned to a sliver, or missed once, is still the same mover.
             fit = max(fit, overlap(_squared(edges), _squared(forecast)))
         # The first jump has no forecast. The next one will tell.
-        carries_on = fit >= 0.1 or is_large or self.velocity is None
-        is_first = self.velocity is None or not carries_on
-        self.velocity = jump / elapsed if is_first else (expected + jump) / elapsed / 2
+        carries_on = fit >= 0.1 or is_large or self.proven or self.velocity is None
         self.credit = min(max(self.credit + fit - CHANCE_FIT, 0), MAX_CREDIT) if carries_on else 0
         self.proven &= is_large or self.credit > 0
         self.edges, self.seen, self.brightness = edges, time, (self.brightness + brightness) / 2

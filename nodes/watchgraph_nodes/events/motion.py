@@ -1,9 +1,8 @@
 """Events for whenever something moves."""
 
 import math
-from dataclasses import replace
+from collections import Counter
 
-import numpy as np
 from pydantic import Field
 
 from watchgraph import Box, Detections, Event, EventChanges, EventLog, Events, Node, Stamp
@@ -46,21 +45,23 @@ class Motion(Node):
         self.log = EventLog()
         self.event: Event | None = None
         self.closed_at = -math.inf
+        self.names: Counter[str] = Counter()
 
     def process(self, detections: Detections, at: Stamp) -> EventChanges | None:
-        boxes, brightness = detections.boxes, []
-        if len(boxes):
-            counted = boxes[:, 2] * boxes[:, 3] >= self.min_area
-            boxes = boxes[counted]
-            brightness = detections.features.get("brightness", np.zeros(len(counted)))[counted].tolist()
-        moving = self.judge.update(boxes, brightness, at)
+        if len(detections) and not (counted := detections.boxes[:, 2:].prod(axis=1) >= self.min_area).all():
+            detections = detections[counted]
+        moving = self.judge.update(detections, at)
         first = min((since for _, since in moving), key=lambda since: since.time, default=None)
         if self.event and self._is_over(self.event, first, at):
             self.log.close(None)
             self.event, self.closed_at = None, self.event.last.time
+            self.names.clear()
         if first:
-            box = max((boxes[index].tolist() for index, _ in moving), key=lambda box: box[2] * box[3])
-            self._grow(first if first.time > self.closed_at else at, at, tuple(box))
+            boxes = detections.boxes.tolist()
+            largest = max((index for index, _ in moving), key=lambda i: boxes[i][2] * boxes[i][3])
+            if "class_name" in detections.features and (name := str(detections.class_names[largest])):
+                self.names[name] += 1
+            self._grow(first if first.time > self.closed_at else at, at, tuple(boxes[largest]))
         return self.log.changes()
 
     def finish(self) -> Events:
@@ -79,12 +80,15 @@ class Motion(Node):
         score, event = size / (1 + size), self.event
         if event and event.first.time < first.time:
             first = event.first
-        if event and event.score >= score:
-            event = replace(event, first=first, last=at)
-        else:
-            reason = f"Something moved, covering up to {box[2] * box[3] / self.area:.2%} of the picture."
-            event = Event(first, at, at, "motion", score, reason, box)
-        self.event = event
+        peak = at
+        if event and event.box and event.score >= score:
+            peak, score, box = event.peak, event.score, event.box
+        self.event = Event(first, at, peak, "motion", score, self._reason(box), box)
         # On a slow camera, one sighting stands for all the time up to the next frame.
         if at.time - first.time + self.judge.is_sparse * self.judge.interval >= self.min_seconds:
-            self.log.report(None, event)
+            self.log.report(None, self.event)
+
+    def _reason(self, box: Box) -> str:
+        name = self.names.most_common(1)[0][0] if self.names else ""
+        who = f"{'An' if name[0] in 'aeiou' else 'A'} {name}" if name else "Something"
+        return f"{who} moved, covering up to {box[2] * box[3] / self.area:.2%} of the picture."

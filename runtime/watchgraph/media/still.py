@@ -65,6 +65,20 @@ def pass_over(source: FileReader, span: Span, choose: Callable[[Span], Indices])
         yield at, picture
 
 
+def pass_over_stream(pictures: Pictures) -> Pictures:
+    """The same for frames that come only once. The first of every `PROBE` seconds is a probe."""
+    watch, period = _Watch(np.array([-1])), None
+    held: deque[tuple[Stamp, VideoPicture]] = deque()
+    for at, picture in pictures:
+        held.append((at, picture))
+        earlier, period = period, (at.time + _JITTER) // PROBE
+        if period != earlier or at.after_break:
+            watch.expect(at.frame)
+            watch.look(at, picture)
+        yield from watch.release(held, at)
+    yield from held
+
+
 def _probes(times: Times, frames: Indices, keys: Indices) -> Indices:
     """Counted back from each keyframe, so that a whole step comes before it, and from the last frame."""
     keys = keys[np.diff((times[keys] + _JITTER) // PROBE, prepend=-np.inf) > 0]
@@ -87,13 +101,9 @@ def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indice
         for at, picture in read(wanted):
             held.append((at, picture))
             watch.look(at, picture)
-            is_awake = at.time < watch.awake_until
-            if is_awake and skimming:
+            if at.time < watch.awake_until and skimming:
                 break
-            while held and (is_awake or held[0][0].frame < watch.undecided):
-                item = held.popleft()
-                if is_awake or item[0].frame in watch.kept:
-                    yield item
+            yield from watch.release(held, at)
             if not skimming and at.frame in last_of_groups and at.time > watch.awake_until + LINGER:
                 wanted = probes[probes > at.frame]
                 break
@@ -122,6 +132,19 @@ class _Watch:
         self._last = Stamp(-1, -math.inf)
         self._reference: VideoPicture | None = None
         self._change: Picture | None = None
+
+    def expect(self, probe: int) -> None:
+        """Where the probes are not known in advance: this one follows the last, and is not the final one."""
+        self._following = {self._last.frame: probe, probe: probe + 1}
+        self.kept = {frame for frame in self.kept if frame >= self.undecided}
+
+    def release(self, held: deque[tuple[Stamp, VideoPicture]], at: Stamp) -> Pictures:
+        """Take the frames that are decided from `held`, and yield those worth analysing."""
+        is_awake = at.time < self.awake_until
+        while held and (is_awake or held[0][0].frame < self.undecided):
+            item = held.popleft()
+            if is_awake or item[0].frame in self.kept:
+                yield item
 
     def look(self, at: Stamp, picture: VideoPicture) -> None:
         last, earlier = self._last, self._change
