@@ -23,7 +23,7 @@ NEW_EDGE = 0.6
 MAX_HOLE, MAX_HOLE_OF_FRAME = 0.25, 0.01
 """Holes up to this part of their region, and of the frame, are filled."""
 MIN_RELIT, SAME_LINES = 0.004, 0.5
-"""The part of the frame that a relit region covers at least, and how well its lines agree with those known."""
+"""The least part of the frame that a relit region covers, and how well its lines agree with the known."""
 MIN_LINES, MIN_SLOPE = 24, 2.0
 
 
@@ -96,7 +96,7 @@ def _find_relit(
     background: Floats,
     kinds: NDArray[np.int64],
 ) -> None:
-    """A thing hides the background's lines. A lamp or infrared changes their shades, and leaves them in place."""
+    """A thing hides the background's lines. A lamp or infrared only changes their shades."""
     height, width = changed.shape
     for index in range(len(ends)):
         if kinds[index] != THING:
