@@ -21,10 +21,9 @@ from busy import busy
 from common import WATCHGRAPH, cost_of, cpu_seconds, print_table
 
 import watchgraph
-from watchgraph import STATELESS, Frame, Node, Span, Stamp, VideoWriter
+from watchgraph import STATELESS, Frame, Node, Stamp, VideoWriter
 from watchgraph.running.ray.start import private_ray
-from watchgraph.running.runner import Runner
-from watchgraph.running.work import Work
+from watchgraph.running.work import _PieceRun
 
 RETUNINGS = {"another `sensitivity`": "sensitivity=1.3", "another fuser": "fused.prefer=[crowd]"}
 
@@ -108,7 +107,7 @@ def engine(folder: Path) -> list[dict]:
     per_call = (cost(chain(51), workers=1) - cost(chain(1), workers=1)) / (50 * frames)
     with private_ray(2):
         cost(chain(1))
-        per_segment = (cost(chain(1, 0.2)) - cost(chain(1, 2))) / (2000 - 200)
+        per_segment = (cost(chain(1, 0.8)) - cost(chain(1, 8))) / (500 - 50)
     return [
         {
             "engine, microseconds per node and frame": per_call * 1e6,
@@ -119,17 +118,17 @@ def engine(folder: Path) -> list[dict]:
 
 def warm_up(folder: Path) -> list[dict]:
     """Two runs differ by more than a warm-up costs, so the time of one is split by the frame at hand."""
-    decode, owned = Work._decode, [0.0]
+    decode, owned = _PieceRun._decode, [0.0]
 
-    def timed(work: Work, runner: Runner, span: Span) -> Iterator[tuple[Stamp, Frame]]:
-        last = time.process_time()
-        for at, frame in decode(work, runner, span):
+    def timed(run: _PieceRun) -> Iterator[tuple[Stamp, Frame]]:
+        span, last = run.piece.span, time.process_time()
+        for at, frame in decode(run):
             yield at, frame
             now = time.process_time()
             owned[0] += (now - last) * (span.start <= at.time < span.end)
             last = now
 
-    analyse, segments = Work._analyse, [0.0]
+    analyse, segments = _PieceRun._analyse, [0.0]
 
     def whole(*arguments: object) -> None:
         segments[0] += cpu_seconds(lambda: analyse(*arguments))
@@ -138,7 +137,7 @@ def warm_up(folder: Path) -> list[dict]:
     for graph in ("anomaly", "motion", "tracks"):
         watchgraph.run(graph, busy(5), folder / "out", workers=1, cache=False)
         owned[0] = segments[0] = 0.0
-        with patch.multiple(Work, _decode=timed, _analyse=whole):
+        with patch.multiple(_PieceRun, _decode=timed, _analyse=whole):
             settings = {} if graph == "tracks" else {"clips": False}
             watchgraph.run(graph, busy(720), folder / "out", set=settings, workers=1, cache=False)
         rows.append(

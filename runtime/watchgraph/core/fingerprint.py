@@ -91,7 +91,3 @@ def platform_digest() -> str:
     import cv2
 
     return digest(engine_digest(), [*map(version, _LIBRARIES)], cv2.__version__, platform.machine())
-
-
-def package_digest(name: str) -> str:
-    return digest(module_code(name))

@@ -67,7 +67,7 @@ class OutputFolder:
         staged.parent.mkdir(parents=True, exist_ok=True)
         file.replace(staged)
 
-    def publish(self, folder: Path, *, lasting: Collection[Path] = (), move: bool = True) -> None:
+    def publish(self, folder: Path, *, lasting: Collection[Path] = ()) -> None:
         """Put the files below `folder`, and all that were staged, in the place of the earlier results."""
         for name in _names_below(folder):
             self.stage(name, folder / name)
