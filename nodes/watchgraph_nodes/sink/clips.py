@@ -25,7 +25,7 @@ from watchgraph import (
     moment_text,
     warm_up,
 )
-from watchgraph_nodes.common.draw import ALERT, Painter, draw_label, draw_place
+from watchgraph_nodes.common.draw import ALERT, Painter, draw_label, draw_place, draw_shapes
 from watchgraph_nodes.sink._stems import file_stems
 
 
@@ -67,6 +67,9 @@ class WriteClips(Node):
     size: int = Field(960, ge=0, description="The longer side in pixels at most; 0 for the source's.")
     rate: float = Field(15.0, ge=0, description="Show about this many frames a second at most. 0 is all.")
     trail: float = Field(2.0, ge=0, description="Seconds of each track's past that are drawn.")
+    shapes: dict[str, list[tuple[float, float]]] = Field(
+        {}, description="Zones and lines to draw, by name. The site file gives each camera's."
+    )
 
     def remembers(self) -> Memory:
         # A clip belongs to the piece in which it begins.
@@ -117,7 +120,7 @@ class WriteClips(Node):
         boxes = [
             (
                 time,
-                tracks and (tracks.ids.tobytes(), tracks.boxes.tobytes()),
+                tracks and (tracks.ids.tobytes(), tracks.boxes.tobytes(), tracks.labels.tolist()),
                 detections and detections.boxes.tobytes(),
             )
             for time, tracks, detections in seen
@@ -130,7 +133,7 @@ class WriteClips(Node):
 
     def _write(self, event: Event, span: Span, seen: list[_Seen], path: Path) -> tuple[float, float] | None:
         """Returns the times of the first and last frame."""
-        painter = Painter(self.video.width, self.trail)
+        painter = Painter(self.video.width, self.trail, numbered=False)
         for item in seen:
             painter.add(*item)
         writer, start, end = None, span.start, span.start
@@ -143,6 +146,7 @@ class WriteClips(Node):
                         VideoWriter(path, width, height, self.video.rate, quick=True)
                     )
                     start = at.time
+                draw_shapes(picture, self.shapes.items(), self.video.width, self.video.height)
                 during = event.first.time <= at.time <= event.last.time
                 followed = painter.paint(picture, at.time, event.tracks)
                 # The place is known at the peak only: later, whatever was there may have moved on.

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from watchgraph import Gap, InputError, Node, Reader, Score, SourceFile, Stamp
+from watchgraph import Gap, InputError, Node, Reader, Score, SourceFile, Stamp, Timeline
 from watchgraph_nodes.sink._growing_table import GrowingTable
-from watchgraph_nodes.sink._timeline import Timeline
 
 _REACH_SECONDS = 1.0
 _SAME_FRAME_SECONDS = 1e-4

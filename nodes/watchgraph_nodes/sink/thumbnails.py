@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import STATELESS, Box, Events, InputError, Node, Reader, Span, Stamp
-from watchgraph_nodes.common.draw import Picture, draw_label, draw_place, save_jpeg
+from watchgraph_nodes.common.draw import Picture, draw_label, draw_place, draw_shapes, save_jpeg
 from watchgraph_nodes.sink._stems import file_stems
 
 _SHARE_DECODED = 0.02
@@ -42,6 +42,9 @@ class WriteThumbnails(Node):
         description="If false, decode at most 2% of the footage, highest events first. The others' places "
         "are marked on a dimmed view of the scene.",
     )
+    shapes: dict[str, list[tuple[float, float]]] = Field(
+        {}, description="Zones and lines to draw, by name. The site file gives each camera's."
+    )
 
     def start(self, events: Events) -> None:
         self._events = events
@@ -68,6 +71,7 @@ class WriteThumbnails(Node):
         if is_spared:
             picture = picture // 2
             draw_label(picture, "the place only, not the moment", 0, picture.shape[0])
+        draw_shapes(picture, self.shapes.items(), self.video.width, self.video.height)
         if box:
             draw_place(picture, box, picture.shape[1] / self.video.width, spotlight=True)
         save_jpeg(path, picture)

@@ -12,6 +12,8 @@ def claim_process() -> None:
     """For the command and for workers. In a user's program, the collector must keep seeing every object."""
     global _is_our_process
     _is_our_process = True
+    # Reading records makes many small objects at once, and no cycles.
+    gc.set_threshold(20_000)
 
 
 @contextmanager

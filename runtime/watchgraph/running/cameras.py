@@ -30,37 +30,60 @@ class CameraPlans:
     def check(self, cameras: Collection[str]) -> list[str]:
         """Refuse a rule that none of `cameras` can raise. Returns lines for the summary."""
         check_rules(self._site, cameras)
-        if self._site.rules and not self._takes_rules:
-            return ["The site's rules were not applied: this graph has no param `rules`."]
-        return []
-
-    @cached_property
-    def _takes_rules(self) -> bool:
-        graph = self._graph
-        if isinstance(graph, Graph):
-            return False
-        if isinstance(graph, Mapping):
-            return "rules" in Document.of(Given(graph, "the graph")).params
-        return "rules" in Document.read(find_graph(graph)).params
+        notes = []
+        if self._site.rules and "rules" not in self._params:
+            notes.append("The site's rules were not applied: this graph has no param `rules`.")
+        unaided = [camera for camera in sorted(cameras) if self._lacks_a_detector(camera)]
+        if unaided:
+            where = f" on {', '.join(unaided)}" if len(unaided) < len(cameras) else ""
+            notes.append(
+                f"Objects were not recognised{where}. Add --set detector=MODEL to tell what they are."
+            )
+        return notes
 
     def of(self, camera: str) -> Plan:
-        graph, site = self._graph, self._site
-        if isinstance(graph, Graph) and (site.set or site.camera(camera).set or site.rules):
-            raise UsageError("the site has settings or rules, so give the graph's name: this one is built")
-        overrides = {} if isinstance(graph, Graph) else overrides_for(site, camera, graph, self._typed)
+        graph, overrides = self._graph, self._overrides(camera)
+        key = repr([(name, _plain(given)) for name, given in overrides.items()])
+        if key not in self._made:
+            built = graph if isinstance(graph, Graph) else load_graph(graph, overrides, self._save)
+            self._made[key] = make_plan(built)
+        return self._made[key]
+
+    @cached_property
+    def _params(self) -> dict[str, Given]:
+        if isinstance(self._graph, Graph):
+            return {}
+        if isinstance(self._graph, Mapping):
+            return Document.of(Given(self._graph, "the graph")).params
+        return Document.read(find_graph(self._graph)).params
+
+    def _overrides(self, camera: str) -> dict[str, Any]:
+        site, own = self._site, self._site.camera(camera)
+        if isinstance(self._graph, Graph):
+            if site.set or own.set or site.rules:
+                raise UsageError(
+                    "the site has settings or rules, so give the graph's name: this one is built"
+                )
+            return {}
         try:
-            rules = rules_for(site, camera)
+            offered = {"rules": rules_for(site, camera), "shapes": {**own.zones, **own.lines}}
         except UsageError:
             check_rules(site, [camera])  # It says where the rule stands.
             raise
-        if rules and self._takes_rules:
-            overrides.setdefault("rules", Given(rules, site.where("rules")))
-        key = repr([(name, getattr(given, "value", given)) for name, given in overrides.items()])
-        if key not in self._made:
-            self._made[key] = make_plan(
-                graph if isinstance(graph, Graph) else load_graph(graph, overrides, self._save)
-            )
-        return self._made[key]
+        taken = {name: value for name, value in offered.items() if value and name in self._params}
+        places = {"rules": site.where("rules"), "shapes": site.where("cameras", camera)}
+        given = {name: Given(value, places[name]) for name, value in taken.items()}
+        return given | overrides_for(site, camera, self._graph, self._typed)
+
+    def _lacks_a_detector(self, camera: str) -> bool:
+        params = self._params | {name.lower(): given for name, given in self._overrides(camera).items()}
+        return "detector" in self._params and not any(
+            _plain(params.get(name)) for name in ("detector", "detections")
+        )
+
+
+def _plain(given: Any) -> Any:
+    return given.value if isinstance(given, Given) else given
 
 
 def override_words(overrides: Mapping[str, Any]) -> list[str]:
