@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from watchgraph import Gap, Recording, Results, load_graph
+from watchgraph import Gap, Recording, Results, UsageError, load_graph
 from watchgraph.evaluate.events import evaluate
 from watchgraph.scene import Scene
 from watchgraph.testing import run_node
@@ -79,3 +79,10 @@ def test_a_model_means_what_it_meant():
         True,
         True,
     ]
+
+
+def test_asking_says_to_run_again(results):
+    for ask in (results.find, results.count, results.paths):
+        with pytest.raises(UsageError, match=r"before there was an index of tracks\. Run again"):
+            ask()
+    assert results.near_misses == []

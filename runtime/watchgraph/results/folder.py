@@ -18,7 +18,7 @@ from watchgraph.results.count import count, unseen
 from watchgraph.results.find import Matches
 from watchgraph.results.points import boxes_in, paths_of
 from watchgraph.results.question import Question, parts_of
-from watchgraph.results.rows import Columns, EventRow, EventRows, read_events, read_movement
+from watchgraph.results.rows import Columns, EventRow, EventRows, MovementRow, read_events, read_movement
 
 SitePath = str | PathLike[str] | None
 
@@ -62,8 +62,8 @@ class Results:
         name = "near_misses.csv"
         return read_events(self._listed(name)) if name in self.status.files else EventRows()
 
-    @property
-    def movement(self) -> Columns:
+    @cached_property
+    def movement(self) -> Sequence[MovementRow]:
         """The rows of `movement.csv`: each stretch in which anything moved."""
         return read_movement(self._listed("movement.csv"))
 

@@ -2,10 +2,10 @@
 
 from collections import UserList
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +37,27 @@ class EventRow:
     """Below the results' folder; empty without clips."""
 
 
-class EventRows(UserList[EventRow], dict[str, Any]):  # type: ignore[misc]
+@dataclass(frozen=True)
+class MovementRow:
+    """A row of `movement.csv`."""
+
+    video: str
+    start_s: float
+    end_s: float
+    first_frame: int
+    last_frame: int
+    camera: str
+    start_time: str
+    box: tuple[float, ...] | None
+
+
+class _Rows(UserList[Any], dict[str, Any]):  # type: ignore[misc]
     """A list that is also a dict of its columns, as pandas takes no columns from an empty list."""
 
+    kind: ClassVar[type]
+
     def keys(self) -> list[str]:  # type: ignore[override]
-        return [field.name for field in fields(EventRow)]
+        return list(self.kind.__annotations__)
 
     def items(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
         return ((name, self[name]) for name in self.keys())
@@ -49,43 +65,46 @@ class EventRows(UserList[EventRow], dict[str, Any]):  # type: ignore[misc]
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return super().__getitem__(key)
-        kind = EventRow.__annotations__[key]
+        kind = self.kind.__annotations__[key]
         return np.fromiter((getattr(row, key) for row in self), kind if kind in (int, float) else object)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
 
+class EventRows(_Rows):
+    kind = EventRow
+
+
+class MovementRows(_Rows):
+    kind = MovementRow
+
+
 def read_events(path: Path) -> Sequence[EventRow]:
-    plain = {field.name: field.type for field in fields(EventRow) if field.type in (str, int, float)}
-    columns: dict[str, Any] = plain | {"tracks": str} | dict.fromkeys("xywh", float)
-    table = read_table(path, columns, optional=_MAY_BE_BLANK, others=float, strict=True).columns
-    rows = (
-        dict(zip(table, row, strict=True))
-        for row in zip(*map(np.ndarray.tolist, table.values()), strict=True)
-    )
     events = [
         EventRow(
-            **{name: row[name] for name in plain},
-            box=None if np.isnan(row["x"]) else tuple(row[side] for side in "xywh"),
+            **values,
             tracks=tuple(map(int, row["tracks"].split())),
             shares={key.removeprefix("share_"): row[key] for key in row if key.startswith("share_")},
         )
-        for row in rows
+        for values, row in _read(path, EventRow, tracks=str)
     ]
     return events or EventRows()
 
 
-def read_movement(path: Path) -> Columns:
-    columns: dict[str, type] = {
-        "video": str,
-        "start_s": float,
-        "end_s": float,
-        "first_frame": int,
-        "last_frame": int,
-    }
-    columns |= {"camera": str, "start_time": str} | dict.fromkeys("xywh", float)
-    return read_table(path, columns, optional=_MAY_BE_BLANK, strict=True).columns
+def read_movement(path: Path) -> Sequence[MovementRow]:
+    return [MovementRow(**values) for values, _ in _read(path, MovementRow)] or MovementRows()
+
+
+def _read(path: Path, kind: type, **more: type) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """For each row, the plain fields of `kind` with its box, and all the cells."""
+    plain = {name: hint for name, hint in kind.__annotations__.items() if hint in (str, int, float)}
+    columns = plain | more | dict.fromkeys("xywh", float)
+    table = read_table(path, columns, optional=_MAY_BE_BLANK, others=float, strict=True).columns
+    for cells in zip(*map(np.ndarray.tolist, table.values()), strict=True):
+        row = dict(zip(table, cells, strict=True))
+        box = None if np.isnan(row["x"]) else tuple(row[side] for side in "xywh")
+        yield {name: row[name] for name in plain} | {"box": box}, row
 
 
 def iso_times(clock: NDArray[Any], utc_offset: NDArray[Any], unit: Any = "ms") -> NDArray[np.object_]:
