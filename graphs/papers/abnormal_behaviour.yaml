@@ -13,7 +13,7 @@ nodes:
   tracks:     {use: track.classes, from: {tracks: followed, census: census}}
   flow:       {use: motion.flow, from: gray}
 
-  routes:     {use: route.spline, from: tracks}
+  routes:     {use: route.spline, from: tracks, pedestrians_only: true}
   sample:     {use: route.sample, from: routes}
   dictionary: {use: route.dictionary, from: sample}
   view:       {use: model.view, from: gray, when: "${model}"}
@@ -23,6 +23,7 @@ nodes:
     use: route.residual
     from: {tracks: tracks, routes: routes, dictionary: learned.routes or dictionary}
     eta: 0.03
+  fallback:   {use: route.note, from: learned.routes or dictionary}
   sectors:    {use: route.sectors, from: residual}
 
   fused:      {use: score.paper_fusion, from: {tracks: sectors, flow: flow}, residual_weight: 0.35}

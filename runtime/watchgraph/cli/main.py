@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from watchgraph.cli import asking, reviewing
+from watchgraph.cli import asking, live, reviewing
 from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.startup import claim_process, importing
 
@@ -63,11 +63,20 @@ def _options(
 
 
 @app.command()
-def demo(output: Output = Path("watchgraph-demo")) -> None:
+def demo(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")
+    ] = None,
+    as_camera: Annotated[
+        bool, typer.Option("--live", help="Play the scene as a camera, and watch it live.")
+    ] = False,
+) -> None:
     """Render a short scene, and find the scuffle and the runner in it."""
+    if as_camera:
+        raise typer.Exit(live.demo_live(output or Path("watchgraph-demo-live")))
     from watchgraph.cli.running import run_demo
 
-    raise typer.Exit(run_demo(output))
+    raise typer.Exit(run_demo(output or Path("watchgraph-demo")))
 
 
 @app.command()
@@ -125,6 +134,7 @@ def run(
     raise typer.Exit(run_and_summarise(graph, inputs, output, **options, **selection, **settings))
 
 
+app.command()(live.live)
 app.command()(asking.find)
 app.command()(asking.count)
 app.command()(reviewing.review)
