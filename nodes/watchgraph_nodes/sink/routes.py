@@ -1,13 +1,17 @@
 """A picture of where things went."""
 
+import hashlib
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Events, Node, Stamp, Tracks
+from watchgraph import Events, Node, Span, Stamp, Tracks
 from watchgraph_nodes.common.draw import ALERT, WHITE, Ink, draw_path, feet, save_jpeg
 from watchgraph_nodes.sink.thumbnails import picture_at
 
@@ -63,16 +67,23 @@ class DrawRoutes(Node):
         traffic = np.log1p((self._traffic + self._layer) / 255)
         if not (traffic.any() or self._alerts.any()):
             return RoutesPicture("")
-        scene = picture_at(self.reader, 0.0, self.size)
+        file = self.video.files[0]
+        time = max(file.begin, file.offset)
+        drawn = hashlib.sha256(traffic.tobytes() + self._alerts.tobytes()).hexdigest()
+        self.cached_output(
+            "routes.jpg", file, Span(time, time + 1e-3), drawn, partial(self._write, time, traffic)
+        )
+        return RoutesPicture(f"{file.folder}/routes.jpg")
+
+    def _write(self, time: float, traffic: NDArray[np.float32], path: Path) -> None:
+        scene = picture_at(self.reader, time, self.size)
         picture = np.zeros((*traffic.shape, 3), np.uint8) if scene is None else scene // 2
         brightness = np.sqrt(traffic / max(traffic.max(), math.log(2)))
         for cover, ink in ((brightness, _ORDINARY), (self._alerts / 255, ALERT)):
             drawn = np.nonzero(cover)
             share = cover[drawn][:, None]
             picture[drawn] = picture[drawn] * (1 - share) + np.array(ink) * share
-        file = self.video.files[0]
-        save_jpeg(self.output_path("routes.jpg", file), picture)
-        return RoutesPicture(f"{file.folder}/routes.jpg")
+        save_jpeg(path, picture)
 
     def _involved(self, time: float) -> set[int]:
         while self._events and self._events[0].last.time < time - _STEP_SECONDS:

@@ -14,6 +14,7 @@ from watchgraph.core.tables import read_table
 from watchgraph.evaluate import Evaluation, Row
 from watchgraph.evaluate.plot import line_plot
 from watchgraph.results.folder import Results
+from watchgraph.results.marks import CONFIRMED, MARKS_FILE, VERDICTS
 
 NEAR, EARLY = 15, 60
 """An event catches a label if they come within NEAR frames and it starts at most EARLY frames before it."""
@@ -28,8 +29,16 @@ class Interval(NamedTuple):
     def catches(self, label: "Interval") -> bool:
         return label.first - EARLY <= self.first <= label.last + NEAR and self.last >= label.first - NEAR
 
+    def overlap(self, other: "Interval") -> float:
+        """The share of the frames of either that are in both."""
+        shared = min(self.last, other.last) - max(self.first, other.first) + 1
+        return max(0, shared) / (max(self.last, other.last) - min(self.first, other.first) + 1)
+
     def shifted(self, frames: int) -> "Interval":
         return Interval(self.first + frames, self.last + frames, self.kind)
+
+
+ByVideo = dict[str, list[Interval]]
 
 
 @dataclass
@@ -45,6 +54,18 @@ class _Video:
     all_labels: list[Interval] = field(repr=False)
     all_events: list[Interval] = field(repr=False)
     """Of the whole recording, since an event may run on into the next file."""
+    rejected: list[Interval] | None = field(repr=False)
+    """What a reviewer marked as false in the whole recording, if the truth is a reviewer's marks."""
+
+    def is_false(self, event: Interval) -> bool | None:
+        """`None` for an event that the reviewer has not marked."""
+        if self.rejected is None:
+            return not any(map(event.catches, self.all_labels))
+        if max(map(event.overlap, self.rejected), default=0) > max(
+            map(event.overlap, self.all_labels), default=0
+        ):
+            return True
+        return False if any(map(event.catches, self.all_labels)) else None
 
     def within(self, intervals: list[Interval]) -> NDArray[np.bool_]:
         inside = np.zeros(len(self.frames), bool)
@@ -54,9 +75,18 @@ class _Video:
 
 
 def evaluate(results: Results, truth: Path) -> Evaluation:
-    """`truth` is a table of `video,first_frame,last_frame,label`, or a folder that holds `labels.csv`."""
-    labels, notes = _read_labels(truth / "labels.csv" if truth.is_dir() else truth, results.videos)
-    videos = _gather(results, labels)
+    """`truth` is a table of `video,first_frame,last_frame,label`, or a folder that holds `labels.csv`.
+
+    The `marks.csv` of `watchgraph review` will do for either.
+    """
+    if truth.is_dir():
+        truth /= (
+            MARKS_FILE
+            if (truth / MARKS_FILE).exists() and not (truth / "labels.csv").exists()
+            else "labels.csv"
+        )
+    labels, rejected, notes = _read_labels(truth, results.videos)
+    videos = _gather(results, labels, rejected)
     if not any(len(video.frames) for video in videos):
         raise UsageError(f"{results.folder}: this run read no footage, so there is nothing to evaluate.")
     notes += [note for video in videos if (note := _unread(video))]
@@ -72,17 +102,18 @@ def evaluate(results: Results, truth: Path) -> Evaluation:
     }
     tables["Events"].append(_events_row("all", videos))
     if not curves:
-        return Evaluation(tables, [*notes, "An AUC needs both labelled and normal frames."])
+        return Evaluation(tables, [*notes, "An AUC needs scores, and both labelled and normal frames."])
     lines = {f"{term} (AUC {_area(curve)})": _thinned(*curve) for term, curve in curves.items()}
     plot = line_plot(lines, "ROC over all frames", "false-alarm rate", "share of labelled frames found")
     return Evaluation(tables, notes, {"roc.svg": plot})
 
 
-def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[Interval]], list[str]]:
+def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[ByVideo, ByVideo | None, list[str]]:
+    """The incidents, what was marked as false if the file holds marks, and notes."""
     table = read_table(
         path,
-        {"video": str, "first_frame": int, "last_frame": int, "label": str},
-        optional=["label"],
+        {"video": str, "first_frame": int, "last_frame": int, "label": str, "verdict": str},
+        optional=["label", "verdict"],
         aliases={
             "video": ["file", "filename"],
             "first_frame": ["start_frame"],
@@ -99,6 +130,16 @@ def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[
             by_name.setdefault(spelling, []).append(video.name)
     by_name |= {_plain(video.name): [video.name] for video in videos}
     labels: dict[str, list[Interval]] = {video.name: [] for video in videos}
+    rejected: ByVideo | None = None
+    notes = []
+    verdicts = [verdict.lower() for verdict in table.columns.get("verdict", ())]
+    # A table of labels may have a column of that name, or a fifth column, for its own ends.
+    if set(verdicts) & set(VERDICTS) or (path.name == MARKS_FILE and "verdict" in table):
+        table.refuse(~np.isin(verdicts, VERDICTS), "the verdict must be confirmed or false.")
+        rejected = {video.name: [] for video in videos}
+        notes.append(
+            "An event is false only if it was marked so. For frames, all but the confirmed count as normal."
+        )
     strangers = []
     for row, typed in enumerate(table["video"]):
         names = [typed] if typed in labels else by_name.get(_plain(typed), [])
@@ -108,13 +149,14 @@ def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[
         if not names:
             strangers.append(typed)
         elif kind != NORMAL:
-            labels[names[0]].append(
+            among = labels if rejected is None or verdicts[row] == CONFIRMED else rejected
+            among[names[0]].append(
                 Interval(int(table["first_frame"][row]), int(table["last_frame"][row]), kind)
             )
     if not len(table):
-        return labels, [f"{path} holds no labels, so all footage counts as normal."]
+        return labels, rejected, [f"{path} holds no labels, so all footage counts as normal."]
     if not strangers:
-        return labels, []
+        return labels, rejected, notes
     if len(strangers) == len(table):
         raise UsageError(
             f"{path}: no label names a video of this run. The first is for '{strangers[0]}', "
@@ -122,7 +164,8 @@ def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[dict[str, list[
         )
     named = list(dict.fromkeys(strangers))
     listed = ", ".join(named[:5]) + ", ..." * (len(named) > 5)
-    return labels, [f"Labels are left out for {len(named)} video(s) that are not in this run: {listed}"]
+    notes.append(f"Labels are left out for {len(named)} video(s) that are not in this run: {listed}")
+    return labels, rejected, notes
 
 
 def _plain(text: str) -> str:
@@ -136,36 +179,40 @@ def _spellings(path: str) -> set[str]:
     return {str(spelling) for end in ends for spelling in (end, end.with_suffix(""))}
 
 
-def _gather(results: Results, labels: dict[str, list[Interval]]) -> list[_Video]:
-    events: dict[str, list[Interval]] = {video.name: [] for video in results.videos}
+def _gather(results: Results, labels: ByVideo, rejected: ByVideo | None) -> list[_Video]:
+    events: ByVideo = {video.name: [] for video in results.videos}
     for event in results.events:
         events[event.video].append(Interval(event.first_frame, event.last_frame, event.kind))
     videos = []
-    recordings: dict[str, tuple[int, list[Interval], list[Interval]]] = {}
+    recordings: dict[str, tuple[int, list[list[Interval]]]] = {}
     for status in results.videos:
-        columns = _scores(results, status)
+        columns = _scores(results, status, are_needed=rejected is None)
         frames, times = columns.pop("frame").astype(np.int64), columns.pop("time_s")
-        read = np.isfinite(columns["score"])
+        read = np.isfinite(columns.get("score", times))
         seconds = np.gradient(times)[read].sum() if len(times) > 1 else 0.0
         recording = status.recording if len(frames) and status.recording else status.name + "\0"
-        base, all_labels, all_events = recordings.get(recording, (0, [], []))
-        own = [[each.shifted(base) for each in source[status.name]] for source in (labels, events)]
-        all_labels += own[0]
-        all_events += own[1]
-        recordings[recording] = base + int(frames.max(initial=-1)) + 1, all_labels, all_events
+        base, whole = recordings.get(recording, (0, [[], [], []]))
+        sources = labels, events, rejected or {}
+        own = [[each.shifted(base) for each in source.get(status.name, ())] for source in sources]
+        for so_far, more in zip(whole, own, strict=True):
+            so_far += more
+        recordings[recording] = base + int(frames.max(initial=-1)) + 1, whole
         scores = {term: np.nan_to_num(values[read]) for term, values in columns.items()}
-        videos.append(
-            _Video(status, base + frames[read], scores, seconds, own[0], own[1], all_labels, all_events)
-        )
+        intervals = own[0], own[1], whole[0], whole[1], None if rejected is None else whole[2]
+        videos.append(_Video(status, base + frames[read], scores, seconds, *intervals))
     return videos
 
 
-def _scores(results: Results, video: VideoStatus) -> dict[str, NDArray[Any]]:
+def _scores(results: Results, video: VideoStatus, are_needed: bool) -> dict[str, NDArray[Any]]:
     if video.status == "failed" or not video.frames:
-        return {name: np.zeros(0) for name in ("frame", "time_s", "score")}
-    if not (path := results.folder_of(video) / "scores.csv").exists():
+        return {name: np.zeros(0) for name in ("frame", "time_s")}
+    if (path := results.folder_of(video) / "scores.csv").exists():
+        return dict(results.scores(video))
+    if are_needed:
         raise UsageError(f"{path} is missing. Evaluate a run of a graph that writes scores, such as anomaly.")
-    return dict(results.scores(video))
+    step = video.duration_s / video.frames
+    frames = round(video.begin_s / step) + np.arange(video.frames)
+    return {"frame": frames, "time_s": frames * step}
 
 
 def _unread(video: _Video) -> str:
@@ -180,7 +227,8 @@ def _unread(video: _Video) -> str:
 
 def _events_row(name: str, videos: list[_Video]) -> Row:
     caught = sum(any(e.catches(label) for e in v.all_events) for v in videos for label in v.labels)
-    false = sum(not any(map(event.catches, v.all_labels)) for v in videos for event in v.events)
+    verdicts = [video.is_false(event) for video in videos for event in video.events]
+    false = verdicts.count(True)
     labelled = np.concatenate([video.within(video.labels) for video in videos])
     raised = np.concatenate([video.within(video.all_events) for video in videos])
     return {
@@ -192,6 +240,7 @@ def _events_row(name: str, videos: list[_Video]) -> Row:
         "caught": caught,
         "false events": false,
         "false per hour": _share(3600 * false, sum(video.seconds for video in videos), digits=1),
+        **({} if videos[0].rejected is None else {"not marked": verdicts.count(None)}),
     }
 
 
@@ -217,6 +266,8 @@ Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def _frame_roc(videos: list[_Video], term: str) -> Curve | None:
+    if not any(term in video.scores for video in videos):
+        return None
     labelled = np.concatenate([video.within(video.labels) for video in videos])
     return _roc(labelled, np.concatenate([v.scores.get(term, np.zeros(len(v.frames))) for v in videos]))
 

@@ -10,8 +10,9 @@ from typing import Any
 from watchgraph.core.account import VideoStatus
 from watchgraph.core.errors import UsageError
 from watchgraph.results.folder import EventRow, Results
+from watchgraph.review.findings import FORMAT, Card, Findings
 from watchgraph.review.page import lane_of, zero_of
-from watchgraph.review.report import FORMAT, Card, Findings, Report
+from watchgraph.review.report import Report
 
 _MOST_SCORE_ROWS = 1_000_000
 """Read for the timelines of results without `report.json`. More would keep the page waiting."""

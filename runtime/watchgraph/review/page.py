@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from watchgraph.core.account import Stretch, VideoStatus, totals
 from watchgraph.core.status import RunStatus
 from watchgraph.core.times import length_text, offset_text, wall_seconds
+from watchgraph.review.findings import Findings, link
 from watchgraph.review.lanes import Lane, LaneKey, lane_key
-from watchgraph.review.report import Findings, link
 
 
 class _Loss(NamedTuple):

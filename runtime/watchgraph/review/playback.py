@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
 from itertools import chain, pairwise
 from threading import Lock
 
@@ -26,6 +25,7 @@ from watchgraph.store.cache import Cache
 
 PLAYED_SIZE = 1280
 _MOST_RATE = 30.0
+_MOST_OPENED = 16
 _TICK = Fraction(1, 90000)
 _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000", "flush_packets": "1"}
 # The page names this profile to the browser before it has seen a byte.
@@ -33,23 +33,19 @@ _ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "profile
 
 _scanning = Lock()
 """A scan listens to FFmpeg's log, of which a process has one."""
-
-
-@lru_cache(16)
-def _kept_scan(file: SourceFile) -> FileScan:
-    """The run has scanned it, which spares reading a long file through before it plays."""
-    try:
-        return cached_scan(Cache.of_user(), file)
-    except (OSError, OutputError):
-        return scan_file(file)
+_opened: dict[tuple[str, str, float], tuple[SourceFile, FileScan]] = {}
 
 
 def scanned(video: VideoStatus, site: Site) -> tuple[SourceFile, FileScan]:
     """The whole file, or an `InputError` that says why it cannot be read."""
     try:
-        file = source_of(video, site)
         with _scanning:
-            scan = _kept_scan(file)
+            file = source_of(video, site)
+            # The run has scanned it, which spares reading a long file through before it plays.
+            try:
+                scan = cached_scan(Cache.of_user(), file)
+            except (OSError, OutputError):
+                scan = scan_file(file)
     except InputError as error:
         raise InputError(f"{video.path}: {error}") from error
     if not len(scan.times):
@@ -58,7 +54,11 @@ def scanned(video: VideoStatus, site: Site) -> tuple[SourceFile, FileScan]:
 
 
 def _reader(video: VideoStatus, site: Site) -> tuple[Reader, FileScan]:
-    file, scan = scanned(video, site)
+    # A live camera's newest file grows.
+    key = video.path, video.name, video.duration_s
+    file, scan = _opened[key] = _opened.pop(key, None) or scanned(video, site)
+    for old in list(_opened)[:-_MOST_OPENED]:
+        _opened.pop(old, None)
     rate = 1 / usual_step(scan.times, 1.0)
     return Reader(Recording(video.width, video.height, rate, (file,)), lambda _: scan), scan
 

@@ -1,105 +1,20 @@
-"""What a run found, gathered for the page. It is kept as `report.json`, from which the server draws."""
+"""Gathering a run's results for the page."""
 
-import json
-import os
 from bisect import insort
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import quote
 
 import numpy as np
 
-from watchgraph.core.events import Event, Events
+from watchgraph.core.events import Events
 from watchgraph.core.recording import Recording
 from watchgraph.core.score_timeline import Timeline
 from watchgraph.core.status import RunStatus
-from watchgraph.review.lanes import LaneKey, Lanes, lane_key, lane_span, lane_time
+from watchgraph.review.findings import Card, Findings, link
+from watchgraph.review.lanes import Lanes, lane_key, lane_span, lane_time
 
-FORMAT = 1
 MOST_EVENTS = 5000
 MOST_NEAR_MISSES = 5
-
-
-def link(path: str) -> str:
-    return quote(os.fsencode(path))
-
-
-@dataclass
-class Card:
-    """An event or a near miss."""
-
-    lane: LaneKey
-    start: float
-    end: float
-    """On the lane."""
-    video: str
-    start_s: float
-    first_frame: int
-    last_frame: int
-    """As in `events.csv`."""
-    kind: str
-    score: float
-    reason: str
-    shares: dict[str, float]
-    box: list[float] | None
-    tracks: list[int]
-    peak: float
-    near_miss: bool = False
-    thumbnail: str = ""
-    clip: str = ""
-    clip_span: tuple[float, float] | None = None
-
-    @classmethod
-    def of(cls, event: Event, rate: float, near_miss: bool = False) -> Self:
-        first, last, file = event.first, event.last, event.first.file
-        start, end = lane_span(event)
-        frames = last.frame - first.frame if last.file == file else round((end - start) * rate)
-        return cls(
-            lane_key(file.start_time, file.camera, file.name),
-            start,
-            end,
-            file.name,
-            round(first.time - file.offset, 3),
-            int(first.frame),
-            int(first.frame + frames),
-            event.kind,
-            round(float(event.score), 4),
-            event.reason,
-            {term: round(float(share), 3) for term, share in event.shares.items()},
-            [round(float(side)) for side in event.box] if event.box else None,
-            [int(track) for track in event.tracks],
-            lane_time(file, event.peak.time),
-            near_miss,
-        )
-
-    @property
-    def id(self) -> str:
-        return f"{self.video}|{self.start_s}|{self.kind}|{self.tracks[:3]}|{self.box}"
-
-
-@dataclass
-class Findings:
-    """All that the page shows and `run.json` does not hold."""
-
-    cards: list[Card]
-    """The highest events, then the highest near misses."""
-    event_count: int | None
-    """`None` if the run did not look for events."""
-    lanes: dict[LaneKey, dict[str, Any]]
-    movement: str = ""
-    graph_svg: str = field(default="", repr=False)
-
-    def to_json(self) -> str:
-        lists = {"cards": [vars(card) for card in self.cards], "lanes": list(self.lanes.items())}
-        return json.dumps({"format": FORMAT, **vars(self), **lists}, separators=(",", ":"))
-
-    @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> Self:
-        cards = [Card(**card | {"lane": tuple(card["lane"])}) for card in content["cards"]]
-        lanes = {(clock, name): lane for (clock, name), lane in content["lanes"]}
-        return cls(cards, content["event_count"], lanes, content["movement"], content["graph_svg"])
 
 
 class Report:

@@ -9,7 +9,7 @@ from watchgraph.results.find import Matches
 from watchgraph.results.folder import Results
 from watchgraph.results.question import Question
 from watchgraph.results.rows import Columns
-from watchgraph.review.report import link
+from watchgraph.review.findings import link
 
 _SHOWN = ("video", "track", "label", "class_name", "color", "start_s", "seconds")
 

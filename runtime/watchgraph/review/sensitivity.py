@@ -9,9 +9,10 @@ import numpy as np
 
 from watchgraph.core.errors import UsageError
 from watchgraph.results.folder import Results
-from watchgraph.review.marks import VERDICTS, Mark
+from watchgraph.results.marks import VERDICTS, Mark
+from watchgraph.review.findings import Card
+from watchgraph.review.marking import lane_of_mark
 from watchgraph.review.page import lane_of, zero_of
-from watchgraph.review.report import Card
 
 _STEPS = (0.25, 0.5, 0.7, 1.0, 1.5, 2.0, 4.0)
 _NOTES = {
@@ -61,7 +62,7 @@ def _scores_during(results: Results, mark: Mark) -> Iterator[tuple[float, float]
     start, end = mark.span
     for video in results.videos:
         if (
-            lane_of(video) == mark.lane
+            lane_of(video) == lane_of_mark(mark)
             and -video.duration_s <= zero_of(video) + video.begin_s - start <= end - start
         ):
             with suppress(UsageError):

@@ -24,10 +24,12 @@ from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.labels import COLORS, LABELS
 from watchgraph.core.site import Site
 from watchgraph.results.folder import Results
-from watchgraph.review import marks, playback, search
+from watchgraph.results.marks import MARKS_FILE, read_marks, write_marks
+from watchgraph.review import playback, search
 from watchgraph.review.export import export
 from watchgraph.review.folder import Snapshot
 from watchgraph.review.guard import Guard
+from watchgraph.review.marking import lane_of_mark, mark_of, match
 from watchgraph.review.page import lane_of, render
 from watchgraph.review.sensitivity import sensitivity_table
 from watchgraph.review.site_edit import camera_for, claimed_by, save_entries
@@ -147,10 +149,15 @@ class Review:
         return self.site()
 
     def marks(self) -> dict[str, Any]:
-        now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
-        cards = marks.match(kept, now.findings.cards)
+        now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
+        cards = match(kept, now.findings.cards)
         listed = [
-            {"event": cards[i].id if i in cards else None, "lane": mark.lane, "span": mark.span, **vars(mark)}
+            {
+                "event": cards[i].id if i in cards else None,
+                "lane": lane_of_mark(mark),
+                "span": mark.span,
+                **vars(mark),
+            }
             for i, mark in enumerate(kept)
         ]
         return {"marks": listed}
@@ -158,21 +165,21 @@ class Review:
     def mark(self, event: str, verdict: Literal["confirmed", "false", ""], note: str = "") -> dict[str, Any]:
         """No verdict takes the mark away."""
         with self._lock:
-            now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
+            now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
             card = next((card for card in now.findings.cards if card.id == event), None)
             if card is None:
                 raise UsageError("a later run has replaced this event. Reload the page.")
-            old = [i for i, matched in marks.match(kept, now.findings.cards).items() if matched.id == event]
+            old = [i for i, matched in match(kept, now.findings.cards).items() if matched.id == event]
             others = kept.pop(old[0]).others if old else {}
             if verdict:
-                kept.append(marks.Mark.of(card, now.video(card.video), verdict, note.strip()))
+                kept.append(mark_of(card, now.video(card.video), verdict, note.strip()))
                 kept[-1].others = others
-            marks.write_marks(self._own / marks.MARKS_FILE, kept)
+            write_marks(self._own / MARKS_FILE, kept)
             return self.marks()
 
     def sensitivity(self) -> dict[str, Any] | None:
-        now, kept = self.snapshot, marks.read_marks(self._own / marks.MARKS_FILE)
-        return sensitivity_table(now.results, kept, marks.match(kept, now.findings.cards))
+        now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
+        return sensitivity_table(now.results, kept, match(kept, now.findings.cards))
 
     def export(self, camera: str, start: str, end: str) -> dict[str, Any]:
         done = export(self.snapshot.results.status, camera, start, end, self._own / "exports")

@@ -29,7 +29,10 @@ function stepMovement(by) {
   const cursor = state.lane && !isPreview && { lane: state.lane, start: state.time };
   // While one camera plays, the cursor passes the others' movements without showing them.
   const isNext = (move) => {
-    const from = state.move && (by < 0 || move.lane !== state.lane || state.time < state.move.start) ? state.move : cursor;
+    const from =
+      state.move && (by < 0 || move.lane !== state.lane || state.time < state.move.start)
+        ? state.move
+        : cursor;
     return !from || by * byTime(move, from) > 0;
   };
   const found = by > 0 ? moves.findIndex(isNext) : moves.findLastIndex(isNext);
@@ -67,7 +70,8 @@ addEventListener("keydown", (press) => {
   if (press.ctrlKey || press.metaKey || press.altKey || target.matches("input, select")) return;
   if (name === "Enter" && !target.matches(".card")) return;
   if (name === " " && target.matches("button, summary, video")) return;
-  if (name.startsWith("Arrow") && (!events.length || $("events").hidden || target.matches("video, .graph"))) return;
+  if (name.startsWith("Arrow") && (!events.length || $("events").hidden || target.matches("video, .graph")))
+    return;
   if (!Object.hasOwn(shortcuts, name)) return;
   press.preventDefault();
   shortcuts[name](press);
@@ -103,7 +107,7 @@ player.addEventListener("play", enableSteps);
 
 function showData() {
   $("next-movement").hidden = !lanes.some((lane) => lane.movement.length);
-  resetRanges();
+  fitFilters();
   drawLegend();
   if (filters.order.value === "time") listInOrder();
   applyFilters();

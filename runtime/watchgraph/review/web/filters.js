@@ -7,8 +7,8 @@ const offsetSeconds = (text) => text.split(":").reduce((sum, part) => sum * 60 +
 // The typed times, for lanes like this one. "To" includes all of the second that it names.
 function typedTimes(lane) {
   const seconds = (text) => (lane.clock ? Date.parse(`${text}Z`) / 1000 : offsetSeconds(text));
-  const [from, to] = timeInputs(lane).map(({ value, defaultValue, validity }) =>
-    !value || !validity.valid || seconds(value) === seconds(defaultValue) ? null : seconds(value),
+  const [from, to] = timeInputs(lane).map((input) =>
+    isUntouched(input) || !input.validity.valid ? null : seconds(input.value),
   );
   return [from ?? -Infinity, to === null ? Infinity : to + (Number.isInteger(to) ? 0.9999 : 0)];
 }
@@ -44,7 +44,8 @@ function zoom(lane, from, to) {
 
 function zoomOut() {
   for (const lane of lanes) delete lane.zoom;
-  for (const input of [true, false].flatMap((clock) => timeInputs({ clock }))) input.value = input.defaultValue;
+  for (const input of [true, false].flatMap((clock) => timeInputs({ clock })))
+    input.value = input.defaultValue;
   applyFilters();
 }
 
@@ -67,6 +68,7 @@ function applyFilters() {
   $("reset").hidden = state.shown.length === events.length && !narrowed;
   $("list").hidden = !shown;
   $("near-misses").hidden = state.shown.length === shown;
+  if (!shown) $("near-misses").open = true;
   $("empty").hidden = Boolean(shown);
   if (!shown) $("empty").replaceChildren(...whyEmpty(all).map((line) => make("p", {}, line)));
   filters.least.value = filters.score.valueAsNumber.toFixed(2);
@@ -81,7 +83,10 @@ function showFirst() {
   if (state.shown.length) return showEvent(state.shown[0], { preview: true });
   if (!lanes.some((lane) => lane.files.length)) return;
   const moved = $("next-movement").hidden ? "" : ", or press M for the next movement";
-  showWords(events.length ? "No event matches" : "No events", `Click the timeline to play any moment${moved}.`);
+  showWords(
+    events.length ? "No event matches" : "No events",
+    `Click the timeline to play any moment${moved}.`,
+  );
 }
 
 const MOST_LANES_EXPLAINED = 8;
@@ -97,9 +102,13 @@ function whyEmpty(eventCount) {
     const [[lane]] = chosen;
     const alike = chosen.map(([other]) => other).filter((other) => other.clock === lane.clock);
     const [from, to] = [least(alike.map(({ start }) => start)), most(alike.map(({ end }) => end))];
-    return [`These times are out of range: the footage runs from ${timeText(lane, from)} to ${timeText(lane, to)}.`];
+    return [
+      `These times are out of range: the footage runs from ${timeText(lane, from)} to ${timeText(lane, to)}.`,
+    ];
   }
-  const accounts = chosen.filter((pair) => pair[0].clock || inRange.includes(pair)).map((pair) => accountOf(...pair));
+  const accounts = chosen
+    .filter((pair) => pair[0].clock || inRange.includes(pair))
+    .map((pair) => accountOf(...pair));
   const lines = accounts.filter(({ lost }) => lost.length).map(({ text }) => text);
   const none = eventCount ? "No event matches." : "No events.";
   if (!lines.length) return [`${none} All of this time was analysed.`];
@@ -120,38 +129,53 @@ function accountOf(lane, [from, to]) {
   for (const { start, end, state } of lane.holes) seconds[state] = (seconds[state] ?? 0) + shared(start, end);
   const analysed = to - from - Object.values(seconds).reduce((a, b) => a + b);
   // "To" runs on to the end of its second, which may be past the last frame.
-  const lost = Object.entries(seconds).filter(([state, length]) => length > (state === "out of range" ? 1 : 0.05));
+  const lost = Object.entries(seconds).filter(
+    ([state, length]) => length > (state === "out of range" ? 1 : 0.05),
+  );
   const parts = [...(analysed > 0.05 ? [["analysed", analysed]] : []), ...lost];
   const text = `${lane.name}: ${parts.map(([state, length]) => `${lengthText(length)} ${state}`).join(", ")}`;
   return { analysed, lost, text };
 }
 
+// A date field leaves out seconds that are zero.
+const isUntouched = ({ value, defaultValue = "" }) =>
+  ["", defaultValue, defaultValue.replace(/:00$/, "")].includes(value.trim());
+
 // An empty date field does nothing until every part of it is typed, so the fields start at the footage's ends.
-function resetRanges() {
-  const follow = (input, value) => {
-    const untouched = [input.defaultValue, input.defaultValue.replace(/:00$/, "")].includes(input.value);
+function offerClockRange(...inputs) {
+  if (!Number.isFinite(clockStart)) return;
+  [clockStart, Math.ceil(clockEnd)].map(isoText).forEach((value, end) => {
+    const input = inputs[end];
+    if (input.defaultValue === value) return;
+    const follows = isUntouched(input);
     input.defaultValue = value;
-    if (untouched) input.value = value;
-  };
-  if (Number.isFinite(clockStart)) {
-    follow(filters.clockFrom, isoText(clockStart));
-    follow(filters.clockTo, isoText(Math.ceil(clockEnd)));
-  }
+    if (follows) input.value = value;
+  });
+}
+
+function fitFilters() {
+  offerClockRange(filters.clockFrom, filters.clockTo);
   const scores = events.filter((event) => !event.near_miss).map(({ score }) => Number(score.toFixed(2)));
   const atLowest = filters.score.value === filters.score.min;
-  if (scores.length) Object.assign(filters.score, { min: least(scores), max: most(scores), defaultValue: least(scores) });
+  if (scores.length)
+    Object.assign(filters.score, { min: least(scores), max: most(scores), defaultValue: least(scores) });
   if (atLowest) filters.score.value = filters.score.min;
   const offered = {
     kind: new Set(events.map(({ kind }) => kind)),
     camera: new Set(lanes.map(({ camera }) => camera)),
   };
   for (const [name, values] of Object.entries(offered)) {
-    offer(filters[name], [...values].sort(), "All", name === "kind" ? (kind) => kind.replaceAll("_", " ") : String);
+    offer(
+      filters[name],
+      [...values].sort(),
+      "All",
+      name === "kind" ? (kind) => kind.replaceAll("_", " ") : String,
+    );
   }
   const wanted = {
     kind: events.length,
     camera: offered.camera.size > 1,
-    score: scores.length,
+    score: least(scores) < most(scores),
     order: events.length,
     words: events.length,
     mark: served && events.length,

@@ -5,7 +5,7 @@ const TICK_SECONDS = [
   1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
 ].concat([1, 2, 7, 14, 30, 90, 365, 3650].map((days) => days * 86400));
 const HOLE_LOOKS = {
-  "not recorded": { ink: "soft", ground: "panel", stripe: 1 },
+  "not recorded": { ink: "faint", ground: "panel", stripe: 1 },
   blind: { ink: "blind", ground: "blind-ground", stripe: 3 },
   unreadable: { ink: "warn", ground: "warn-ground", stripe: 4 },
 };
@@ -20,7 +20,11 @@ class LaneView {
       Uint8Array.from(atob(text), (c) => c.charCodeAt(0)),
     ]);
     this.readout = make("span");
-    this.canvas = make("canvas", { className: this.series.length ? "" : "flat", role: "slider", tabIndex: 0 });
+    this.canvas = make("canvas", {
+      className: this.series.length ? "" : "flat",
+      role: "slider",
+      tabIndex: 0,
+    });
     this.canvas.ariaLabel = `Timeline of ${lane.name}. Arrows move, Enter plays, plus and minus zoom.`;
     this.canvas.onkeydown = (press) => this.press(press);
     // A click leaves the focus alone, so that the arrows still step through the events.
@@ -65,7 +69,11 @@ class LaneView {
     this.pressed = undefined;
     if (pressed === undefined) return;
     if (Math.abs(x - pressed) > SNAP_PIXELS) {
-      return zoom(lane, Math.floor(this.time(Math.min(x, pressed))), Math.ceil(this.time(Math.max(x, pressed))));
+      return zoom(
+        lane,
+        Math.floor(this.time(Math.min(x, pressed))),
+        Math.ceil(this.time(Math.max(x, pressed))),
+      );
     }
     const time = this.time(x);
     const distance = ([start, end]) => Math.max(this.x(start) - x, x - this.x(end), 0);
@@ -82,7 +90,8 @@ class LaneView {
     );
     const movement = nearest(lane.movement, (span) => span);
     const hole = !event && !movement && nearest(lane.holes, ({ start, end }) => [start, end]);
-    const isThin = hole && this.x(hole.end) - this.x(hole.start) < SNAP_PIXELS && hole.state !== "not recorded";
+    const isThin =
+      hole && this.x(hole.end) - this.x(hole.start) < SNAP_PIXELS && hole.state !== "not recorded";
     if (event) showEvent(event, { time: moment([event.start, event.end]) });
     else showMoment(lane, movement ? moment(movement) : isThin ? hole.start : time);
     reveal();
@@ -139,12 +148,15 @@ class LaneView {
     const holes = (name) => {
       const { ink, ground, stripe } = HOLE_LOOKS[name];
       const some = spans(lane.holes.filter(({ state }) => state === name));
-      for (const paint of [theme(ground), hatching(pen, theme(ink), stripe)]) this.bands(some, 4, floor + 8, paint, stripe + 1);
+      for (const paint of [theme(ground), hatching(pen, theme(ink), stripe)])
+        this.bands(some, 4, floor + 8, paint, stripe + 1);
     };
     this.bands(spans([lane]), 4, floor + 8, theme("page"));
     holes("not recorded");
     const listed = lane.events.filter(({ item }) => !item.hidden);
-    const [shown, near] = [false, true].map((near) => spans(listed.filter((event) => event.near_miss === near)));
+    const [shown, near] = [false, true].map((near) =>
+      spans(listed.filter((event) => event.near_miss === near)),
+    );
     pen.globalAlpha = this.series.length ? 0.14 : 1;
     this.bands(shown, 4, floor, theme("alert"));
     pen.globalAlpha = 1;
@@ -170,16 +182,18 @@ class LaneView {
 
   bands(spans, top, bottom, ink, least = 2) {
     this.pen.fillStyle = ink;
+    this.pen.beginPath();
     for (const [start, end] of spans) {
       if (end < this.from || start > this.to) continue;
       const left = Math.min(Math.floor(Math.max(0, this.x(start))), this.width - least);
-      this.pen.fillRect(
+      this.pen.rect(
         left,
         top,
         Math.max(least, Math.ceil(Math.min(this.width, this.x(end))) - left),
         bottom - top,
       );
     }
+    this.pen.fill();
   }
 
   // The highest level under a column of pixels; 0 is no value.
@@ -247,7 +261,9 @@ class LaneView {
     }
     const time = this.time(pointer);
     const level = this.series.length && this.level(this.series[0][1], pointer);
-    const hole = lane.holes.find(({ start, end }) => this.x(start) - 2 <= pointer && pointer <= this.x(end) + 2);
+    const hole = lane.holes.find(
+      ({ start, end }) => this.x(start) - 2 <= pointer && pointer <= this.x(end) + 2,
+    );
     const score = level ? `score ${(((level - 1) / 254) * lane.top).toFixed(2)}` : "";
     const what = hole ? holeText(hole) : score;
     return [timeText(lane, time), what].filter(Boolean).join(" · ");

@@ -36,7 +36,8 @@ function termKey(name) {
 
 function drawLegend() {
   const scored = lanes.some((lane) => lane.series.length);
-  const dashes = "repeating-linear-gradient(90deg, var(--alert) 0 4px, #0000 0 6px) center / 100% 2px no-repeat";
+  const dashes =
+    "repeating-linear-gradient(90deg, var(--alert) 0 4px, #0000 0 6px) center / 100% 2px no-repeat";
   const holeKey = ([name, { ink }]) =>
     lanes.some((lane) => lane.holes.some(({ state }) => state === name)) &&
     key(name, `repeating-linear-gradient(135deg, var(--${ink}) 0 2px, #0000 0 4px)`);

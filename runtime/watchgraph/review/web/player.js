@@ -36,7 +36,9 @@ const hasNoPictures = (hole) => hole && hole.state !== "blind";
 function playFootage(lane, time, start = true) {
   const [file, hole] = [fileAt(lane, time), holeAt(lane, time)];
   if (hole?.state === "unreadable") {
-    return screen({ words: `This stretch could not be read. ${[hole.file, hole.cause].filter(Boolean).join(": ")}` });
+    return screen({
+      words: `This stretch could not be read. ${[hole.file, hole.cause].filter(Boolean).join(": ")}`,
+    });
   }
   if (!file || hasNoPictures(hole)) return screen({ words: "Nothing was recorded at this time." });
   if (playing?.file !== file || playing.zero === undefined) {
@@ -81,7 +83,9 @@ async function openOriginal(mine, time, start, from = time) {
   Object.assign(mine, { zero: undefined, wanted: time, start, from });
   player.classList.add("searching");
   player.src = file.source;
-  const shown = new Promise((found) => player.requestVideoFrameCallback((_, frame) => found(frame.mediaTime)));
+  const shown = new Promise((found) =>
+    player.requestVideoFrameCallback((_, frame) => found(frame.mediaTime)),
+  );
   await new Promise((loaded) => player.addEventListener("loadeddata", loaded, { once: true }));
   // A page in the background shows no frames.
   const late = new Promise((found) => setTimeout(() => found(null), document.hidden ? 0 : 3000));
@@ -109,7 +113,8 @@ async function windTo(mine, time) {
 // Chromium cannot begin at some keyframes of an open GOP, though it plays through them. Begin earlier.
 function recover() {
   const { lane, file, wanted, from, zero } = playing ?? {};
-  if (served || zero === undefined || !file || player.error?.code !== MediaError.MEDIA_ERR_DECODE) return cannotPlay();
+  if (served || zero === undefined || !file || player.error?.code !== MediaError.MEDIA_ERR_DECODE)
+    return cannotPlay();
   const earlier = playing.retried === wanted ? from : wanted;
   if (earlier <= file.zero && playing.retried === wanted) return cannotPlay();
   const start = playing.winding ? playing.start : playing.start || !player.paused;
@@ -119,7 +124,8 @@ function recover() {
 
 function cannotPlay() {
   if (!playing) return;
-  if (!playing.file) return screen({ words: "The clip cannot be played: it may have been moved or removed." });
+  if (!playing.file)
+    return screen({ words: "The clip cannot be played: it may have been moved or removed." });
   screen({
     words:
       "The browser cannot play this file, or it has been moved. " +

@@ -38,6 +38,7 @@ function select(event, lane, time) {
   Object.assign(state, { event, lane, time, move: null });
   if (event) {
     event.card.ariaCurrent = "true";
+    if (event.near_miss) $("near-misses").open = true;
     // scrollIntoView would move the whole page as well.
     const list = event.item.parentElement;
     const [outer, item] = [list, event.item].map((element) => element.getBoundingClientRect());

@@ -3,21 +3,28 @@
 // A file's name need not be well-formed text, which encodeURIComponent insists on.
 const encoded = (value) =>
   [...String(value)]
-    .map((letter) => (letter.isWellFormed() ? encodeURIComponent(letter) : `%${(letter.charCodeAt(0) & 255).toString(16)}`))
+    .map((letter) =>
+      letter.isWellFormed() ? encodeURIComponent(letter) : `%${(letter.charCodeAt(0) & 255).toString(16)}`,
+    )
     .join("");
 const address = (what, query = {}) =>
-  `api/${what}?${Object.entries(query).map(([name, value]) => `${name}=${encoded(value)}`).join("&")}`;
+  `api/${what}?${Object.entries(query)
+    .map(([name, value]) => `${name}=${encoded(value)}`)
+    .join("&")}`;
 
 async function request(url, options) {
   const answer = await fetch(url, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("“watchgraph review” has stopped. Start it again, and open the address that it prints.");
+    throw error.name === "AbortError"
+      ? error
+      : new Error("“watchgraph review” has stopped. Start it again, and open the address that it prints.");
   });
   if (!answer.ok) throw new Error(await answer.text());
   return answer;
 }
 
 const get = async (what, query) => (await request(address(what, query))).json();
-const post = async (what, body) => (await request(`api/${what}`, { method: "POST", body: JSON.stringify(body) })).json();
+const post = async (what, body) =>
+  (await request(`api/${what}`, { method: "POST", body: JSON.stringify(body) })).json();
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const fault = (error) => make("span", { className: "fault" }, sentence(error.message));
 
@@ -39,8 +46,13 @@ $("tabs").onclick = ({ target }) => target.value && showTab(target.value);
 function skip(seconds) {
   const { lane, time, event } = state;
   if (!lane) return;
-  const target = clamp(time + seconds, lane.files[0]?.start ?? lane.start, (lane.files.at(-1) ?? lane).end - 0.5);
+  const target = clamp(
+    time + seconds,
+    lane.files[0]?.start ?? lane.start,
+    (lane.files.at(-1) ?? lane).end - 0.5,
+  );
   const start = !playing || !player.paused || player.ended;
+  remark("");
   playFootage(lane, nextFootage(lane, target) ?? target, start);
   select(event, lane, target);
 }

@@ -29,7 +29,10 @@ $("export-form").onsubmit = async (submit) => {
   $("exported").textContent = "Cutting…";
   try {
     const times = { start: exporting.start.value, end: exporting.end.value };
-    const { folder, files, holes } = await post("export", { camera: exportedLane.key[1] || "camera", ...times });
+    const { folder, files, holes } = await post("export", {
+      camera: exportedLane.key[1] || "camera",
+      ...times,
+    });
     $("exported").replaceChildren(
       make("p", {}, "Saved in ", make("code", {}, folder), ". Click to download:"),
       ...files.map((name) => make("a", { href: address("exported", { name }), download: name }, name)),

@@ -9,7 +9,9 @@ async function takeNewResults() {
   const fresh = new DOMParser().parseFromString(await (await request("")).text(), "text/html");
   const scrolled = $("list").scrollTop;
   const zooms = lanes.map(({ key, zoom }) => [key, zoom]);
-  const open = [...document.querySelectorAll("header details[open]")].map((details) => details.parentElement.id);
+  const open = [...document.querySelectorAll("header details[open]")].map(
+    (details) => details.parentElement.id,
+  );
   const focused = state.shown.find(({ card }) => card === document.activeElement);
   for (const part of ["header", "#list", "#near", "#data"]) {
     document.querySelector(part).replaceChildren(...fresh.querySelector(part).childNodes);
@@ -36,42 +38,73 @@ const wallTime = (iso) => Date.parse(`${iso.replace(/(Z|[+-]\d\d:?\d\d)$/, "")}Z
 
 function cameraItem({ camera, state: name, detail, since, frames_dropped, alerts_waiting }) {
   const words = [
-    (CAMERA_WORDS[name] ?? name) + (name === "watching" ? "" : ` since ${isoText(wallTime(since)).replace("T", " ")}`),
+    (CAMERA_WORDS[name] ?? name) +
+      (name === "watching" ? "" : ` since ${isoText(wallTime(since)).replace("T", " ")}`),
     name !== "watching" && detail,
     frames_dropped && `${counted(frames_dropped, "frame")} dropped`,
     alerts_waiting && `${counted(alerts_waiting, "alert")} not yet delivered`,
   ];
-  return make("li", { className: name }, make("bdi", { className: "name" }, camera), ` ${words.filter(Boolean).join(" · ")}`);
+  return make(
+    "li",
+    { className: name },
+    make("bdi", { className: "name" }, camera),
+    ` ${words.filter(Boolean).join(" · ")}`,
+  );
 }
 
 function alertItem(alert) {
   const [start, kind] = [wallTime(alert.start_time), alert.kind.replaceAll("_", " ")];
   const time = timeText({ clock: true }, start);
   const picture = alert.picture && alert.picture.split("/").map(encoded).join("/");
-  const line = make("span", { className: "line" }, make("b", { className: "kind" }, kind), make("time", {}, time), make("span", { className: "score" }, alert.score?.toFixed(2) ?? ""));
-  const where = make("span", { className: "where" }, `${alert.camera} · ${alert.state === "end" ? "over" : "going on"}`);
+  const line = make(
+    "span",
+    { className: "line" },
+    make("b", { className: "kind" }, kind),
+    make("time", {}, time),
+    make("span", { className: "score" }, alert.score?.toFixed(2) ?? ""),
+  );
+  const where = make(
+    "span",
+    { className: "where" },
+    `${alert.camera} · ${alert.state === "end" ? "over" : "going on"}`,
+  );
   const onclick = () => {
     screen({ picture, words: picture ? "" : "Its footage can be played in a moment." });
     caption({ title: `${kind} at ${time}`, reason: alert.reason });
     select(null, laneWith([true, alert.camera]) ?? null, start);
     reveal();
   };
-  const text = make("span", { className: "text" }, line, make("span", { className: "reason" }, alert.reason), where);
-  const card = make("a", { className: "card", role: "button", tabIndex: 0, onclick }, ...(picture ? [make("img", { src: picture, alt: "" })] : []), text);
+  const text = make(
+    "span",
+    { className: "text" },
+    line,
+    make("span", { className: "reason" }, alert.reason),
+    where,
+  );
+  const card = make(
+    "a",
+    { className: "card", role: "button", tabIndex: 0, onclick },
+    ...(picture ? [make("img", { src: picture, alt: "" })] : []),
+    text,
+  );
   return make("li", {}, card);
 }
 
 function showLive(cameras) {
   // An alert's event is listed with the file in which it ends, so it is new until the footage gets that far.
-  const isNew = ({ camera, end_time }) => !end_time || !(wallTime(end_time) <= laneWith([true, camera])?.files.at(-1)?.end);
+  const isNew = ({ camera, end_time }) =>
+    !end_time || !(wallTime(end_time) <= laneWith([true, camera])?.files.at(-1)?.end);
   const isListed = ({ camera, start_time }) =>
     laneWith([true, camera])?.events.some(({ start }) => Math.abs(start - wallTime(start_time)) < 1);
-  const alerts = cameras.flatMap((camera) => camera.events ?? []).filter((alert) => isNew(alert) && !isListed(alert));
+  const alerts = cameras
+    .flatMap((camera) => camera.events ?? [])
+    .filter((alert) => isNew(alert) && !isListed(alert));
   alerts.sort((a, b) => b.start_time.localeCompare(a.start_time));
   $("live").hidden = !cameras.length;
   $("cameras").replaceChildren(...cameras.map(cameraItem));
   $("just-now").hidden = !alerts.length;
-  if (liveShown !== (liveShown = JSON.stringify(alerts))) $("alerts").replaceChildren(...alerts.map(alertItem));
+  if (liveShown !== (liveShown = JSON.stringify(alerts)))
+    $("alerts").replaceChildren(...alerts.map(alertItem));
 }
 
 async function keepUp() {

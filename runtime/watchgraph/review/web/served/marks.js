@@ -23,9 +23,23 @@ function showMarks({ marks }) {
 function markItem(mark) {
   const [lane, [start]] = [laneWith(mark.lane), mark.span];
   const event = events.find(({ id }) => id === mark.event);
-  const missing = !lane ? "This run did not read that footage" : event && !event.near_miss ? "" : "No event in this run";
-  const line = make("span", { className: "line" }, make("b", { className: "kind" }, mark.kind.replaceAll("_", " ")), make("time", {}, timeText({ clock: mark.lane[0] }, start)), verdictTag(mark));
-  const where = make("span", { className: "where" }, [lane?.name ?? mark.video, missing].filter(Boolean).join(" · "));
+  const missing = !lane
+    ? "This run did not read that footage"
+    : event && !event.near_miss
+      ? ""
+      : "No event in this run";
+  const line = make(
+    "span",
+    { className: "line" },
+    make("b", { className: "kind" }, mark.kind.replaceAll("_", " ")),
+    make("time", {}, timeText({ clock: mark.lane[0] }, start)),
+    verdictTag(mark),
+  );
+  const where = make(
+    "span",
+    { className: "where" },
+    [lane?.name ?? mark.video, missing].filter(Boolean).join(" · "),
+  );
   const onclick = () => {
     if (event && !event.item.hidden) showEvent(event);
     else if (lane) showMoment(lane, leadIn(lane, start), { reason: mark.note });
@@ -38,7 +52,8 @@ function markItem(mark) {
 function showMarking() {
   const { event } = state;
   $("marking").hidden = !event;
-  for (const verdict of ["confirmed", "false"]) marking[verdict].ariaPressed = String(event?.mark?.verdict === verdict);
+  for (const verdict of ["confirmed", "false"])
+    marking[verdict].ariaPressed = String(event?.mark?.verdict === verdict);
   if (noted !== event?.id) marking.note.value = event?.mark?.note ?? "";
   else if (document.activeElement !== marking.note && event?.mark) marking.note.value = event.mark.note;
   noted = event?.id;
@@ -65,7 +80,13 @@ async function showTuning() {
   if ($("tuning").hidden) return;
   const { totals, current, rows, note } = table;
   const heads = ["Sensitivity", `Of ${totals.confirmed} confirmed`, `Of ${totals.false} false`];
-  const cell = (value, max, optimum) => make("td", {}, make("meter", { max: max || 1, value, optimum, low: max / 2, high: max / 2 }), String(value));
+  const cell = (value, max, optimum) =>
+    make(
+      "td",
+      {},
+      make("meter", { max: max || 1, value, optimum, low: max / 2, high: max / 2 }),
+      String(value),
+    );
   const row = ({ sensitivity, confirmed, false: wrong }) =>
     make(
       "tr",
@@ -74,13 +95,18 @@ async function showTuning() {
       cell(confirmed, totals.confirmed, totals.confirmed),
       cell(wrong, totals.false, 0),
     );
-  $("tuning").querySelector("thead").replaceChildren(make("tr", {}, ...heads.map((head) => make("th", {}, head))));
-  $("tuning").querySelector("tbody").replaceChildren(...rows.map(row));
+  $("tuning")
+    .querySelector("thead")
+    .replaceChildren(make("tr", {}, ...heads.map((head) => make("th", {}, head))));
+  $("tuning")
+    .querySelector("tbody")
+    .replaceChildren(...rows.map(row));
   $("tuning").querySelector("p").textContent = `To use one, run again with --set sensitivity=VALUE. ${note}`;
 }
 
 for (const [letter, verdict] of Object.entries({ c: "confirmed", f: "false" })) {
-  shortcuts[letter] = marking[verdict].onclick = () => saveMark((before) => (before === verdict ? "" : verdict));
+  shortcuts[letter] = marking[verdict].onclick = () =>
+    saveMark((before) => (before === verdict ? "" : verdict));
 }
 marking.note.onchange = () => {
   if (!state.event?.mark) remark("Press Confirmed or False to keep the note.");

@@ -40,7 +40,12 @@ function drawBoxes() {
   const { event } = state;
   const time = player.currentTime;
   const drawn = (name, [x, y, width, height], involved) =>
-    svg("g", { class: involved ? "involved" : "" }, svg("rect", { x, y, width, height }), svg("text", { x, y, dy: "-0.3em" }, name));
+    svg(
+      "g",
+      { class: involved ? "involved" : "" },
+      svg("rect", { x, y, width, height }),
+      svg("text", { x, y, dy: "-0.3em" }, name),
+    );
   tracksAt(file, time + 3);
   const boxes = tracksAt(file, time).flatMap((points) => {
     const [box, [{ track, label }]] = [boxAt(points, time), points];
@@ -58,7 +63,12 @@ function savedShapes(lane) {
   return ["zones", "lines"].flatMap((kind) =>
     Object.entries(own[kind] ?? {}).map(([name, points]) => {
       const inPixels = most(points.flat()) > 2;
-      return { kind, name, lane, points: points.map((point) => point.map((value, axis) => (inPixels ? value / size[axis] : value))) };
+      return {
+        kind,
+        name,
+        lane,
+        points: points.map((point) => point.map((value, axis) => (inPixels ? value / size[axis] : value))),
+      };
     }),
   );
 }
@@ -75,9 +85,16 @@ function shapeElement({ kind, name, points }, [width, height], isChosen) {
   }
   if (name) {
     const [x, y] = corners.toSorted((a, b) => a[1] - b[1])[0];
-    group.append(svg("text", { x: Math.min(x + unit, width - name.length * unit), y: Math.max(y - unit / 2, 2 * unit) }, name));
+    group.append(
+      svg(
+        "text",
+        { x: Math.min(x + unit, width - name.length * unit), y: Math.max(y - unit / 2, 2 * unit) },
+        name,
+      ),
+    );
   }
-  if (isChosen) group.append(...corners.map(([cx, cy], at) => svg("circle", { cx, cy, r: unit * 0.8, "data-at": at })));
+  if (isChosen)
+    group.append(...corners.map(([cx, cy], at) => svg("circle", { cx, cy, r: unit * 0.8, "data-at": at })));
   return group;
 }
 

@@ -8,7 +8,7 @@ let places = [];
 
 function searchWords() {
   const names = ["camera", "label", "color", "hours", "from", "to", "for", "direction"];
-  const typed = names.filter((name) => !asking[name].closest("label").hidden && asking[name].value.trim());
+  const typed = names.filter((name) => !asking[name].closest("label").hidden && !isUntouched(asking[name]));
   const words = Object.fromEntries(typed.map((name) => [name, asking[name].value.trim()]));
   if (isComplete()) words[shape.kind === "zones" ? "in" : "cross"] = shape.points.flat().join(",");
   return words;
@@ -52,14 +52,18 @@ const nameOf = ({ label, class_name }) => class_name || (label === "unknown" ? "
 function objectItem(object) {
   const file = filesByName.get(object.video);
   const [lane, time] = [file?.lane, file?.zero + object.start_s];
-  const title = sentence([object.color, nameOf(object)].filter(Boolean).join(" "));
-  const picture = object.picture || address("frame", { video: object.video, time: Math.max(0, object.start_s) });
+  const [name, { color }] = [nameOf(object), object];
+  const title = sentence(
+    !color ? name : object.label === "person" ? `${name} in ${color}` : `${color} ${name}`,
+  );
+  const picture =
+    object.picture || address("frame", { video: object.video, time: Math.max(0, object.start_s) });
   const play = make(
     "button",
     { className: "object", disabled: !file, title: `Play track ${object.track}` },
     make("img", { src: picture, alt: "", loading: "lazy" }),
     make("b", {}, title),
-    make("span", {}, file ? timeText(lane, time).replace(/^\d{4}-/, "") : ""),
+    make("span", {}, file ? timeText(lane, time) : ""),
     make("span", {}, `${lane?.name ?? object.video} · ${lengthText(object.seconds)}`),
   );
   const like = make("button", { className: "link" }, "More like this");
@@ -81,19 +85,35 @@ function objectItem(object) {
 // An hour that was not fully analysed is striped, since its count may be too low.
 function drawChart(counts) {
   const timed = counts.filter(({ period }) => /^\d{4}-/.test(period));
-  const hours = [...Map.groupBy(timed, ({ period }) => period.slice(0, 13))].sort(([a], [b]) => a.localeCompare(b));
+  const hours = [...Map.groupBy(timed, ({ period }) => period.slice(0, 13))].sort(([a], [b]) =>
+    a.localeCompare(b),
+  );
   const totals = hours.map(([, rows]) => rows.reduce((all, { count }) => all + (count ?? 0), 0));
   const hourText = (hour) => `${hour.replace("T", " ")}:00`;
   const columns = hours.map(([hour, rows], at) => {
-    const notes = new Set(rows.filter(({ note }) => note).map(({ camera, note }) => `${camera} ${note}`.trim()));
+    const notes = new Set(
+      rows.filter(({ note }) => note).map(({ camera, note }) => `${camera} ${note}`.trim()),
+    );
     const count = notes.size ? (totals[at] ? `at least ${totals[at]}` : "not known") : totals[at];
     const title = [`${hourText(hour)}: ${count}`, ...notes].join("\n");
     const onclick = () => {
-      [asking.from.value, asking.to.value] = [0, 3600].map((later) => isoText(Date.parse(`${hour}:00Z`) / 1000 + later));
+      [asking.from.value, asking.to.value] = [0, 3600].map((later) =>
+        isoText(Date.parse(`${hour}:00Z`) / 1000 + later),
+      );
       askAnew();
     };
     const bar = make("i", { style: `height: ${(100 * totals[at]) / (most(totals) || 1)}%` });
-    return make("button", { className: notes.size ? "partial" : "", title, ariaLabel: title, tabIndex: hours.length > 24 ? -1 : 0, onclick }, bar);
+    return make(
+      "button",
+      {
+        className: notes.size ? "partial" : "",
+        title,
+        ariaLabel: title,
+        tabIndex: hours.length > 24 ? -1 : 0,
+        onclick,
+      },
+      bar,
+    );
   });
   $("chart").hidden = !hours.length;
   if (!hours.length) return;
@@ -101,7 +121,9 @@ function drawChart(counts) {
   const striped = columns.some(({ className }) => className) ? " Striped hours were not fully analysed." : "";
   caption.textContent = `By hour, up to ${numberText(most(totals))}.${striped}`;
   plot.replaceChildren(...columns);
-  ends.replaceChildren(...[...new Set([hours[0], hours.at(-1)])].map(([hour]) => make("span", {}, hourText(hour))));
+  ends.replaceChildren(
+    ...[...new Set([hours[0], hours.at(-1)])].map(([hour]) => make("span", {}, hourText(hour))),
+  );
 }
 
 function fitSearchForm() {
@@ -113,12 +135,20 @@ function fitSearchForm() {
     if (clock) input.type = "datetime-local";
     else Object.assign(input, { placeholder: "m:ss", className: "short" });
   }
-  places = lanes.filter((lane) => !asking.camera.value || lane.camera === asking.camera.value).flatMap(savedShapes);
-  let chosen = places.findIndex(({ kind, name, lane }) => kind === shape?.kind && name === shape.name && lane === shape.lane);
+  offerClockRange(asking.from, asking.to);
+  places = lanes
+    .filter((lane) => !asking.camera.value || lane.camera === asking.camera.value)
+    .flatMap(savedShapes);
+  let chosen = places.findIndex(
+    ({ kind, name, lane }) => kind === shape?.kind && name === shape.name && lane === shape.lane,
+  );
   if (shape && chosen < 0) chosen = places.push(shape) - 1;
   const placeText = ({ kind, name, lane }) =>
     `${kind === "zones" ? "In" : "Across"} ${name ?? `the drawn ${kind.slice(0, -1)}`}${lanes.length > 1 ? ` (${lane.name})` : ""}`;
-  asking.place.replaceChildren(new Option("Anywhere", ""), ...places.map((place, at) => new Option(placeText(place), at)));
+  asking.place.replaceChildren(
+    new Option("Anywhere", ""),
+    ...places.map((place, at) => new Option(placeText(place), at)),
+  );
   asking.place.selectedIndex = chosen + 1;
   const wanted = {
     camera: cameras.length > 1,
@@ -142,7 +172,8 @@ function askAnew() {
 
 // A rule holds from now on, so the dates of a search are no part of it.
 const saving = $("saving").elements;
-const ruleWords = () => Object.fromEntries(Object.entries(searchWords()).filter(([word]) => word !== "from" && word !== "to"));
+const ruleWords = () =>
+  Object.fromEntries(Object.entries(searchWords()).filter(([word]) => word !== "from" && word !== "to"));
 
 $("saving").onsubmit = async (submit) => {
   submit.preventDefault();
@@ -152,14 +183,32 @@ $("saving").onsubmit = async (submit) => {
   const lane = isComplete() ? shape.lane : lanes.find(({ camera }) => camera === asking.camera.value);
   const { camera, ...words } = ruleWords();
   if (isComplete()) words[shape.kind === "zones" ? "in" : "cross"] = shape.name ?? name;
-  const taken = [...(isRule ? site.rules : []), ...(isNew ? savedShapes(lane).filter(({ kind }) => kind === shape.kind).map(({ name }) => name) : [])];
-  if (taken.some((other) => other.toLowerCase() === name.toLowerCase()) && !confirm(`Replace “${name}” in the site file?`)) return;
+  const taken = [
+    ...(isRule ? site.rules : []),
+    ...(isNew
+      ? savedShapes(lane)
+          .filter(({ kind }) => kind === shape.kind)
+          .map(({ name }) => name)
+      : []),
+  ];
+  if (
+    taken.some((other) => other.toLowerCase() === name.toLowerCase()) &&
+    !confirm(`Replace “${name}” in the site file?`)
+  )
+    return;
   try {
-    const entries = { ...(isNew && { [shape.kind]: { [name]: shape.points } }), ...(isRule && { rules: { [name]: words } }) };
+    const entries = {
+      ...(isNew && { [shape.kind]: { [name]: shape.points } }),
+      ...(isRule && { rules: { [name]: words } }),
+    };
     site = await post("save", { video: lane?.files[0]?.name ?? "", ...entries });
     if (isNew) setShape({ ...shape, name });
     const effect = isRule ? "raises an event for each match" : "draws it on clips and thumbnails";
-    $("saved").replaceChildren(`Saved “${name}”. A run with `, make("code", {}, `--site ${site.path}`), ` ${effect}.`);
+    $("saved").replaceChildren(
+      `Saved “${name}”. A run with `,
+      make("code", {}, `--site ${site.path}`),
+      ` ${effect}.`,
+    );
     saving.title.value = "";
   } catch (error) {
     $("saved").replaceChildren(fault(error));
@@ -174,7 +223,9 @@ asking.place.onchange = () => {
 asking.camera.onchange = () => shape?.lane.named && setShape(null);
 for (const kind of ["zones", "lines"]) {
   asking[kind].onclick = () => {
-    const offered = lanes.filter(({ camera, files }) => files.length && (!asking.camera.value || camera === asking.camera.value));
+    const offered = lanes.filter(
+      ({ camera, files }) => files.length && (!asking.camera.value || camera === asking.camera.value),
+    );
     if (offered.length) startDrawing(kind, offered.includes(state.lane) ? state.lane : offered[0]);
   };
 }

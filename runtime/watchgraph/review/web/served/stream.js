@@ -3,7 +3,8 @@
 const STRETCH_SECONDS = 20;
 const AHEAD_SECONDS = 8;
 const FORMAT = 'video/mp4; codecs="avc1.42C01F"';
-const once = (target, what) => new Promise((happened) => target.addEventListener(what, happened, { once: true }));
+const once = (target, what) =>
+  new Promise((happened) => target.addEventListener(what, happened, { once: true }));
 
 async function openStream(mine, time, start) {
   const source = new MediaSource();
@@ -56,18 +57,22 @@ class Stream {
 
   endOf(time) {
     const { buffered } = this.buffer;
-    const ends = Array.from({ length: buffered.length }, (_, at) => (buffered.start(at) <= time + 0.01 ? buffered.end(at) : 0));
+    const ends = Array.from({ length: buffered.length }, (_, at) =>
+      buffered.start(at) <= time + 0.01 ? buffered.end(at) : 0,
+    );
     return Math.max(time, ...ends);
   }
 
   async load({ from, stopper: { signal } }, to) {
     const { source, buffer, file } = this;
     try {
-      const answer = await request(address("footage", { video: file.name, start: from, end: to }), { signal });
+      const answer = await request(address("footage", { video: file.name, start: from, end: to }), {
+        signal,
+      });
       if (source.readyState === "open") buffer.abort();
       buffer.timestampOffset = from;
       const reader = answer.body.getReader();
-      for (let part; !(part = await reader.read()).done; ) {
+      for (let part; !(part = await reader.read()).done;) {
         buffer.appendBuffer(part.value);
         await once(buffer, "updateend");
       }
