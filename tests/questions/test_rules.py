@@ -126,6 +126,8 @@ def site_with(tmp_path, rule):
 def test_a_rule_goes_to_the_cameras_that_have_its_zone(tmp_path):
     site = site_with(tmp_path, "{in: step, for: 2}")
     assert rules_for(site, "yard") == {}
+    assert check_rules(site, ["door", "yard"]) == []
+    assert "'alarm' was not applied" in check_rules(site, ["yard"])[0]
     [event] = raised(rules_for(site, "door")["alarm"], [STANDS]).result
     assert "'step'" in event.reason
 

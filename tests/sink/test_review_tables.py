@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from support.review import NIGHT, drive, drive_run, event, record, rows_of
 
-from watchgraph import Events, Gap, Reader, Score, Tracks
+from watchgraph import Events, Gap, Reader, Score, Timeline, Tracks
 from watchgraph_nodes.sink._growing_table import GrowingTable
-from watchgraph_nodes.sink._timeline import Timeline
 from watchgraph_nodes.sink.clips import Clip, Clips
 from watchgraph_nodes.sink.events import WriteEvents
 from watchgraph_nodes.sink.scores import WriteScores

@@ -141,13 +141,18 @@ def parse_rule(words: Any, site: Site | None = None) -> Filter:
     return rule
 
 
-def check_rules(site: Site, cameras: Collection[str] = ()) -> None:
-    """Refuse a rule that is wrongly worded, or that none of the site's or the footage's cameras can raise."""
+def check_rules(site: Site, cameras: Collection[str] = ()) -> list[str]:
+    """Refuse a rule that no camera could raise. Returns a line for each that these `cameras` cannot."""
+    idle = []
     for name, words in site.rules.items():
         try:
-            parse_rule(words, site).check_cameras({*site.cameras, *cameras})
+            rule = parse_rule(words, site)
+            rule.check_cameras({*site.cameras, *cameras})
         except UsageError as error:
             raise site.error(f"the rule '{name}': {error}", "rules", name) from None
+        if cameras and not any(map(rule.covers, cameras)):
+            idle.append(f"The rule '{name}' was not applied: none of its cameras has footage here.")
+    return idle
 
 
 def rules_for(site: Site, camera: str) -> dict[str, dict[str, Any]]:
