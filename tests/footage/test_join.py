@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.videos import RATE, in_pieces, number_of, packets_of, reader_of, write_video
 
-from watchgraph import Reader, Span, UsageError
+from watchgraph import Reader, Span, UsageError, VideoStatus
 from watchgraph.catalog import discover, join
 from watchgraph.catalog.discover import find_footage
 
@@ -22,6 +22,13 @@ def export(folder, *stretches, camera="cam1", zero=TUESDAY, scene=0, suffix=".mp
         )
         for start, end in stretches
     ]
+
+
+def not_recorded(footage):
+    status = footage.status()
+    status.videos += [VideoStatus.of(file) for recording in footage.recordings for file in recording.files]
+    status.draw_up_account()
+    return [(hole.camera, hole.start_time[14:], hole.end_time[14:]) for hole in status.not_recorded]
 
 
 def numbers(recording, **settings):
@@ -46,7 +53,7 @@ def test_joined_files_are_the_uncut_footage(tmp_path, stretches, suffix):
     assert frames == [(i, pytest.approx(i / RATE), False) for i in range(180)]
     assert numbers(reader.recording, rate=5) == list(range(0, 180, 4))
     assert number_of(reader.frame_at(6.52)) == 130
-    assert find_footage([tmp_path]).not_recorded == []
+    assert not_recorded(find_footage([tmp_path])) == []
 
 
 def test_time_between_files_is_not_recorded(tmp_path):
@@ -54,9 +61,10 @@ def test_time_between_files_is_not_recorded(tmp_path):
     export(tmp_path, (0, 2), camera="cam2")
     footage = find_footage([tmp_path])
     assert [(r.camera, len(r.files)) for r in footage.recordings] == [("cam1", 2), ("cam1", 1), ("cam2", 1)]
-    assert [(hole.camera, hole.start_time[14:], hole.end_time[14:]) for hole in footage.not_recorded] == [
+    assert not_recorded(footage) == [
         ("cam1", "00:02", "00:04"),
         ("cam1", "00:06", "01:00"),
+        ("cam2", "00:02", "01:02"),
     ]
     assert [at.time for at, _ in Reader(footage.recordings[0]).frames(Span(3)) if at.after_break] == [4]
 
@@ -120,14 +128,14 @@ def test_clock_times_select_before_files_are_opened(tmp_path, monkeypatch):
     (tmp_path / "cam1_20270105_220130.mp4").write_bytes(b"")
     export(tmp_path, (0, 2), camera="cam2")
     opened, read_header = [], discover.read_header
-    monkeypatch.setattr(discover, "read_header", lambda file: opened.append(file) or read_header(file))
+    monkeypatch.setattr(discover, "read_header", lambda file, memo: opened.append(file) or read_header(file))
     footage = find_footage([tmp_path], start="2027-01-05 22:01:41", end="2027-01-05 22:01:45")
     assert [numbers(recording) for recording in footage.recordings] == [
         [*range(20, 40), *range(40), *range(20)]
     ]
     assert not footage.failed
     assert len(opened) < 20
-    assert [(hole.camera, hole.start_time[14:]) for hole in footage.not_recorded] == [("cam2", "01:41")]
+    assert not_recorded(footage) == [("cam2", "01:41", "01:45")]
 
 
 def test_offsets_select_within_one_video(tmp_path):
@@ -143,7 +151,7 @@ def test_offsets_select_within_one_video(tmp_path):
         (["a"], {"end": "2027-01-05 22:00"}, "No path tells a clock time"),
         (["a"], {"time_pattern": "%Y%m%d%H"}, "fits no path"),
         (["a"], {"fps": 0}, "--fps"),
-        (["20270105_220000", "20270105_220001"], {"start": "0:01"}, "time of day or an offset"),
+        (["20270105_220000", "20270105_220001"], {"start": "0:01"}, "does not hold"),
         (["a", "b"], {"start": "0.1"}, "one video only"),
         (["20270105_220000"], {"start": "2027-01-06"}, "files begin from 2027-01-05 22:00:00"),
     ],
@@ -205,10 +213,10 @@ def test_counters_are_told_from_cameras(tmp_path, names, cameras):
     ("name", "seconds", "is_time"),
     [
         ("000{}", 5, False),
-        ("clip_00012{}", 5, False),
+        ("door_00012{}", 5, False),
         ("cam_20270105_000{}", 90, False),
         ("000{}", 60, True),
-        ("clip_00012{}", 1, True),
+        ("door_00012{}", 1, True),
         ("00.0{}", 5, True),
         ("00{}0", 5, True),
     ],

@@ -1,259 +1,273 @@
-"""A file's clock time, from its path."""
+"""A file's clock time, from its path: by the user's pattern, a recorder's layout, or the general rule."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
-from itertools import pairwise
 from pathlib import PurePath
 
-from watchgraph.core.errors import UsageError
+from watchgraph.catalog.layouts import LAYOUTS
+from watchgraph.catalog.patterns import NO_CLOCK, compile_pattern
 
 BY_PATTERN = "the pattern"
-NO_CLOCK = "none"
-"""As a pattern: take no clock times from paths."""
 
-_YEAR, _MONTH, _DAY = r"(?P<Y>(?:19|20)\d\d)", r"(?P<m>0[1-9]|1[0-2])", r"(?P<d>0[1-9]|[12]\d|3[01])"
-_HOUR, _MINUTE, _SECOND = r"(?P<H>[01]\d|2[0-3])", r"(?P<M>[0-5]\d)", r"(?P<S>[0-5]\d)"
-# A zone follows seconds only: in `0900-1000` the second number is the end time.
-_ZONE = r"(?(S)(?P<z>Z(?![a-z])|[+-](?:0\d|1[0-4])[:.]?(?:00|30|45)(?![.:-]?\d))?)"
-_SEP = r"[-_.: ]"
-_DATE = (
-    rf"(?<!\d){_YEAR}(?P<apart>[-_./ Y年])?(?P<m>(?(apart)0?|0)[1-9]|1[0-2])"
-    r"(?(apart)[-_./ M月]|/?)(?P<d>[12]\d|3[01]|(?(apart)0?|0)[1-9])(?:D(?![a-z])|日)?"
+_PARTS = {
+    "Y": r"(?:19|20)\d\d",
+    "y": r"\d\d",
+    "m": "0[1-9]|1[0-2]",
+    "d": r"0[1-9]|[12]\d|3[01]",
+    "H": r"[01]\d|2[0-3]",
+    "M": r"[0-5]\d",
+    "S": r"[0-5]\d",
+    "f": r"\d{1,9}",
+    "s": r"(?:1[2-9]|2[01])\d{8}",
+    "b": "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?(?:ember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?",
+}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# What systems put in place of characters that a file name cannot hold, and other look-alikes.
+_PLAIN = str.maketrans("\xa0\u202f\u2009\u3000\uff1a\ua789\u2236\uf03a\uf022\u2013\u2010", "    :::::--")
+_INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e]")
+
+_MORNING, _AFTERNOON = (
+    "上午|早上|凌晨|午前|오전|vorm\\.|π\\.μ\\.?|ÖÖ",
+    "下午|晚上|午後|오후|nachm\\.|μ\\.μ\\.?|ÖS",
 )
+_HALF_OF_DAY = rf"(?<![a-z])[ap]\.? ?m(?![a-z])\.?|{_MORNING}|{_AFTERNOON}"
+
+_DATES = (
+    r"(?<!\d)%Y%m%d(?=\D|$|\d{4}|\d\d/)",
+    r"(?<!\d)%Y(?:[-_./ 年]|[.년] )(?P<m>0?[1-9]|1[0-2])"
+    r"(?:[-_./ 月]|[.월] )(?P<d>[12]\d|3[01]|0?[1-9])(?!\d)[日일]?",
+    r"(?<!\d)(?P<d>\d\d?)[-_. ]{0,2}%b[-_. ]?%Y(?!\d)",
+    r"(?<![a-z])%b[-_. ]{1,2}(?P<d>\d\d?),?[-_ ]%Y(?!\d)",
+    r"(?<!\d)(?P<one>\d\d?)(?P<by>[-_. ])(?P<two>\d\d?)(?P=by)%Y(?!\d)",
+    r"(?<!\d)(?P<one>[0-3]\d)(?P<two>[0-3]\d)%Y(?=\D|$|\d{6})",
+)
+_SHORT_DATE = r"(?<!\d)\d\d(?P<by>[-_.]?)[0-3]\d(?P=by)\d\d(?=[-_ T]%H[-_.: ]?%M[-_.: ]?%S(?!\d))"
 _TIME = (
-    r"(?P<H>[01]\d|2[0-3]|(?<![^\W_T])\d(?=\D))(?P<split>[-_.: h时時：])?"
-    rf"{_MINUTE}(?:(?(split)(?:(?P=split)|[m分])){_SECOND}(?:[s秒](?![a-z]))?"
-    r"(?:(?:\.|_(?=\d{3}(?!\d)))?(?P<f>\d{3}(?:\d{3})?))?)?(?!\d)(?:[ _]?(?P<p>[ap]m)(?![a-z]))?"
+    rf"(?:(?P<P>{_HALF_OF_DAY})[ _]?)?"
+    r"(?P<H>[01]\d|2[0-3]|(?<![^\W_T])\d(?=\D))(?P<by>[-_.: h時时])?%M"
+    r"(?:(?(by)(?:(?P=by)|[m分]))%S(?:[s秒](?![a-z]))?"
+    r"(?:(?:\.|_(?=\d{3}(?!\d))|[-_](?=\d{6}$)(?(by)|(?!)))?(?P<f>\d{3}(?:\d{3})?))?)?(?!\d)"
+    rf"(?:[ _-]?(?P<p>{_HALF_OF_DAY}))?"
 )
-_BETWEEN = r"(?:[-_., T]{0,3}|[ _]at[ _])"
-_TWO_WAYS = r"(?<!\d)(?P<a>\d\d?)(?P<by>[-_. ]?)(?P<b>\d\d?)(?P=by)"
-
-_YEAR_FIRST = rf"{_DATE}(?(apart)(?!\d)){_BETWEEN}{_TIME}{_ZONE}"
-_YEAR_LAST = rf"{_TWO_WAYS}{_YEAR}{_BETWEEN}{_TIME}{_ZONE}"
-_SHORT_YEAR = (
-    rf"(?<!\d)\d\d(?P<by>[-_.]?)[0-3]\d(?P=by)\d\d[-_ T]{_HOUR}{_SEP}?{_MINUTE}{_SEP}?{_SECOND}(?!\d)"
+# Outside ISO 8601, `-0100` is more often a counter.
+_ZONE = (
+    r"Z(?![a-z])|[ _]?(?:UTC|GMT)(?:[+-]\d\d?(?:[:._]?[03]0|[:._]?45)?(?!\d))?(?![a-z])"
+    r"|(?: ?\+|-(?=\d\d:)|ISO-)(?:0\d|1[0-4])(?:[-:._]?(?:00|30|45)|(?<=\+\d\d))(?![.:-]?\d)"
 )
-# From 2008 to 2039, unless the ten digits also read as a year, month, day and hour.
-_UNIX = (
-    rf"(?<![\da-f])(?!{_YEAR}{_MONTH}{_DAY}{_HOUR})"
-    r"(?P<s>(?:1[2-9]|2[01])\d{8})(?:\.?(?P<f>\d{3}))?(?![\da-f])"
-)
-_WHOLE_TIME = rf"(?<!\d){_TIME}(?(S)|(?!))"
-_DATE_FOLDERS = (rf"{_DATE}(?=(?:\d\d)?\D)", rf"{_TWO_WAYS}(?<!\d){_YEAR}(?!\d)")
-_FOLDERS_UP = 4
-_HOUR_FOLDER = rf"(?:(?<=/)|(?<=\d{{8}}|.{{5}}\d\dD)){_HOUR}H?(?=/)"
-_WITHIN_HOUR = rf"(?<=/){_MINUTE}(?:[-_.M]?{_SECOND}(?:S\d*)?)?(?!\d)"
-
-# What follows a start time and is the end time.
+_CONNECTOR = r"[-_., T]{0,3}|[-_ ](?:at|um|a las?|\xe0|om|kl\.?|alle|\xe0s)[-_ ]"
+_NUMBERED = r"(?<![a-z])(?:clip|img|image|dsc[fn]?|mov|mvi|event|file|frame|seq|part|no|id)[-_ ]?$"
+_UNIX = r"(?<![\da-f])(?!%Y%m%d%H)%s(?:\.%f|(?P<ms>\d{3}(?:\d{3})?))?(?![\da-f])"
+_SEP = r"[-_.: ]"
 _END = (
     rf"[-_~ ]{{1,3}}(?:to[-_ ]|E)?(?:(?:\d{{1,4}}{_SEP}?\d\d?{_SEP}?\d{{1,4}}[-_., T]{{0,3}})?"
-    rf"\d\d{_SEP}?\d\d{_SEP}?\d\d(?:\.?\d{{3}})?Z?|\d{{13}}|\d{{10}})(?!\d)"
+    rf"\d\d?{_SEP}?\d\d{_SEP}?\d\d(?:\.?\d{{3}})?|\d{{13}}|\d{{10}})(?!\d)"
+    rf"(?: ?(?:{_HALF_OF_DAY}))?(?:{_ZONE})?"
 )
-_END_MINUTE = rf"-(?:\d{{8}}[-_T]?)?{_HOUR}{_SEP}?{_MINUTE}(?!\d)"
-_CODES = {
-    "Y": r"\d{4}",
-    "y": r"\d\d",
-    "b": "[a-z]{3}",
-    "p": "[ap]m",
-    "f": r"\d{1,6}",
-    "s": r"\d{9,10}",
-    "z": r"Z|[+-]\d\d:?\d\d",
-    **dict.fromkeys("mdHIMS", r"\d\d?"),
-}
-FILES_MEASURED = 5
-"""Files of a series whose lengths are read, to tell what a number in their names means."""
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_END_MINUTE = rf"-(?:\d{{8}}[-_T]?)?%H{_SEP}?%M(?!\d)"
+_FOLDERS_BETWEEN = 3
+
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Clock:
-    time: datetime
+    """What a path says of time. `time` is `None` if that is too little, or can be read in several ways."""
+
+    time: datetime | None
     source: str
     rest: str
-    """The path without its suffix, with `\\0` for each character that told the time."""
+    """The path without its suffix, with `\\0` for each character that is not about the camera."""
     serial_step: int = 0
-    """If the time of day may be a serial number instead: the seconds that one more would add."""
+    """If the time may be a serial number instead: the seconds that one more would add."""
+    in_utc: bool = False
+    """The recorder writes UTC without saying so."""
+    date: str = ""
+    """As written, if it does not begin with a whole year."""
+    readings: Mapping[str, datetime] = field(default_factory=dict)
+    """What such a date gives with the `day` first and with the `month` first, where that is a date."""
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return bool(self.date and not self.time)
 
 
 def clock_of(path: PurePath, pattern: str | None = None) -> Clock | None:
-    """`path` has no suffix. Raises `UsageError` for a date that can be read in two ways."""
+    """`path` has no suffix."""
     if pattern == NO_CLOCK:
         return None
-    text = path.as_posix()
-    name_at = len(text) - len(path.name)
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", path.as_posix())).translate(_PLAIN)
     if pattern and (matches := list(compile_pattern(pattern).finditer(text))):
-        return _clock(text, f"{BY_PATTERN} {pattern}", matches[-1])
-    return _usual_clock(text, name_at)
-
-
-def without_serials(clocks: Sequence[Clock | None], duration: Callable[[int], float]) -> list[Clock | None]:
-    """Drop the times that count up by one, in files that do not last as long as that step.
-
-    A day's only file has nothing to count with. If it is `0001` to `0059`, it keeps its time only where
-    the series has other days that do.
-    `duration` takes a place in `clocks`, and gives 0 for an unreadable file.
-    """
-    series: dict[tuple[str, int, int], dict[int, datetime]] = defaultdict(dict)
-    for place, clock in enumerate(clocks):
-        if clock and clock.serial_step:
-            lead = clock.rest.rpartition("\0")[0]
-            series[lead, clock.time.toordinal(), clock.serial_step][place] = clock.time
-    serials: set[int] = set()
-    doubtful: dict[int, str] = {}
-    timed: set[str] = set()
-    for (lead, _, step), times in series.items():
-        by_one = [(b - a).total_seconds() == step for a, b in pairwise(sorted(set(times.values())))]
-        if by_one and 2 * sum(by_one) >= len(by_one):
-            lengths = filter(None, map(duration, list(times)[:FILES_MEASURED]))
-            fits = [abs(length - step) < max(1, step / 4) for length in lengths]
-            if 2 * sum(fits) < len(fits):
-                serials.update(times)
-                continue
-        place, time = next(iter(times.items()))
-        if len(times) == 1 and step == 60 and time.hour == 0 and time.minute:
-            doubtful[place] = lead
-        else:
-            timed.add(lead)
-    serials.update(place for place, lead in doubtful.items() if lead not in timed)
-    return [None if place in serials else clock for place, clock in enumerate(clocks)]
-
-
-@cache
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """A user's pattern: `strftime` codes, `*` for any text within a name, and other text as it stands."""
-    expression, seen = "", set()
-    for piece in re.findall(r"%.?|[^%]", re.sub(r"\.[A-Za-z]\w{1,3}$", "", pattern).replace("\\", "/")):
-        code = piece[1:]
-        if piece == "*":
-            expression += "" if expression.endswith("*?") or not expression else "[^/]*?"
-        elif not piece.startswith("%") or code == "%":
-            expression += re.escape(piece[0])
-        elif code in _CODES:
-            expression += f"({_CODES[code]})" if code in seen else f"(?P<{code}>{_CODES[code]})"
-            seen.add(code)
-        else:
-            known = " ".join(f"%{code}" for code in _CODES)
-            raise UsageError(f"The time pattern '{pattern}' holds {piece}. The codes are: {known}.")
-    if "s" not in seen and not all(seen & set(codes) for codes in ("Yy", "mb", "d", "HI")):
-        raise UsageError(
-            f"The time pattern '{pattern}' needs a year, a month, a day and an hour, as %d-%m-%Y_%H%M%S has."
-        )
-    if "I" in seen and "p" not in seen:
-        raise UsageError(f"The time pattern '{pattern}' has the 12-hour %I, so it needs %p for AM or PM.")
-    return re.compile(rf"(?:(?<!\d)|(?!\d)){expression}", re.IGNORECASE | re.ASCII)
-
-
-def _usual_clock(text: str, name_at: int) -> Clock | None:
-    if found := _find(_YEAR_FIRST, text, name_at):
-        return _clock(text, "file name", found)
-    if found := _find(_YEAR_LAST, text, name_at):
-        is_date = found["by"] or len(found["a"] + found["b"]) == 4
-        if is_date and 0 < min(int(found["a"]), int(found["b"])) <= 12:
-            return _clock(text, "file name", found, **_day_and_month(found))
-    if found := _find(_UNIX, text, name_at):
-        return _clock(text, "Unix time in the file name", found)
-    if date := _find(rf"{_DATE}(?!\d)", text, name_at):
-        time = _find(_WHOLE_TIME, text, date.end())
-        return time and _clock(text, "file name", date, time)
-    folder = _date_folder(text, name_at)
-    # Below a date, `220000-220500` is a start and an end.
-    if (found := _find(_SHORT_YEAR, text, name_at)) and not (folder and _find(rf"\A{_WHOLE_TIME}", found[0])):
-        raise _ambiguous(text, found[0])
-    return folder and _below_date(text, name_at, folder)
-
-
-def _below_date(text: str, name_at: int, date: re.Match[str]) -> Clock | None:
-    hour = _compiled(_HOUR_FOLDER).search(text, date.end(), name_at)
-    if time := _find(_WHOLE_TIME, text, name_at):
-        found = [time]
-    elif hour and (time := _find(_WITHIN_HOUR, text, name_at)):
-        found = [hour, time]
-    elif time := _find(rf"(?<=/){_HOUR}[-_.:h]?{_MINUTE}$", text, name_at):
-        found = [time]
-    else:
-        return None
-    fields = _day_and_month(date) if "a" in date.groupdict() else {}
-    return _clock(text, "folder and file name", date, *found, **fields)
-
-
-def _date_folder(text: str, name_at: int) -> re.Match[str] | None:
-    found = [match for date in _DATE_FOLDERS for match in _compiled(date).finditer(text, 0, name_at)]
-    near = [match for match in found if text.count("/", match.end()) <= _FOLDERS_UP]
-    return max(near, key=re.Match.end, default=None)
-
-
-def _day_and_month(found: re.Match[str]) -> dict[str, str]:
-    month, day = sorted((found["a"], found["b"]), key=int)
-    if int(month) < int(day) <= 12:
-        raise _ambiguous(found.string, found[0])
-    return {"m": month, "d": day}
-
-
-def _ambiguous(path: str, date: str) -> UsageError:
-    return UsageError(
-        f"The date '{date}' in {path} can be read in more than one way. Say how it is written with a"
-        f" pattern, such as --time-pattern '%d-%m-%Y_%H-%M-%S', or give --time-pattern {NO_CLOCK}."
-    )
-
-
-def _clock(text: str, source: str, *matches: re.Match[str], **known: str) -> Clock | None:
-    fields = {code: value for match in matches for code, value in match.groupdict().items() if value} | known
-    try:
-        time = _datetime(fields)
-    except ValueError:
-        return None
-    spans = [match.span() for match in matches]
-    step = 0 if source.startswith(BY_PATTERN) else _serial_step(matches[-1])
-    if source.startswith(BY_PATTERN):
+        found = matches[-1]
         # The rest of a user's pattern may hold the camera's name.
-        spans = [matches[0].span(code + 1) for code in range(matches[0].re.groups)]
-    if end := _compiled(_END if "S" in fields or "s" in fields else _END_MINUTE).match(text, spans[-1][1]):
-        spans.append(end.span())
-    # Folders may repeat the date and the hour of the name.
-    if folders := re.search(rf"/({time:%Y[-_./]?%m[-_./]?%d})(?=/)(?:.*?/({time:%H})/)?", text):
-        spans += [folders.span(group) for group in (1, 2) if folders[group]]
+        spans = [found.span(code + 1) for code in range(found.re.groups)]
+        return _clock(text, f"{BY_PATTERN} {pattern}", _fields(found), spans)
+    return _by_layout(text) or _by_rule(text)
+
+
+def _by_layout(text: str) -> Clock | None:
+    for layout in LAYOUTS:
+        if found := _compiled(rf"(?<![^/]){layout.form}$").search(text):
+            fields = _fields(found)
+            camera = found.span("camera") if "camera" in fields else (found.end(), found.end())
+            rest = _blank(text, [(found.start(), camera[0]), (camera[1], found.end())])
+            time = _datetime(fields) if "H" in fields or "s" in fields else None
+            step = _serial_step(fields) if text.rpartition("/")[2].isdigit() else 0
+            return Clock(time, f"the layout of {layout.recorder}", rest, step, layout.in_utc)
+    return None
+
+
+def _by_rule(text: str) -> Clock | None:
+    """A whole date, in the name or else in a folder, and then one time of day in the name. Or Unix time."""
+    name_at = text.rfind("/") + 1
+    date = min(_dates(text, name_at, len(text)), key=re.Match.start, default=None)
+    if date and (time := _time_after(text, date.end(), may_be_minutes=True)):
+        return _dated(text, "file name", date, time)
+    if unix := _compiled(_UNIX).search(text, name_at):
+        fields = _fields(unix)
+        others = [int(other["s"]) - int(unix["s"]) for other in _compiled(_UNIX).finditer(text, unix.end())]
+        if all(0 <= later <= 86400 for later in others):
+            return _clock(
+                text,
+                "Unix time in the file name",
+                fields | {"f": unix["f"] or unix["ms"] or "0"},
+                [unix.span()],
+            )
+    if date:
+        return None
+    folders = [
+        date for date in _dates(text, 0, name_at) if text.count("/", date.end()) <= _FOLDERS_BETWEEN + 1
+    ]
+    folder = max(folders, key=re.Match.end, default=None)
+    short = _compiled(_SHORT_DATE).search(text, name_at)
+    # Below a date, `220000-220500` is a start and an end.
+    if short and not (folder and _compiled(_TIME).fullmatch(short[0])):
+        time = _time_after(text, short.end(), may_be_minutes=False)
+        spans = _with_end(text, [(short.start(), time.end() if time else short.end())], to_the_second=True)
+        return Clock(None, "", _blank(text, spans), date=short[0])
+    # A folder that is named by a moment may hold files of the next day.
+    if folder and not _time_after(text[: text.index("/", folder.end())], folder.end(), may_be_minutes=False):
+        time = _time_after(text, name_at, may_be_minutes=False)
+        return time and _dated(text, "folder and file name", folder, time)
+    return None
+
+
+def _dates(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    for form in _DATES:
+        for found in _compiled(form).finditer(text, start, end):
+            if "one" not in found.groupdict() or 0 < min(int(found["one"]), int(found["two"])) <= 12:
+                yield found
+
+
+def _time_after(text: str, start: int, *, may_be_minutes: bool) -> re.Match[str] | None:
+    """The time of day that follows `start`, unless the numbers there can be read in another way."""
+    times = [
+        found
+        for at in range(start, len(text))
+        if (at == start or not text[at - 1].isdigit()) and (found := _compiled(_TIME).match(text, at))
+    ]
+    near = next((at for at in times if _compiled(_CONNECTOR).fullmatch(text, start, at.start())), None)
+    whole = [at for at in times if at["S"] and not _compiled(_NUMBERED).search(text, start, at.start())]
+    if near and near["S"]:
+        # `01_22_04_05` may begin with a channel as well as end with one.
+        is_shifted = near["by"] and any(
+            at.start() == near.start("M") and at["by"] == near["by"] for at in whole
+        )
+        return None if is_shifted and not _compiled(_END).match(text, near.end()) else near
+    if whole:
+        is_rival = near and near.end() <= whole[0].start() and not whole[0]["by"]
+        # A word of another language before the time may say that it is afternoon.
+        is_foreign = int(whole[0]["H"]) <= 12 and not text[start : whole[0].start()].isascii()
+        return None if is_rival or is_foreign else whole[0]
+    if not (near and may_be_minutes):
+        return None
+    # `1920x1080` and `1440p` are sizes.
+    is_more = re.match(r"[^\W_]|[-_ ×x]+\d{3}", text[near.end() :], re.IGNORECASE)
+    return None if is_more and not _compiled(_END_MINUTE).match(text, near.end()) else near
+
+
+def _dated(text: str, source: str, date: re.Match[str], time: re.Match[str]) -> Clock | None:
+    fields, end = _fields(date) | _fields(time), time.end()
+    # Morning or afternoon is said somewhere, and it may be about this time or about the end.
+    stray = _compiled(_HALF_OF_DAY).search(text, date.end())
+    is_bare = not fields.keys() & {"p", "P"} and int(time["H"]) <= 12
+    if stray and is_bare and _is_afternoon(stray[0]) != (time["H"] == "12"):
+        return None
+    is_iso = text[time.start() - 1] in "Tt"
+    if time["S"] and (zone := _compiled(_ZONE.replace("ISO", "" if is_iso else "(?!)")).match(text, end)):
+        fields["z"], end = zone[0], zone.end()
+    is_near = _compiled(_CONNECTOR).fullmatch(text, date.end(), time.start())
+    spans = [(date.start(), end)] if is_near else [date.span(), (time.start(), end)]
+    # Six digits straight after a date are how most recorders write a time, unless the number is small.
+    may_count = time[0].isdigit() and end == time.end() and not (is_near and time["S"] and time["H"] != "00")
+    step = _serial_step(fields) if may_count and not time["f"] else 0
+    if "one" not in fields:
+        return _clock(text, source, fields, spans, step)
+    orders = {"day": {"d": date["one"], "m": date["two"]}, "month": {"m": date["one"], "d": date["two"]}}
+    readings = {first: read for first, order in orders.items() if (read := _datetime(fields | order))}
+    sure = next(iter(readings.values())) if len(set(readings.values())) == 1 else None
+    rest = _blank(text, _with_end(text, spans, to_the_second="S" in fields))
+    return Clock(sure, source, rest, step, date=date[0], readings=readings) if readings else None
+
+
+def _clock(text: str, source: str, fields: dict[str, str], spans: list[Span], step: int = 0) -> Clock | None:
+    time, whole = _datetime(fields), _with_end(text, spans, to_the_second="S" in fields or "s" in fields)
+    return Clock(time, source, _blank(text, whole), step if whole == spans else 0) if time else None
+
+
+def _with_end(text: str, spans: list[Span], *, to_the_second: bool) -> list[Span]:
+    """With the time at which the file ends, if that follows."""
+    end = _compiled(_END if to_the_second else _END_MINUTE).match(text, spans[-1][1])
+    return [*spans, end.span()] if end else spans
+
+
+def _blank(text: str, spans: list[Span]) -> str:
     for first, stop in spans:
         text = text[:first] + re.sub("[^/]", "\0", text[first:stop]) + text[stop:]
-    return Clock(time, source, text, 0 if end else step)
+    return text
 
 
-def _serial_step(found: re.Match[str]) -> int:
-    # Six digits straight after a date are how most recorders write a time, unless the number is small.
-    six = r"00\d{4}" if "Y" in found.groupdict() else r"\d{6}"
-    if not found.groupdict().get("M") or found.groupdict().get("z"):
-        return 0
-    if not _find(rf"(?<!\d)(?:\d{{4}}|{six})$", found[0]):
-        return 0
-    return 1 if found.groupdict().get("S") else 60
+def _fields(found: re.Match[str]) -> dict[str, str]:
+    return {code: value for code, value in found.groupdict().items() if value}
 
 
-def _datetime(fields: dict[str, str]) -> datetime:
+def _serial_step(fields: dict[str, str]) -> int:
+    return 1 if "S" in fields else 60
+
+
+def _is_afternoon(word: str) -> bool:
+    return bool(_compiled(f"p|{_AFTERNOON}").match(word))
+
+
+def _datetime(fields: dict[str, str]) -> datetime | None:
     fraction = timedelta(seconds=float("0." + fields.get("f", "0")))
     if "s" in fields:
         return datetime.fromtimestamp(int(fields["s"]), UTC).astimezone() + fraction
-    year = int(fields.get("Y") or "20" + fields["y"])
-    month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"].lower()) + 1
     hour = int(fields.get("H") or fields["I"])
-    if "p" in fields and hour <= 12:
-        hour = hour % 12 + 12 * (fields["p"].lower() == "pm")
-    minute, second = int(fields.get("M", 0)), int(fields.get("S", 0))
-    time = datetime(year, month, int(fields["d"]), hour, minute, second) + fraction
-    zone = fields.get("z")
-    if zone is None:
-        return time
-    digits = re.sub(r"\D", "", zone) or "0000"
-    shift = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
-    return time.replace(tzinfo=timezone(-shift if zone[0] == "-" else shift))
+    if (half := fields.get("p") or fields.get("P")) and hour <= 12:
+        hour = hour % 12 + 12 * _is_afternoon(half)
+    try:
+        year = int(fields.get("Y") or "20" + fields["y"])
+        month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"][:3].lower()) + 1
+        minute, second = int(fields.get("M", 0)), int(fields.get("S", 0))
+        zone = _zone(fields["z"]) if "z" in fields else None
+        return datetime(year, month, int(fields["d"]), hour, minute, second, tzinfo=zone) + fraction
+    except ValueError:
+        return None
 
 
-def _find(expression: str, text: str, start: int = 0) -> re.Match[str] | None:
-    return _compiled(expression).search(text, start)
+def _zone(written: str) -> timezone:
+    found = re.search(r"([+-])(\d\d?)\D?(\d\d)?$", written)
+    shift = timedelta(hours=int(found[2]), minutes=int(found[3] or 0)) if found else timedelta()
+    return timezone(-shift if found and found[1] == "-" else shift)
 
 
 @cache
-def _compiled(expression: str) -> re.Pattern[str]:
+def _compiled(form: str) -> re.Pattern[str]:
+    expression = re.sub("%(.)", lambda code: f"(?P<{code[1]}>{_PARTS[code[1]]})", form)
+    expression = re.sub("(?<!P)<camera>", "(?P<camera>[^/]+?)", expression)
     return re.compile(expression, re.IGNORECASE | re.ASCII)

@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import Enum, auto
 
 import cv2
 import numpy as np
 
 from watchgraph.catalog.header import Header
+from watchgraph.catalog.memo import Memo, remembered
 from watchgraph.core.errors import InputError
 from watchgraph.core.moments import seconds_between
 from watchgraph.core.recording import ROUNDING, Recording, SourceFile, Span
-from watchgraph.core.status import NotRecorded
 from watchgraph.media.reader import Reader
 
 LONGEST_HOLE = 5.0
@@ -26,6 +26,7 @@ _SAME_PICTURE = 24
 """Gray levels by which two encodings of one moment differ at most, when shrunk."""
 _FLICKER = 4
 """Gray levels by which a still picture varies from its encoding alone."""
+_COMPARED_SIZE = 384, 216
 _PROOFS = 3
 _PAIRS_COMPARED = frozenset([*range(1, 9), 16, 64, 256, 1024, 4096])
 """Which of a camera's overlaps of one length are compared, until they prove to be duplicates."""
@@ -34,7 +35,7 @@ _PAIRS_COMPARED = frozenset([*range(1, 9), 16, 64, 256, 1024, 4096])
 class _Overlap(Enum):
     DUPLICATE = auto()
     ALIKE = auto()
-    """The pictures agree, but so little changes that those of another moment would too."""
+    """Nothing changes in the later file, so nothing is lost if it is another moment after all."""
     DIFFERENT = auto()
     UNKNOWN = auto()
 
@@ -48,7 +49,7 @@ def start_of(file: SourceFile) -> datetime:
     return file.start_time
 
 
-def join(headers: Sequence[Header]) -> list[list[Header]]:
+def join(headers: Sequence[Header], memo: Memo = None) -> list[list[Header]]:
     """Chains of files that follow each other, with their places set. `headers` are in order of time.
 
     Files that overlap for long but whose pictures differ, as when clocks go back, run in separate chains.
@@ -58,7 +59,8 @@ def join(headers: Sequence[Header]) -> list[list[Header]]:
     habits: _Habits = defaultdict(Counter)
     for header in headers:
         holes = [_hole(chain[last].file, header.file) for chain, last in open_chains]
-        near = [(hole, pair) for hole, pair in zip(holes, open_chains, strict=True) if hole <= LONGEST_HOLE]
+        longest = max(LONGEST_HOLE, _rounding(header))
+        near = [(hole, pair) for hole, pair in zip(holes, open_chains, strict=True) if hole <= longest]
         open_chains = [pair for _, pair in near]
         # Of chains that fit equally, take one with names like this file's, and then the newest.
         fits = [
@@ -67,7 +69,7 @@ def join(headers: Sequence[Header]) -> list[list[Header]]:
         ]
         for place in sorted(range(len(near)), key=fits.__getitem__)[:_CHAINS_TRIED]:
             hole, (chain, last) = near[place]
-            if seam := _seam(chain[last], header, hole, habits):
+            if seam := _seam(chain[last], header, hole, habits, memo):
                 open_chains[place] = chain, _append(chain, last, header, *seam)
                 break
         else:
@@ -76,59 +78,46 @@ def join(headers: Sequence[Header]) -> list[list[Header]]:
     return chains
 
 
-def not_recorded(
-    camera: str, files: Sequence[SourceFile], start: datetime | None, end: datetime | None
-) -> Iterator[NotRecorded]:
-    """The stretches from `start` to `end` that none of `files`, in order of time, covers."""
-    covered = start
-    for file in files:
-        if covered and seconds_between(covered, start_of(file)) > ROUNDING:
-            yield _stretch(camera, covered, start_of(file))
-        reach = start_of(file) + timedelta(seconds=file.duration)
-        if covered is None or seconds_between(covered, reach) > 0:
-            covered = reach
-    if covered and end and seconds_between(covered, end) > ROUNDING:
-        yield _stretch(camera, covered, end)
-
-
-def _stretch(camera: str, start: datetime, end: datetime) -> NotRecorded:
-    times = (time.replace(tzinfo=time.tzinfo or start.tzinfo or end.tzinfo) for time in (start, end))
-    return NotRecorded(camera, *(time.isoformat(timespec="seconds") for time in times))
-
-
 def _hole(earlier: SourceFile, later: SourceFile) -> float:
     """Seconds from the end of one to the start of the other: negative for an overlap."""
     return seconds_between(start_of(earlier), start_of(later)) - earlier.duration
 
 
-def _seam(earlier: Header, later: Header, hole: float, habits: _Habits) -> tuple[float, bool] | None:
+def _seam(
+    earlier: Header, later: Header, hole: float, habits: _Habits, memo: Memo
+) -> tuple[float, bool] | None:
     """If `later` follows `earlier`: the hole to leave between them, and whether the picture may jump."""
     if earlier.stored != later.stored or not 0.7 < earlier.rate / later.rate < 1.4:
         return None
     shorter = min(earlier.file.duration, later.file.duration)
     if hole > -min(ROUNDING, shorter / 2):
-        return hole, hole > ROUNDING
-    is_usual = -hole <= min(_USUAL_OVERLAP, shorter / 2)
-    may_repeat = _may_repeat(start_of(later.file))
-    if is_usual and not may_repeat:
-        return (hole, False) if _counts_once(earlier, later, hole, habits[round(hole)]) else (0.0, True)
-    if (is_usual or not may_repeat) and _compare(earlier, later, hole) is not _Overlap.DIFFERENT:
-        return hole, False
-    return None
+        return hole, hole > _rounding(earlier)
 
+    def compare() -> _Overlap:
+        key = earlier.file.address, earlier.file.version, earlier.file.fps, hole
+        return _Overlap[remembered(memo, later.file, key, lambda: _compare(earlier, later, hole).name)]
 
-def _counts_once(earlier: Header, later: Header, hole: float, habit: Counter[_Overlap]) -> bool:
-    """Comparing thousands of pairs would take too long, so a few speak for all that overlap as much."""
+    if -hole > min(_USUAL_OVERLAP, shorter / 2):
+        return None if compare() is _Overlap.DIFFERENT else (hole, False)
+    # Comparing thousands of pairs would take too long, so a few speak for all that overlap as much.
+    habit = habits[round(hole)]
     if habit[_Overlap.DUPLICATE] >= _PROOFS and not habit[_Overlap.DIFFERENT]:
-        return True
-    overlap = _compare(earlier, later, hole) if habit.total() + 1 in _PAIRS_COMPARED else _Overlap.UNKNOWN
+        return hole, False
+    overlap = compare() if habit.total() + 1 in _PAIRS_COMPARED else _Overlap.UNKNOWN
     habit[overlap] += 1
-    return overlap in (_Overlap.DUPLICATE, _Overlap.ALIKE)
+    return (hole, False) if overlap in (_Overlap.DUPLICATE, _Overlap.ALIKE) else (0.0, True)
+
+
+def _rounding(header: Header) -> float:
+    """The longest hole after a file in which no frame is missing. A header may leave out the last step."""
+    return ROUNDING + (1 / header.rate if header.rate <= 1 else 0)
 
 
 def _append(chain: list[Header], last: int, header: Header, hole: float, after_break: bool) -> int:
     """Add a file after `chain[last]`, and return the place of the file that now reaches furthest."""
     before, file = chain[last].file, header.file
+    if ROUNDING < hole <= _rounding(chain[last]):
+        before, hole = replace(before, duration=round(before.duration + hole, 6)), 0.0
     is_rounding = -min(ROUNDING, file.duration / 2) < hole < 0 or _HEADER_ERROR < hole < ROUNDING
     reach = before.offset + before.duration
     offset = round(reach + (0 if is_rounding else hole), 6)
@@ -140,14 +129,6 @@ def _append(chain: list[Header], last: int, header: Header, hole: float, after_b
     chain[last] = chain[last]._replace(file=replace(before, end=begin))
     chain.append(header._replace(file=file))
     return len(chain) - 1
-
-
-def _may_repeat(time: datetime) -> bool:
-    """Whether clocks go back at this time anywhere: on a night before a Sunday, in spring or autumn."""
-    shifted = time + timedelta(hours=2)
-    return (
-        not time.tzinfo and shifted.weekday() == 6 and shifted.hour < 6 and time.month in (2, 3, 4, 9, 10, 11)
-    )
 
 
 def _compare(earlier: Header, later: Header, hole: float) -> _Overlap:
@@ -168,14 +149,17 @@ def _compare(earlier: Header, later: Header, hole: float) -> _Overlap:
                 return _Overlap.DIFFERENT
             opening = picture if opening is None else opening
             mismatch, change = max(mismatch, nearest), max(change, cv2.norm(picture, opening, cv2.NORM_INF))
-        if window:
-            return _Overlap.DUPLICATE if change > 2 * mismatch + _FLICKER else _Overlap.ALIKE
+        if window and change > 2 * mismatch + _FLICKER:
+            return _Overlap.DUPLICATE
+        # Another still clip would look alike too, and a whole file is never left out on such evidence.
+        if window and (not mismatch or (change <= _FLICKER and shared < later.file.duration / 2 + ROUNDING)):
+            return _Overlap.ALIKE
     return _Overlap.DIFFERENT
 
 
 def _thumbnails(header: Header, span: Span, rate: float) -> Iterator[tuple[float, np.ndarray]]:
     file = replace(header.file, offset=0.0, begin=0.0, end=span.end)
-    reader = Reader(Recording(160, 120, header.rate, (file,)))
+    reader = Reader(Recording(*_COMPARED_SIZE, header.rate, (file,)))
     # Shrinking averages out the errors of encoding, but a small video is hardly shrunk.
-    blur = (3, 3) if 0 < max(header.stored) < 480 else (1, 1)
-    return ((at.time, cv2.blur(frame.gray(), blur)) for at, frame in reader.frames(span, rate=rate))
+    side = max(3, 3 * _COMPARED_SIZE[0] // (max(header.stored) or _COMPARED_SIZE[0]))
+    return ((at.time, cv2.blur(frame.gray(), (side, side))) for at, frame in reader.frames(span, rate=rate))

@@ -1,32 +1,22 @@
-"""Finding the footage in the inputs, and naming it."""
+"""Finding the footage in the inputs."""
 
-import hashlib
 import json
 import os
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
+from watchgraph.catalog.memo import Memo
+from watchgraph.catalog.recognise import footage_among
 from watchgraph.core.errors import UsageError
 from watchgraph.core.recording import SourceFile
-from watchgraph.media.images import image_names, is_image, natural_order
+from watchgraph.media.files import STORES, Entry, below, describe, list_folder, read_bytes
+from watchgraph.media.images import is_image, natural_order
 
-_SUFFIXES = """
-    264 265 3g2 3gp asf av1 avc avi dav divx dv f4v flv h263 h264 h265 hevc ivf m1v m2t m2ts m2v m4v mj2 mjpeg
-    mjpg mkv mod mov mp4 mpeg mpg mts mxf nut obu ogv ps qt rm rmvb tod ts vob webm wmv wtv y4m
-"""
-VIDEO_SUFFIXES = tuple(f".{suffix}" for suffix in _SUFFIXES.split())
-# How containers begin: MP4, Matroska, AVI, MPEG program streams, Dahua, Hikvision, FLV and ASF.
-_VIDEO_HEAD = re.compile(
-    rb"....ftyp(?!M4A|hei|mif|avi)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|DHAV|IMKH|FLV\x01|0&\xb2u",
-    re.DOTALL,
-)
-_SIDECARS = (".lrv", ".lrf", ".m4a", ".mka", ".wma", ".m4s")
-"""Sound, previews and fragments, which begin as a video does."""
+PathText = str | os.PathLike[str]
+
 _SYSTEM_FOLDERS = (
     "@eadir",
     "$recycle.bin",
@@ -35,167 +25,152 @@ _SYSTEM_FOLDERS = (
     "__macosx",
     "lost+found",
 )
-_THUMBNAILS = re.compile(r"thumb|snap|preview|^pics?$|^jpg$", re.IGNORECASE)
+_CACHE_TAG = "CACHEDIR.TAG"
+_THUMBNAILS = re.compile(r"thumb(nail)?s?|previews?", re.IGNORECASE)
 _SEQUENCE = 10
-"""The fewest images that count as footage when they lie in a folder among videos."""
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.(json|csv|html|npz|txt|md)", re.IGNORECASE)
-_LONGEST_NAME = 200
+"""The fewest images that count as footage where there are videos too."""
+_STILLS_OF_A_VIDEO = 3
+"""Recorders save up to this many pictures with each clip."""
 
 
-class Found(NamedTuple):
-    path: Path
-    """Absolute, with links left as they are: their names may tell the time."""
+@dataclass(frozen=True)
+class Found:
+    file: SourceFile
+    """Not yet named. Its path is absolute, with links left as they are: their names may tell the time."""
     top: Path
     """The folder that its name is counted from."""
     error: str = ""
+    modified: float = 0.0
+    images: Sequence[Entry] = ()
+    part: str = ""
+    """Ends the name, if this is one of several videos in a folder of images."""
 
 
-def find_all(inputs: Sequence[Path]) -> list[Found]:
+@dataclass
+class Walk:
+    found: list[Found] = field(default_factory=list)
     """Each video and image folder once, in the order of the inputs and then in natural order."""
-    found: dict[str, Found] = {}
+    empty: list[PathText] = field(default_factory=list)
+    """The inputs that hold no footage."""
+    thumbnails: list[Found] = field(default_factory=list)
+    """Folders with many images that were left out."""
+
+
+def find_all(inputs: Sequence[PathText], memo: Memo = None) -> Walk:
+    walk = Walk()
+    found: dict[tuple[str, bool], Found] = {}
     for given in inputs:
-        root = Path(os.path.abspath(given))
-        if os.path.isdir(root):
-            inside = _footage_in(root)
-            if not inside:
-                raise UsageError(f"The folder {given} holds no videos and no images.")
-        elif os.path.isfile(root):
-            inside = [Found(root, root.parent)]
-        elif re.match(r"[a-z][a-z\d+]+:[/\\]", str(given), re.IGNORECASE):
-            raise UsageError(f"{given} is an address, and inputs are local files: save the video first.")
+        root, entry = _root(given)
+        if entry.is_folder:
+            inside = _footage_in(root, memo, walk)
         else:
-            raise UsageError(
-                f"{given} is no file or folder." if os.path.exists(root) else f"{given} does not exist."
-            )
+            file = replace(root, size=entry.size, version=entry.version)
+            inside = [Found(file, root.path.parent, modified=entry.modified)]
+        if not inside:
+            walk.empty.append(given)
         for item in inside:
-            found.setdefault(os.path.realpath(item.path), item)
-    return list(found.values())
+            found.setdefault((_identity(item.file), item.file.is_images), item)
+    walk.found = list(found.values())
+    return walk
 
 
-def named(found: Sequence[Found]) -> list[SourceFile]:
-    """Name each by its path below its input. Those that clash take on the folders above."""
-    depths = [len(item.path.parts) - len(item.top.parts) for item in found]
-    while True:
-        names = [_printable("/".join(item.path.parts[-n:])) for item, n in zip(found, depths, strict=True)]
-        counts = Counter(names)
-        clashing = [
-            i for i, name in enumerate(names) if counts[name] > 1 and depths[i] + 1 < len(found[i].path.parts)
-        ]
-        if not clashing:
-            break
-        for i in clashing:
-            depths[i] += 1
-    names = _numbered(names, names)
-    folders = [_results_folder(name, item.path.is_dir()) for item, name in zip(found, names, strict=True)]
-    folders = _numbered(folders, [unicodedata.normalize("NFC", folder).casefold() for folder in folders])
-    return list(map(SourceFile, (item.path for item in found), names, folders))
-
-
-def version_of(path: Path) -> str:
-    """From sizes and times. No program can set the time of the last change of status, but on Windows
-    that is the time of creation, so both ends of a video's content count too."""
-    digest = hashlib.blake2b(digest_size=12)
-    is_folder = path.is_dir()
-    for file in [path / name for name in image_names(path)] if is_folder else [path]:
-        with suppress(OSError):
-            status = file.stat()
-            digest.update(ascii((file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
-    if not is_folder:
-        with path.open("rb", buffering=0) as video:
-            digest.update(video.read(4096))
-            video.seek(max(0, video.seek(0, os.SEEK_END) - 4096))
-            digest.update(video.read(4096))
-    return digest.hexdigest()
-
-
-def _footage_in(root: Path) -> list[Found]:
-    videos: list[Found] = []
-    sequences: dict[Path, int] = {}
-    for folder, names, error in _walk(root, set(), frozenset()):
-        here = [folder / name for name in names if not is_image(name) and _is_video(folder / name)]
-        videos += [Found(path, root) for path in here]
-        if error:
-            videos.append(Found(folder, root if folder != root else root.parent, error))
-        elif not here and (count := sum(map(is_image, names))):
-            sequences[folder] = count
-    has_videos = bool(videos)
-    for folder, count in sequences.items():
-        is_extra = count < _SEQUENCE or _THUMBNAILS.search(folder.name)
-        if not (has_videos and is_extra):
-            videos.append(Found(folder, root if folder != root else root.parent))
-    return sorted(
-        videos, key=lambda item: [natural_order(part) for part in item.path.parts[len(root.parts) :]]
+def file_at(address: PathText) -> SourceFile:
+    """An existing path is never a URL, and a `Path` keeps only one of a URL's two slashes."""
+    text = os.fspath(address)
+    url = (
+        None if os.path.lexists(text) else re.fullmatch(r"([a-z][a-z\d+]+):[/\\]+(.*?)/*", text, re.I | re.S)
     )
+    if url is None:
+        return SourceFile(Path(os.path.abspath(os.path.expanduser(text))))
+    if url[1].lower() not in STORES:
+        raise UsageError(
+            f"{url[1]}:// is an address, and inputs are local files or lie in a bucket. Save the video first,"
+            " or give a camera's stream to `watchgraph live`."
+        )
+    return SourceFile(Path("/", url[2]), url=f"{url[1].lower()}://{url[2]}")
 
 
-def _walk(folder: Path, seen: set[str], ours: frozenset[Path]) -> Iterator[tuple[Path, list[str], str]]:
-    """Each folder with the names of its files, or with why it cannot be listed."""
-    seen.add(os.path.realpath(folder))
+def _root(given: PathText) -> tuple[SourceFile, Entry]:
+    root = file_at(given)
     try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+        entry = describe(root.address)
+    except FileNotFoundError:
+        raise UsageError(f"{given} does not exist.") from None
+    except OSError as error:
+        raise UsageError(f"{given} cannot be read: {error.strerror}") from None
+    if entry.error:
+        raise UsageError(f"{given} {entry.error}.")
+    return root, entry
+
+
+def _identity(file: SourceFile) -> str:
+    return file.url or os.path.realpath(file.path)
+
+
+def _inside(folder: SourceFile, entry: Entry) -> SourceFile:
+    url = folder.url and below(folder.url, entry.name)
+    return SourceFile(folder.path / entry.name, url=url, size=entry.size, version=entry.version)
+
+
+def _footage_in(root: SourceFile, memo: Memo, walk: Walk) -> list[Found]:
+    videos: list[Found] = []
+    sequences: list[tuple[Found, int]] = []
+    for folder, entries, error in _walk(root, set(), frozenset()):
+        top = root.path if folder is not root else root.path.parent
+        others = {entry: _inside(folder, entry) for entry in entries if not is_image(entry.name)}
+        here = [
+            Found(others[entry], root.path, cause, entry.modified)
+            for entry, cause in footage_among(others, memo)
+        ]
+        videos += [Found(folder, top, error)] if error else here
+        if images := [entry for entry in entries if is_image(entry.name)]:
+            images.sort(key=lambda entry: natural_order(entry.name))
+            file = SourceFile(folder.path, url=folder.url, is_images=True)
+            sequences.append((Found(file, top, images=images), len(here)))
+    found = list(videos)
+    for item, beside in sequences:
+        is_extra = len(item.images) <= _STILLS_OF_A_VIDEO * beside or _THUMBNAILS.fullmatch(
+            item.file.path.name
+        )
+        if not videos or not (is_extra or len(item.images) < _SEQUENCE):
+            found.append(item)
+        elif len(item.images) >= _SEQUENCE:
+            walk.thumbnails.append(item)
+    depth = len(root.path.parts)
+    return sorted(found, key=lambda item: [natural_order(part) for part in item.file.path.parts[depth:]])
+
+
+def _walk(
+    folder: SourceFile, seen: set[str], ours: frozenset[Path]
+) -> Iterator[tuple[SourceFile, list[Entry], str]]:
+    """Each folder with its files, or with why it cannot be listed."""
+    seen.add(_identity(folder))
+    try:
+        entries = list_folder(folder.address)
     except OSError as error:
         yield folder, [], f"the folder cannot be listed: {error.strerror}"
         return
-    if any(entry.name == ".watchgraph" for entry in entries):
+    names = {entry.name for entry in entries}
+    if _CACHE_TAG in names:
+        return
+    if ".watchgraph" in names:
         ours |= _written(folder)
-    entries = [entry for entry in entries if not entry.name.startswith(".") and Path(entry.path) not in ours]
-    folders = [entry for entry in entries if os.path.isdir(entry)]
-    yield folder, [entry.name for entry in entries if os.path.isfile(entry) or not os.path.exists(entry)], ""
-    for entry in folders:
-        if entry.name.lower() not in _SYSTEM_FOLDERS and os.path.realpath(entry) not in seen:
-            yield from _walk(Path(entry.path), seen, ours)
+    entries = [
+        entry for entry in entries if entry.name[:1] not in "." and folder.path / entry.name not in ours
+    ]
+    yield folder, [entry for entry in entries if not entry.is_folder], ""
+    for entry in entries:
+        if entry.is_folder and entry.name.lower() not in _SYSTEM_FOLDERS:
+            inner = _inside(folder, entry)
+            if _identity(inner) not in seen:
+                yield from _walk(inner, seen, ours)
 
 
-def _written(output: Path) -> set[Path]:
+def _written(output: SourceFile) -> set[Path]:
     """The files that watchgraph wrote into an output folder, which may hold footage as well."""
     paths = set()
-    with suppress(OSError), (output / ".watchgraph" / "written.jsonl").open("rb") as lines:
-        for line in lines:
+    with suppress(OSError):
+        for line in read_bytes(below(output.address, ".watchgraph/written.jsonl")).splitlines():
             with suppress(ValueError, LookupError, TypeError):
-                paths.add(output / json.loads(line)[0])
+                paths.add(output.path / json.loads(line)[0])
     return paths
-
-
-def _is_video(path: Path) -> bool:
-    name = path.name.lower()
-    if name.endswith(VIDEO_SUFFIXES + _SIDECARS):
-        return not name.endswith(_SIDECARS)
-    try:
-        with path.open("rb", buffering=0) as file:
-            return bool(_VIDEO_HEAD.match(file.read(16)))
-    except OSError:
-        return False
-
-
-def _printable(name: str) -> str:
-    """With escapes for control characters and for bytes that are no UTF-8."""
-    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", lambda odd: f"%{ord(odd[0]) & 0xFF:02X}", name)
-
-
-def _results_folder(name: str, is_images: bool) -> str:
-    """Never a video's own name, since the output may be the folder that holds it."""
-    *above, last = name.split("/")
-    if not is_images:
-        last = last.replace(".", "_") if "." in last else f"{last}_results"
-    return "/".join(map(_safe, (*above, last)))
-
-
-def _safe(part: str) -> str:
-    """A folder name that every system takes, and that no result at the top of the output has."""
-    safe = re.sub(r'[<>:"\\|?*]|^\.|[. ]$', "_", part)
-    if safe == part and len(part.encode()) <= _LONGEST_NAME and not _RESERVED.fullmatch(part):
-        return part
-    short = safe.encode()[:_LONGEST_NAME].decode(errors="ignore").replace(".", "_")
-    return f"{short}-{hashlib.blake2b(part.encode(), digest_size=3).hexdigest()}"
-
-
-def _numbered(names: Iterable[str], keys: Sequence[str]) -> list[str]:
-    taken, unique = set(keys), []
-    counts: Counter[str] = Counter()
-    for name, key in zip(names, keys, strict=True):
-        counts[key] += 1
-        while counts[key] > 1 and f"{key}~{counts[key]}" in taken:
-            counts[key] += 1
-        unique.append(name if counts[key] == 1 else f"{name}~{counts[key]}")
-    return unique

@@ -1,66 +1,140 @@
 """The lines that close a run."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
 
 from watchgraph.cli.terminal import clock, complain, counted, say, table
-from watchgraph.results.folder import Results
+from watchgraph.core.account import State, Stretch, totals
+from watchgraph.core.times import length_text
+from watchgraph.results.folder import EventRow, Results
 
 _MOST_LINES = 15
+_NEAR_MISSES = 3
+_GAPS_OF_A_FILE = 3
 
 
-def summarise(results: Results, output: Path) -> None:
+def summarise(results: Results, output: str | PathLike[str]) -> int:
+    """Print them, and return the exit status: 1 if there is footage of which the results say nothing."""
     status = results.status
-    read = [video for video in results.videos if video.status != "failed"]
-    seconds = sum(video.read_s for video in read)
-    if read:
+    seconds = totals(status.account)
+    events = results.events if "events.csv" in status.files else None
+    if read := [video for video in results.videos if video.status != "failed"]:
         cached = f", {status.segments_cached} of {counted(status.segments, 'segment')} from the cache"
         took = f"{status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}"
-        say(f"Analysed {clock(seconds)} of {counted(len(read), 'video')} in {took}.")
-        if "events.csv" in status.files:
-            _print_events(results)
-        for note in status.notes:
-            say(note)
-    absent = [f"{gap.camera} from {gap.start_time} to {gap.end_time}".strip() for gap in status.not_recorded]
-    absent += [f"{v.name} from {clock(gap.start_s)} to {clock(gap.end_s)}" for v in read for gap in v.pauses]
-    _first_lines([f"Not recorded: {stretch}" for stretch in absent], say)
-    problems = []
-    for video in results.videos:
-        if video.status == "failed":
-            problems.append(f"failed: {video.name}: {video.error}")
-        elif video.status == "partial":
-            gaps = [f"{clock(gap.start_s)} to {clock(gap.end_s)} ({gap.cause})" for gap in video.gaps]
-            more = f", and {len(gaps) - 3} more" * (len(gaps) > 3)
-            problems.append(f"partial: {video.name}: not read from {', '.join(gaps[:3])}{more}")
-    _first_lines(problems, complain)
+        say(f"Analysed {clock(seconds['analysed'])} of {counted(len(read), 'video')} in {took}.")
+        if events:
+            _print_events(events)
+        elif events is not None:
+            say(_no_events(results, seconds))
+        if events is not None and len(events) < _NEAR_MISSES:
+            _print_near_misses(results.near_misses[:_NEAR_MISSES])
+    for note in status.notes:
+        say(note)
+    absent, blind = (_joined(status.account, state) for state in ("not recorded", "blind"))
+    _first_lines([f"Not recorded: {_where(stretch)}" for stretch in absent], say)
+    _first_lines([f"Blind: {_where(stretch)}: {stretch.cause}" for stretch in blind], say)
+    _first_lines([*_unread(results)], complain)
     if status.error:
         complain(f"error: {status.error}")
     say(f"Results: {output}")
     if "report.html" in status.files:
-        say(f"Report:  {output / 'report.html'}")
+        say(f"Report:  {str(output).rstrip('/')}/report.html")
+    alarmed = {event.camera for event in events or () if event.kind == "tamper"}
+    return 0 if results.complete and all(stretch.camera in alarmed for stretch in blind) else 1
 
 
-def _print_events(results: Results) -> None:
-    events = results.events
-    if not events:
-        say("No events." if results.complete else "No events in the footage that could be read.")
-        return
-    best = set(sorted(range(len(events)), key=lambda row: -events[row].score)[:_MOST_LINES])
+def _no_events(results: Results, seconds: dict[State, float]) -> str:
+    if not results.complete:
+        return "No events in the footage that could be read."
+    if seconds["blind"]:
+        return f"No events in the footage that could be judged. {length_text(seconds['blind'])} could not."
+    return "No events in the footage that was recorded." if seconds["not recorded"] else "No events."
+
+
+def _print_events(events: Sequence[EventRow]) -> None:
+    best = sorted(sorted(range(len(events)), key=lambda row: -events[row].score)[:_MOST_LINES])
     part = f", of which the {len(best)} that score highest" if len(best) < len(events) else ""
     say(f"{counted(len(events), 'event')}{part}:")
+    _print_rows([events[row] for row in best])
+
+
+def _print_near_misses(misses: Sequence[EventRow]) -> None:
+    if misses:
+        say("Nearest to an event, but below the threshold:")
+        _print_rows(misses)
+
+
+def _print_rows(events: Sequence[EventRow]) -> None:
     rows = [
         (
-            e.video,
-            e.start_time[:19].replace("T", " ") or clock(e.start_s),
-            f"{e.end_s - e.start_s:.1f} s",
-            e.kind,
-            f"{e.score:.2f}",
-            e.reason,
+            event.video,
+            _to_the_second(event.start_time) or clock(event.start_s),
+            f"{event.end_s - event.start_s:.1f} s",
+            event.kind,
+            f"{event.score:.2f}",
+            event.reason,
         )
-        for row, e in enumerate(events)
-        if row in best
+        for event in events
     ]
     table([("video", "start", "lasts", "kind", "score", "reason"), *rows], indent="  ")
+
+
+def _joined(account: Sequence[Stretch], state: State) -> list[Stretch]:
+    """The stretches in a state, with those that go on through several files made one."""
+    joined: list[Stretch] = []
+    before = None
+    for stretch in account:
+        goes_on = (
+            before
+            and before.state == state
+            and (before.camera, before.cause) == (stretch.camera, stretch.cause)
+        )
+        if stretch.state == state and goes_on and stretch.start_time and joined[-1].end_time:
+            joined[-1] = replace(joined[-1], end_time=stretch.end_time)
+        elif stretch.state == state:
+            joined.append(stretch)
+        before = stretch
+    return joined
+
+
+def _unread(results: Results) -> Iterator[str]:
+    lost: dict[str, list[Stretch]] = defaultdict(list)
+    for stretch in results.status.account:
+        if stretch.state == "unreadable":
+            lost[stretch.video].append(stretch)
+    for video in results.videos:
+        own = lost[video.name]
+        if video.status == "failed":
+            when = (
+                f" ({_where(own[0], with_file=False)})"
+                if own and own[0].start_time and own[0].seconds
+                else ""
+            )
+            yield f"failed: {video.name}: {video.error}{when}"
+        elif video.status == "partial":
+            gaps = [f"{_when(stretch)} ({stretch.cause})" for stretch in own]
+            gaps = gaps or [f"{clock(gap.start_s)} to {clock(gap.end_s)} ({gap.cause})" for gap in video.gaps]
+            more = f", and {len(gaps) - _GAPS_OF_A_FILE} more" * (len(gaps) > _GAPS_OF_A_FILE)
+            yield f"partial: {video.name}: not read from {', '.join(gaps[:_GAPS_OF_A_FILE])}{more}"
+
+
+def _where(stretch: Stretch, *, with_file: bool = True) -> str:
+    if not stretch.start_time:
+        return f"{stretch.video} from {_when(stretch)}"
+    file = f", in {stretch.video}" * bool(with_file and stretch.video)
+    return f"{stretch.camera} from {_when(stretch)}{file}".strip()
+
+
+def _when(stretch: Stretch) -> str:
+    if not stretch.start_time or not stretch.end_time:
+        return f"{clock(stretch.start_s)} to {clock(stretch.end_s)}"
+    return f"{_to_the_second(stretch.start_time)} to {_to_the_second(stretch.end_time)}"
+
+
+def _to_the_second(time: str) -> str:
+    return time[:19].replace("T", " ")
 
 
 def _first_lines(lines: list[str], show: Callable[[str], None]) -> None:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
@@ -105,6 +105,7 @@ def make_account(
     until: datetime | None = None,
     cameras: Iterable[str] = (),
     zone: tzinfo | None = None,
+    watching: Container[str] = (),
 ) -> list[Stretch]:
     """By camera and then by time. `since` and `until` were asked for, and `cameras` may have no footage.
 
@@ -125,7 +126,9 @@ def make_account(
     account = [
         stretch
         for camera in {*by_camera, *absent}
-        for stretch in _of_camera(camera, by_camera[camera], first, last, clock)
+        for stretch in _of_camera(
+            camera, by_camera[camera], first, -math.inf if camera in watching else last, clock
+        )
     ]
     return sorted(account + untimed, key=lambda stretch: stretch.camera)
 

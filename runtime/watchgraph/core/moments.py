@@ -1,7 +1,7 @@
 """Moments as users type them, after `--from` and `--to`."""
 
 import re
-from datetime import datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
 from watchgraph.core.errors import UsageError
 
@@ -45,6 +45,10 @@ def seconds_between(first: datetime, second: datetime) -> float:
     return (second - first).total_seconds()
 
 
+def sort_key(clock: datetime) -> float:
+    return (clock if clock.tzinfo else clock.replace(tzinfo=UTC)).timestamp()
+
+
 def in_zone(clock: datetime, zone: tzinfo | None) -> datetime:
     """With the zone's offset at that moment, fixed, so that adding seconds is right when clocks change."""
     if zone is None:
@@ -56,6 +60,11 @@ def in_zone(clock: datetime, zone: tzinfo | None) -> datetime:
 def is_time_of_day(typed: str | None) -> bool:
     """Whether it has that form, and so needs the footage's first and last moment to be understood."""
     return bool(typed and _TIME_OF_DAY.fullmatch(typed.strip()))
+
+
+def looks_like_clock(typed: str | None) -> bool:
+    """Whether it is a time of day wherever the footage has a clock, as `22:00` is."""
+    return is_time_of_day(typed) and bool(re.fullmatch(r"\d\d:\d\d", str(typed).strip()))
 
 
 def resolve_moments(
@@ -96,7 +105,9 @@ def _clock_or_offsets(
     """`typed` holds those of the two that look like a time of day. `first` and `last` name no zone."""
     words = " to ".join(f"'{text}'" for text in typed if text)
     remedy = f"Add the date, as in '{first:%Y-%m-%d} {typed[0] or typed[1]}'"
-    since, until = (time(*map(int, text.split(":"))) if text else None for text in typed)
+    since, until = (
+        time.fromisoformat(text.zfill(3 * text.count(":") + 2)) if text else None for text in typed
+    )
     if until and isinstance(moments[0], datetime):
         return [moments[0], _next(until, moments[0])]
     if since and isinstance(moments[1], datetime):
@@ -113,7 +124,7 @@ def _clock_or_offsets(
         raise UsageError(f"The footage holds {words} on more than one day. {remedy}.")
 
     offsets = [at for at, text in zip(moments, typed, strict=True) if text and isinstance(at, float)]
-    is_clock = any(re.fullmatch(r"\d\d:\d\d", text or "") for text in typed)
+    is_clock = any(looks_like_clock(text) for text in typed)
     if not is_clock and (offsets[0] if since else 0) < length:
         as_clocks = [first + timedelta(seconds=offset) for offset in offsets]
         if not readings or as_clocks == [at for at, text in zip(readings[0], typed, strict=True) if text]:
@@ -121,9 +132,9 @@ def _clock_or_offsets(
         raise UsageError(f"{words} may be a time of day or an offset. {remedy}, or write 90s or 1h30m.")
     if readings:
         return readings[0]
-    if since and not until and since < first.time():
+    if is_clock and since and not until and since < first.time():
         return [datetime.combine(first, since), moments[1]]
-    if until and not since and until > last.time():
+    if is_clock and until and not since and until > last.time():
         return [moments[0], datetime.combine(last, until)]
     raise UsageError(
         f"The footage runs from {first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}, so it does not hold"

@@ -42,10 +42,9 @@ class SourceFile:
     """Bytes, if they were known when it was listed."""
     stream: int | None = None
     """The index of its video stream, where the file holds several cameras."""
-    images: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    """The names of a folder's images, in order. `version` stands for them."""
-    image_times: tuple[float, ...] = field(default=(), repr=False, compare=False)
-    """Seconds from the first image to each, if their names tell."""
+    is_images: bool = False
+    snapshots: tuple[tuple[str, float], ...] = field(default=(), repr=False, compare=False)
+    """For images named by their times: each name, with its seconds from the first. `version` covers them."""
 
     @property
     def address(self) -> str:

@@ -33,6 +33,8 @@ class Coverage:
     until: str | None = None
     """`--from` and `--to`, if they are clock times (ISO 8601)."""
     cameras: list[str] = field(default_factory=list)
+    watching: list[str] = field(default_factory=list)
+    """Cameras whose newest file is still being written, so nothing is said of the time after the last."""
 
 
 @dataclass
@@ -66,7 +68,9 @@ class RunStatus:
         """Fill `account` and `not_recorded` from the videos so far."""
         asked = self.coverage
         since, until = (datetime.fromisoformat(time) if time else None for time in (asked.since, asked.until))
-        self.account = make_account(self.videos, since, until, asked.cameras, self.site.tzinfo)
+        self.account = make_account(
+            self.videos, since, until, asked.cameras, self.site.tzinfo, asked.watching
+        )
         self.not_recorded = [
             NotRecorded(
                 hole.camera, *(_to_the_second(str(time)) for time in (hole.start_time, hole.end_time))

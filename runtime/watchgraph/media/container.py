@@ -1,8 +1,8 @@
 """Opening a video file, and nothing but that file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import cast
 
 import av
@@ -14,6 +14,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from watchgraph.core.errors import InputError
+from watchgraph.core.recording import SourceFile
+from watchgraph.media.files import open_file
 
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
@@ -28,26 +30,68 @@ _OPTIONS = {
     "max_pixels": str(MAX_PIXELS),
     "threads": "1",
 }
+_NOT_CAMERAS = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
+_TEXT_ART = ("tty", "bin", "adf", "idf", "xbin")
+"""FFmpeg would play these files as a terminal shows them."""
+
+
+class NoVideoError(InputError):
+    """FFmpeg knows the file's format, and finds only sound, text or a cover in it."""
+
+
+class UnknownFormatError(InputError):
+    """FFmpeg cannot open the file."""
 
 
 @contextmanager
-def open_video(path: Path, *, glance: bool = False) -> Iterator[VideoStream]:
-    """The file's main video stream, with its decoder not yet opened.
-
-    To open a file FFmpeg decodes a frame or more. A `glance` spares that, and is enough for the header.
-    """
+def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputContainer]:
+    """To open a file FFmpeg decodes a frame or more. A `glance` spares that, and is enough for the header."""
     options = _OPTIONS | {"skip_frame": "all"} if glance else _OPTIONS
     try:
-        source = path.open("rb", buffering=0)
+        source = open_file(file)
     except OSError as error:
         raise InputError(f"cannot be opened: {error.strerror}") from error
     with source:
         try:
             container = av.open(source, "r", options=options, metadata_errors="replace")
         except READ_ERRORS as error:
-            raise InputError(_why_unreadable(path)) from error
+            raise UnknownFormatError(_why_unreadable(file)) from error
         with container:
-            yield _main_stream(container)
+            yield container
+
+
+@contextmanager
+def open_video(file: SourceFile, *, glance: bool = False) -> Iterator[VideoStream]:
+    """The file's video stream, with its decoder not yet opened."""
+    with open_container(file, glance=glance) as container:
+        streams = video_streams(container)
+        stream = next((stream for stream in streams if file.stream in (None, stream.index)), None)
+        if stream is None:
+            raise InputError(f"no longer holds stream {file.stream}")
+        yield prepared(stream)
+
+
+def video_streams(container: InputContainer) -> list[VideoStream]:
+    streams = [stream for stream in container.streams.video if not stream.disposition & _NOT_CAMERAS]
+    if not streams or container.format.name in _TEXT_ART:
+        raise NoVideoError("holds no video")
+    return streams
+
+
+def moving_streams(container: InputContainer) -> dict[int, float]:
+    """The index of each video stream of more than one frame, and when it begins. This reads packets."""
+    streams = {stream.index: stream for stream in video_streams(container)}
+    starts: dict[int, float] = {}
+    counts: Counter[int] = Counter()
+    waiting = {index for index, stream in streams.items() if stream.frames != 1}
+    for packet in read_packets(next(iter(streams.values())), every_stream=True):
+        starts.setdefault(packet.stream_index, float((packet.pts or 0) * (packet.time_base or 0)))
+        counts[packet.stream_index] += 1
+        if counts[packet.stream_index] > 1:
+            waiting.discard(packet.stream_index)
+        if not waiting:
+            break
+    return {index: starts[index] for index in streams if counts[index] > 1}
 
 
 def container_of(stream: VideoStream) -> InputContainer:
@@ -98,24 +142,18 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def _main_stream(container: InputContainer) -> VideoStream:
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    # FFmpeg would play a text file, as a terminal shows it.
-    if not streams or container.format.name == "tty":
-        raise InputError("holds no video")
-    streams = [stream for stream in streams if stream.codec_context is not None]
-    if not streams:
+def prepared(stream: VideoStream) -> VideoStream:
+    if stream.codec_context is None:
         raise InputError("its video codec is not one that FFmpeg decodes: export it as H.264")
-    stream = max(streams, key=lambda s: s.width * s.height)
     check_size(stream.width, stream.height)
     stream.codec_context.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     return stream
 
 
-def _why_unreadable(path: Path) -> str:
+def _why_unreadable(file: SourceFile) -> str:
     try:
-        with path.open("rb") as source:
+        with open_file(file) as source:
             head = source.read(16)
     except OSError as error:
         return f"cannot be read: {error.strerror}"

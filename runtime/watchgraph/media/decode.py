@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
-from pathlib import Path
 
 import numpy as np
 from av import VideoFrame
 from av.format import Flags
 from av.packet import Packet, PacketSideData
 
+from watchgraph.core.recording import SourceFile
 from watchgraph.media.container import (
     READ_ERRORS,
     container_of,
@@ -32,8 +32,8 @@ _ROUGH_BYTES_A_PIXEL = 1 / 16
 class Cursor:
     """A place among a file's packets. Seeks land where they like, so packets are known by their position."""
 
-    def __init__(self, path: Path, packets: Packets, options: dict[str, str]) -> None:
-        self._path, self._packets, self._options = path, packets, options
+    def __init__(self, file: SourceFile, packets: Packets, options: dict[str, str]) -> None:
+        self._file, self._packets, self._options = file, packets, options
         self._files = ExitStack()
         self._open()
 
@@ -60,7 +60,7 @@ class Cursor:
 
     def _open(self) -> None:
         self.close()
-        self.stream = self._files.enter_context(open_video(self._path))
+        self.stream = self._files.enter_context(open_video(self._file))
         self.stream.codec_context.options |= self._options
         self._carried: dict[str, PacketSideData] = {}
         source = read_packets(self.stream)
@@ -98,12 +98,12 @@ class Cursor:
 class Decoder:
     """Gives a frame the same number and the same pixels wherever the reading began."""
 
-    def __init__(self, path: Path, packets: Packets, pixels: int, shrink: float) -> None:
+    def __init__(self, file: SourceFile, packets: Packets, pixels: int, shrink: float) -> None:
         """Pictures that will `shrink` need less deblocking: none in a frame to which no other refers.
 
         In other frames errors add up with each change, and in a busy or noisy group would look like motion.
         """
-        self._path, self._packets = path, packets
+        self._file, self._packets = file, packets
         spent = np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys]
         self._is_rough = (spent < pixels * _ROUGH_BYTES_A_PIXEL) & (shrink >= 3)
         self._not_deblocked = "noref" if shrink >= 2 else "default"
@@ -136,7 +136,7 @@ class Decoder:
     def _use(self, rough: bool) -> None:
         if rough not in self._cursors:
             options = {"skip_loop_filter": "all" if rough else self._not_deblocked}
-            self._cursors[rough] = Cursor(self._path, self._packets, options)
+            self._cursors[rough] = Cursor(self._file, self._packets, options)
         self._cursor = self._cursors[rough]
 
     def _run(self, entry: int, stop: int, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:

@@ -44,7 +44,7 @@ class FileReader:
         self, file: SourceFile, scan: FileScan, log: ReadLog, shape: Size, size: int, shrink: float
     ) -> None:
         self.file, self.scan, self.log, self.shape, self._size = file, scan, log, shape, size
-        self._decoder = scan.packets and Decoder(file.path, scan.packets, math.prod(shape), shrink)
+        self._decoder = scan.packets and Decoder(file, scan.packets, math.prod(shape), shrink)
         self._converter: Converter | None = None
 
     def __enter__(self) -> Self:
@@ -75,7 +75,7 @@ class FileReader:
     def _images(self, wanted: Indices) -> Iterator[tuple[int, VideoFrame, bool]]:
         after_loss = False
         for number in wanted.tolist():
-            if (image := read_image(self.file.path / self.scan.images[number])) is None:
+            if (image := read_image(self.file, self.scan.images[number])) is None:
                 self._note([range(number, number + 1)], BAD_IMAGE)
             else:
                 yield number, image, after_loss

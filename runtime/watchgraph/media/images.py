@@ -2,12 +2,14 @@
 
 import os
 import re
-from pathlib import Path
 
 import av
 from av import VideoFrame
 
+from watchgraph.core.errors import InputError
+from watchgraph.core.recording import SourceFile
 from watchgraph.media.container import MAX_PIXELS, READ_ERRORS
+from watchgraph.media.files import below, list_folder, open_file, read_bytes
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 
@@ -34,14 +36,23 @@ def is_image(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
 
 
-def image_names(folder: Path) -> list[str]:
-    return sorted(filter(is_image, os.listdir(folder)), key=natural_order)
+def image_names(folder: str | os.PathLike[str]) -> list[str]:
+    names = (entry.name for entry in list_folder(os.fspath(folder)) if not entry.is_folder)
+    return sorted(filter(is_image, names), key=natural_order)
 
 
-def read_image(path: Path) -> VideoFrame | None:
+def images_of(folder: SourceFile) -> list[str]:
+    """The names of its frames, in order."""
+    try:
+        return [name for name, _ in folder.snapshots] or image_names(folder.address)
+    except OSError as error:
+        raise InputError(f"cannot be opened: {error.strerror}") from error
+
+
+def read_image(folder: SourceFile, name: str) -> VideoFrame | None:
     """The picture, or `None` if it cannot be read."""
     try:
-        data = path.read_bytes()
+        data = read_bytes(below(folder.address, name))
         if data[:2] not in _KINDS:
             return None
         decoder = av.CodecContext.create(_KINDS[data[:2]][0], "r")
@@ -53,12 +64,17 @@ def read_image(path: Path) -> VideoFrame | None:
         return None
 
 
-def is_whole(path: Path) -> bool:
-    """Whether an image is readable, by its first and last bytes if they are as they should be."""
+def is_whole(folder: SourceFile, name: str) -> bool:
+    """Whether an image is readable, by its first and last bytes if they are as they should be.
+
+    In a store that would cost a request for each, so damage there shows only when the image is read.
+    """
+    if folder.url:
+        return True
     try:
-        with path.open("rb", buffering=0) as image:
+        with open_file(SourceFile(folder.path / name)) as image:
             kind = _KINDS.get(image.read(2))
             image.seek(max(0, image.seek(0, os.SEEK_END) - 16))
-            return kind is not None and (kind[1] in image.read() or read_image(path) is not None)
+            return kind is not None and (kind[1] in image.read() or read_image(folder, name) is not None)
     except OSError:
         return False

@@ -8,9 +8,10 @@ import numpy as np
 
 from watchgraph.core.errors import InputError
 from watchgraph.core.recording import Gap, SourceFile
-from watchgraph.media.container import open_video
+from watchgraph.media.container import is_bare, open_video
 from watchgraph.media.demux import Demuxed, Indices, claimed_duration, demux
-from watchgraph.media.images import image_names, is_whole
+from watchgraph.media.images import images_of, is_whole
+from watchgraph.media.junk import junk_in_bare_stream, junk_in_program_stream
 from watchgraph.media.timeline import (
     DEFAULT_FPS,
     PAUSE,
@@ -20,12 +21,17 @@ from watchgraph.media.timeline import (
     increasing,
     mend,
     nominal_rate,
+    spread,
     usual_step,
 )
 
 BAD_IMAGE = "unreadable image"
 _LOST = "packets are lost or damaged"
+_JUNK = "bytes that are no video"
+_NO_FRAMES = "no frames were recorded"
 _HEADER_SLACK = 0.5
+_STEPS_OF_A_RATE = 5
+"""Steps in a row that show a camera's rate to have changed."""
 
 
 @dataclass
@@ -93,7 +99,7 @@ def scan_file(file: SourceFile) -> FileScan:
 
 
 def _scan(file: SourceFile) -> FileScan:
-    scan = _scan_images(file) if file.path.is_dir() else _scan_video(file)
+    scan = _scan_images(file) if file.is_images else _scan_video(file)
     scan.gaps = merge_gaps(scan.gaps)
     if scan.gaps and scan.gaps[0].start_s <= 0 and scan.gaps[0].end_s > scan.times[-1]:
         raise InputError(f"no frame can be read: {scan.gaps[0].cause}")
@@ -113,27 +119,38 @@ def merge_gaps(gaps: Iterable[Gap]) -> list[Gap]:
     return merged
 
 
+def image_times(file: SourceFile, count: int) -> tuple[Times, float]:
+    """The times of a folder's images, and the usual step between them."""
+    step = 1 / (file.fps or DEFAULT_FPS)
+    if not file.snapshots:
+        return np.round(np.arange(count) * step, 6), step
+    times = increasing(np.array([time for _, time in file.snapshots]))
+    return times, usual_step(times, step)
+
+
 def _scan_images(file: SourceFile) -> FileScan:
-    names, rate = image_names(file.path), file.fps or DEFAULT_FPS
+    names = images_of(file)
     if not names:
         raise InputError("holds no images")
-    scan = FileScan(np.round(np.arange(len(names)) / rate, 6), len(names) / rate, images=names)
-    broken = (i for i, name in enumerate(names) if not is_whole(file.path / name))
+    times, step = image_times(file, len(names))
+    scan = FileScan(times, round(float(times[-1]) + step, 6), images=names)
+    scan.pauses = [_pause(times, before, step) for before in _long_steps(times, PAUSE)]
+    broken = (i for i, name in enumerate(names) if not is_whole(file, name))
     scan.gaps = [scan.gap_of(range(i, i + 1), BAD_IMAGE) for i in broken]
     return scan
 
 
 def _scan_video(file: SourceFile) -> FileScan:
-    with open_video(file.path) as stream:
+    with open_video(file) as stream:
         step = 1 / nominal_rate(stream, file.fps)
         table = demux(stream)
         stamps = fill_in(table.times, step)
         claimed, reorders = claimed_duration(stream, float(stamps[0])), stream.codec_context.has_b_frames
-        is_transport = stream.container.format.name == "mpegts"
+        form = "bare" if is_bare(stream) else stream.container.format.name
     table.is_key[0] |= not table.is_key.any()
     clock, splices = mend(stamps, table.is_key, step)
     packets = _index(table, clock, reorders)
-    times = increasing(clock[packets.of_frame])
+    times = increasing(spread(clock[packets.of_frame], step))
     step = usual_step(times[-2 * REORDER :], step)
     scan = FileScan(times, round(float(times[-1]) + step, 6), packets=packets)
     scan.breaks = [packets.spoilt_by(packet).start for packet in splices]
@@ -141,15 +158,22 @@ def _scan_video(file: SourceFile) -> FileScan:
     if packets.key_frames[0] > 0:
         scan.gaps.append(scan.gap_of(range(packets.key_frames[0]), "the file begins between keyframes"))
     scan.gaps += _corrupt_packets(scan, packets, table)
-    _judge_holes(scan, packets, table, is_transport)
+    find_junk = {"bare": junk_in_bare_stream, "mpeg": junk_in_program_stream}.get(form)
+    for first, last in find_junk(file, table) if find_junk else ():
+        if frames := range(packets.spoilt_by(first).start, packets.spoilt_by(last).stop):
+            scan.gaps.append(scan.gap_of(frames, _JUNK))
+    _judge_holes(scan, packets, table, form == "mpegts")
 
-    reached = max(scan.duration, times[-1] + table.last_held, table.sound_ends - stamps[0])
+    shown = max(scan.duration, float(times[-1]) + table.last_held)
+    reached = max(shown, table.sound_ends - stamps[0])
     if claimed > reached + max(_HEADER_SLACK, 3 * step):
         cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
         scan.gaps.append(Gap(_last_in_step(times, step), claimed, cause))
     elif len(clock) in table.complaints and not claimed:
         cause = f"the file is cut off near {math.floor(scan.duration)} s"
         scan.gaps.append(Gap(_last_in_step(times, step), scan.duration, cause))
+    elif claimed > shown + max(PAUSE, 3 * step):
+        scan.pauses.append(Gap(shown, claimed, _NO_FRAMES))
     return scan
 
 
@@ -191,12 +215,14 @@ def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, is_transport:
     long = max(3 * usual, PAUSE / 2)
     # A transport stream counts its packets only up to 16, and otherwise keeps a steady rate.
     should_be_steady = is_transport and steps[steps > long].sum() < scan.duration / 4
-    uneven = _uneven_groups(packets)
-    for before in np.flatnonzero(steps > (1.5 * usual if len(errors) else long)).tolist():
+    uneven, too_long = _uneven_groups(packets), set(_long_steps(times, PAUSE / 2))
+    for before in np.flatnonzero(
+        steps > (min(1.5 * usual, PAUSE / 2) if len(errors) else PAUSE / 2)
+    ).tolist():
         step = usual_step(times[max(0, before - REORDER) : before + REORDER], usual)
         packet = int(packets.of_frame[before + 1])
         group = int(np.searchsorted(packets.keys, packet, "right")) - 1
-        is_long = steps[before] > max(3 * step, PAUSE / 2)
+        is_long = before in too_long
         near_error = np.ptp(np.searchsorted(errors, [packet - REORDER, packet + REORDER])) > 0
         is_odd = should_be_steady or (group in uneven and not table.is_key[packet])
         start = round(float(times[before]) + step, 6)
@@ -204,7 +230,26 @@ def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, is_transport:
             resumes = before + 1 if table.is_key[packet] else packets.spoilt_by(packet).stop
             scan.gaps.append(scan.gap_of(range(before, resumes), _LOST)._replace(start_s=start))
         elif is_long and steps[before] > PAUSE:
-            scan.pauses.append(Gap(start, float(times[before + 1]), "no frames were recorded"))
+            scan.pauses.append(_pause(times, before, step))
+
+
+def _long_steps(times: Times, least: float) -> list[int]:
+    """The frames after which none comes for over `least` seconds, and thrice as long as the camera takes.
+
+    A camera may slow down while nothing moves, so a few steps as long on either side make one usual.
+    """
+    steps = np.diff(times)
+
+    def usual(at: int) -> float:
+        sides = steps[max(0, at - _STEPS_OF_A_RATE) : at], steps[at + 1 : at + 1 + _STEPS_OF_A_RATE]
+        return max((float(np.median(side)) for side in sides if len(side) > 1), default=math.inf)
+
+    return [at for at in np.flatnonzero(steps > least).tolist() if steps[at] > 3 * usual(at)]
+
+
+def _pause(times: Times, before: int, step: float) -> Gap:
+    end = float(times[before + 1])
+    return Gap(round(min(float(times[before]) + step, end), 6), end, _NO_FRAMES)
 
 
 def _uneven_groups(packets: Packets) -> set[int]:

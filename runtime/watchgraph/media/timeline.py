@@ -17,16 +17,18 @@ REORDER = 17
 PAUSE = 2.0
 """Seconds without a frame after which the picture may have jumped."""
 _LONGEST_PAUSE = 7 * 86400.0
+_FASTEST_CAMERA = 130.0
+"""Frames a second. Stamps come closer than this only if the header says so too."""
 
 
 def nominal_rate(stream: VideoStream, fps: float | None) -> float:
-    """Frames a second, by the header. `fps` stands in for a stream without timestamps."""
-    if is_bare(stream):
-        claims = [fps, stream.codec_context.framerate]
-    else:
+    """Frames a second, by the header. `fps` stands in for a stream without usable timestamps."""
+    claims = [fps, stream.codec_context.framerate]
+    if not is_bare(stream):
         guessed, average = stream.guessed_rate, stream.average_rate
         # With uneven timestamps FFmpeg guesses the rate of their common grid.
-        claims = [average] if guessed and average and guessed > max(61, 1.9 * average) else [guessed, average]
+        is_grid = guessed and average and guessed > max(61, 1.9 * average)
+        claims = [average, *claims] if is_grid else [guessed, average, *claims]
     return next((float(rate) for rate in claims if rate and 0 < rate < MAX_RATE), fps or DEFAULT_FPS)
 
 
@@ -68,6 +70,37 @@ def mend(times: Times, is_key: NDArray[np.bool_], step: float) -> tuple[Times, l
             shifts.append(ends[i - 1] + shifts[-1] - starts[i])
             spliced.append(cuts[i - 1])
     return np.concatenate([run + shift for run, shift in zip(runs, shifts, strict=True)]), spliced
+
+
+def too_close(times: Times, step: float) -> NDArray[np.bool_]:
+    """For each step between sorted times, whether no camera can have taken it."""
+    return np.diff(times) < min(step / 4, 1 / _FASTEST_CAMERA)
+
+
+def spread(times: Times, step: float) -> Times:
+    """Sorted times with each burst spread over the time in which its frames were taken.
+
+    Frames that are stamped on arrival wait and then come at once, so their time lies before the burst. With
+    a coarse or stuck clock it lies after. Where there is no room, later frames move.
+    """
+    close = too_close(times, step)
+    if not close.any():
+        return times
+    steps = np.diff(times, prepend=np.nan, append=np.nan)
+    first, last = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2).T
+    counts, within = last - first + 1, times[last] - times[first]
+    before, after = (steps[first] + within) / counts, (steps[last + 1] + within) / counts
+    if len(first) > 3 and 2 * counts.sum() > len(times):
+        step = float((times[first[-1]] - times[first[0]]) / (first[-1] - first[0]))
+        step = min(step, 2 * float(np.nanmedian(after)))
+    misfits = [np.nan_to_num(np.abs(np.log(np.maximum(room, 1e-9) / step))).sum() for room in (before, after)]
+    is_before = misfits[0] < misfits[1]
+    for start, stop, count, each in zip(first, last + 1, counts, before if is_before else after, strict=True):
+        shared = slice(start, stop) if is_before else slice(start + 1, stop + 1)
+        steps[shared] = each if step / 4 <= each <= 3 * step else step
+        if each > 3 * step:
+            steps[start if is_before else stop] = each * count - step * (count - 1)
+    return np.append(0, np.cumsum(steps[1:-1]))
 
 
 def increasing(times: Times) -> Times:

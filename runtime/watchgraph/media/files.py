@@ -1,0 +1,126 @@
+"""Listing and opening footage. An address is a path on this machine, or a URL for fsspec."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from watchgraph.core.errors import InputError
+from watchgraph.core.recording import SourceFile
+from watchgraph.media.blocks import BlockReader
+
+STORES = ("s3", "gs", "gcs", "az", "abfs", "memory")
+"""The protocols that hold files. Others lead to streams or web pages."""
+
+
+class Entry(NamedTuple):
+    name: str
+    is_folder: bool = False
+    size: int = 0
+    version: str = ""
+    """Changes when the file is written."""
+    modified: float = 0.0
+    error: str = ""
+    """Why it cannot be looked at."""
+
+
+def is_url(address: str) -> bool:
+    return address.partition("://")[0] in STORES
+
+
+def below(address: str, name: str) -> str:
+    return f"{address.rstrip('/')}/{name}" if is_url(address) else os.path.join(address, name)
+
+
+def describe(address: str) -> Entry:
+    if not is_url(address):
+        return _local_entry(os.path.basename(address), os.stat(address))
+    with _store_of(address) as store:
+        return _stored_entry(store.info(address))
+
+
+def list_folder(address: str) -> list[Entry]:
+    """Its files and folders, by name."""
+    if not is_url(address):
+        # fsspec would leave out a link that leads nowhere, which may be a share full of footage.
+        with os.scandir(address) as listing:
+            return sorted(filter(None, map(_listed, listing)))
+    with _store_of(address) as store:
+        own = store._strip_protocol(address).rstrip("/")
+        listing = store.ls(address, detail=True)
+        return sorted(_stored_entry(info) for info in listing if info["name"].rstrip("/") != own)
+
+
+def open_file(file: SourceFile) -> IO[bytes]:
+    """Seekable. If a store fails later, reading raises `InputError`."""
+    if not file.url:
+        return open(file.path, "rb", buffering=0)
+    size = describe(file.url).size if file.size is None else file.size
+    blocks = BlockReader(file.url, file.version, size, partial(_fetch, file.url))
+    return io.BufferedReader(blocks)
+
+
+def fetch_ahead(file: SourceFile) -> None:
+    """Begin to fetch both ends of a file in a store, where its header lies, so that the waits overlap."""
+    if file.url and file.size:
+        BlockReader(file.url, file.version, file.size, partial(_fetch, file.url)).request_ends()
+
+
+def read_bytes(address: str) -> bytes:
+    if not is_url(address):
+        with open(address, "rb") as file:
+            return file.read()
+    with _store_of(address) as store:
+        return store.cat_file(address)
+
+
+def _fetch(url: str, start: int, end: int) -> bytes:
+    try:
+        with _store_of(url) as store:
+            return store.cat_file(url, start, end)
+    except OSError as error:
+        # FFmpeg would take an OSError for damage, and ask again and again.
+        raise InputError(f"cannot be read: {error.strerror}") from error
+
+
+@contextmanager
+def _store_of(url: str) -> Iterator[Any]:
+    """Each store has errors of its own. All leave here as an `OSError` with its `strerror`."""
+    import fsspec
+
+    try:
+        yield fsspec.filesystem(url.partition("://")[0], use_listings_cache=False)
+    except FileNotFoundError as error:
+        raise FileNotFoundError(0, "No such file or directory") from error
+    except Exception as error:
+        raise OSError(0, " ".join(str(error).split()) or type(error).__name__) from error
+
+
+def _stored_entry(info: dict[str, Any]) -> Entry:
+    written = info.get("LastModified") or info.get("mtime") or info.get("created")
+    size = info.get("size") or 0
+    version = f"{size} {info.get('ETag') or info.get('etag') or written}"
+    name = info["name"].rstrip("/").rpartition("/")[2]
+    modified = written.timestamp() if written and hasattr(written, "timestamp") else 0.0
+    return Entry(name, info["type"] == "directory", size, version, modified)
+
+
+def _listed(entry: os.DirEntry[str]) -> Entry | None:
+    try:
+        status = entry.stat()
+    except OSError as error:
+        link = "its link leads nowhere: " * entry.is_symlink()
+        return Entry(entry.name, error=f"cannot be opened: {link}{error.strerror}")
+    is_special = not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode))
+    return None if is_special else _local_entry(entry.name, status)
+
+
+def _local_entry(name: str, status: os.stat_result) -> Entry:
+    # No program can set the time of the last change of status.
+    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    is_folder = stat.S_ISDIR(status.st_mode)
+    error = "" if is_folder or stat.S_ISREG(status.st_mode) else "is no file or folder"
+    return Entry(name, is_folder, status.st_size, version, status.st_mtime, error)
