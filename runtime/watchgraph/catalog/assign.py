@@ -24,7 +24,7 @@ def by_patterns(found: Sequence[Found], site: Site) -> list[str | None]:
     for top, places in by_input(found).items() if site.cameras else ():
         for depth in range(len(top.parts), 0, -1):
             for place in places:
-                cameras[place] = camera_for("/".join(found[place].file.path.parts[depth:]), site)
+                cameras[place] = camera_for("/".join(found[place].first_file.parts[depth:]), site)
             if any(cameras[place] for place in places):
                 break
     return cameras
@@ -40,7 +40,7 @@ def camera_for(name: str, site: Site) -> str | None:
 def by_input(found: Sequence[Found]) -> dict[PurePath, list[int]]:
     places: dict[PurePath, list[int]] = defaultdict(list)
     for place, item in enumerate(found):
-        places[item.top].append(place)
+        places[item.home].append(place)
     return places
 
 

@@ -62,6 +62,9 @@ def list_files(
         for each, camera in zip(found, by_patterns(found, site), strict=True)
         for item in _items(each, camera, site, time_pattern)
     ]
+    # A folder of snapshots may have turned out to hold several cameras.
+    for item, camera in zip(items, by_patterns([item.found for item in items], site), strict=True):
+        item.camera = camera or item.camera
     _check_patterns(items, site)
     files = named([item.found for item in items])
 
@@ -107,14 +110,10 @@ def _items(found: Found, camera: str | None, site: Site, typed: str | None) -> l
 
 def _camera_with_pattern(found: Found, site: Site) -> str | None:
     """A camera that lists no `files` has those whose paths give its name once its time is taken out."""
-    path = stem_of(
-        replace(found.file, is_images=False, path=found.file.path / found.images[0].name)
-        if found.images
-        else found.file
-    )
+    path = stem_of(SourceFile(found.first_file))
     for name, camera in site.cameras.items():
         if camera.time_pattern and not camera.files:
-            (guess,) = cameras_of([path], [clock_of(path, camera.time_pattern)], found.top, lambda _: 0.0)
+            (guess,) = cameras_of([path], [clock_of(path, camera.time_pattern)], found.home, lambda _: 0.0)
             if folded(guess) == folded(name):
                 return name
     return None
@@ -140,7 +139,7 @@ def _read_together(items: Sequence[_Item], duration: Duration) -> None:
     ]
     clocks = confirmed(paths, clocks, duration)
     for item, clock, guess in zip(
-        items, clocks, cameras_of(paths, clocks, items[0].found.top, duration), strict=True
+        items, clocks, cameras_of(paths, clocks, items[0].found.home, duration), strict=True
     ):
         item.clock, item.guess = clock, guess
 
@@ -148,7 +147,7 @@ def _read_together(items: Sequence[_Item], duration: Duration) -> None:
 def _cameras(items: Sequence[_Item], site: Site) -> list[str]:
     free = [item for item in items if not item.camera]
     tops, times = (
-        [item.found.top for item in free],
+        [item.found.home for item in free],
         [item.clock.time if item.clock else None for item in free],
     )
     guesses = iter(told_apart([item.guess for item in free], tops, times))

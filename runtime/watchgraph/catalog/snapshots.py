@@ -70,7 +70,7 @@ def series_in(folder: Found, pattern: str | None, zone: tzinfo | None) -> Iterat
 def _of(folder: Found, images: Sequence[Entry], offsets: Sequence[float] = (), part: str = "") -> Found:
     snapshots = tuple(zip((image.name for image in images), offsets, strict=False))
     file = replace(folder.file, snapshots=snapshots, version=version_of_images(images, tuple(offsets)))
-    return replace(folder, file=file, images=(), part=part, modified=images[0].modified)
+    return replace(folder, file=file, images=images, part=part, modified=images[0].modified)
 
 
 def _offsets(times: Sequence[datetime]) -> list[float]:

@@ -44,6 +44,18 @@ class Found:
     images: Sequence[Entry] = ()
     part: str = ""
     """Ends the name, if this is one of several videos in a folder of images."""
+    is_input: bool = False
+    """It is a folder that was given itself, and so its name is counted from the folder above."""
+
+    @property
+    def home(self) -> Path:
+        """The folder that its camera is counted from."""
+        return self.file.path if self.is_input else self.top
+
+    @property
+    def first_file(self) -> Path:
+        first = self.images[0].name if self.images else ""
+        return self.file.path / first
 
 
 @dataclass
@@ -126,7 +138,7 @@ def _footage_in(root: SourceFile, memo: Memo, walk: Walk) -> list[Found]:
         if images := [entry for entry in entries if is_image(entry.name)]:
             images.sort(key=lambda entry: natural_order(entry.name))
             file = SourceFile(folder.path, url=folder.url, is_images=True)
-            sequences.append((Found(file, top, images=images), len(here)))
+            sequences.append((Found(file, top, images=images, is_input=folder is root), len(here)))
     found = list(videos)
     for item, beside in sequences:
         is_extra = len(item.images) <= _STILLS_OF_A_VIDEO * beside or _THUMBNAILS.fullmatch(
