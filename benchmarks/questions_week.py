@@ -52,6 +52,7 @@ def _batch(rng, camera, names, times, points):
         "label": Coded(kinds, ["person", "vehicle", "unknown"]),
         "class_name": Coded(kinds, ["person", "car", ""]),
         **{name: Coded.of(rng.choice(COLORS, count).tolist()) for name in ("color", "lower_color")},
+        "detector": Coded.of(["made-up"] * count),
         "start_s": start_s,
         "end_s": start_s + seconds,
         "start_time": clock,

@@ -3,7 +3,7 @@ inputs: [tracks, ended]
 params: {rules: null, detector: "", index: true}
 nodes:
   paths:   {use: track.paths, from: {tracks: tracks, ended: ended}}
-  objects: {use: sink.objects, from: paths, when: "${index}"}
+  objects: {use: sink.objects, from: paths, detector: "${detector}", when: "${index}"}
   index:   {use: sink.index, from: objects}
   rules:
     use: events.rules

@@ -88,6 +88,8 @@ def test_like_ranks_the_others_of_its_kind_across_cameras(results):
         ({"in_": "step"}, "no zone 'step'"),
         ({"in_": ""}, "is empty"),
         ({"in_": "700,0,50,50"}, "outside"),
+        ({"cross": "50,0,50,100"}, "percent"),
+        ({"in_": "0.5,0.5,0.9,0.9"}, "two corners"),
         ({"cross": "0.5,0.5,0.5,0.5"}, "no length"),
         ({"direction": "forward"}, "needs 'cross'"),
         ({"hours": "22:00"}, "times of day"),
@@ -121,8 +123,20 @@ def test_names_come_from_the_site_file_as_it_is_now_or_else_as_it_was(tmp_path):
 
 def test_a_label_is_refused_where_nothing_could_give_one(tmp_path):
     results = results_of(tmp_path, (recording(), [across(1, name="")]))
-    with pytest.raises(UsageError, match="no detector"):
+    with pytest.raises(UsageError, match="this run had no detector"):
         results.count(label="person")
+    mixed = results_of(tmp_path / "mixed", (recording(), [across(1, name="")]), (recording("yard"), YARD))
+    with pytest.raises(UsageError, match="the camera 'door' had no detector"):
+        mixed.find(label="person")
+    assert len(mixed.find(label="person", camera="yard")["track"]) == 1
+
+
+def test_a_detector_that_recognised_nothing_counts_0(tmp_path):
+    results = results_of(tmp_path, (recording(), []))
+    writer = IndexWriter(tmp_path)
+    writer.add(records_of([across(1, name="")], recording(), detector="models/nano.onnx").result)
+    writer.flush()
+    assert results.count(label="person")["count"].tolist() == [0]
 
 
 def test_footage_without_a_clock(tmp_path):

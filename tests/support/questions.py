@@ -90,10 +90,10 @@ def streams(walks, video):
     }
 
 
-def records_of(walks, video):
+def records_of(walks, video, **settings):
     given = streams(walks, video)
     paths = run_node(TracePaths(), video=video, **given).answers
-    return run_node(WriteObjects(), video=video, stamps=given["stamps"], paths=paths)
+    return run_node(WriteObjects(**settings), video=video, stamps=given["stamps"], paths=paths)
 
 
 def results_of(folder, *filmed, site=None, change=None):

@@ -37,7 +37,7 @@ class Rules(Node):
     rules: dict[str, dict[str, Any]] = Field(
         {}, description="By name, as in `{loitering: {label: person, in: '0,0.5,0.4,0.5', for: 60}}`."
     )
-    detector: str | None = Field(
+    detector: Any = Field(
         None, description="What labels the tracks. If this is empty nothing does, so a label is refused."
     )
 

@@ -1,4 +1,8 @@
 from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import Field
 
 from watchgraph import Node, TrackPath, TrackPaths, TrackRecords
 
@@ -9,6 +13,8 @@ class WriteObjects(Node):
     """Write each track's best picture to `FOLDER/objects/`, and give the video's rows for `sink.index`."""
 
     sink = True
+
+    detector: Any = Field("", description="What labels the tracks, if anything. The index keeps its name.")
 
     def start(self) -> None:
         self._records = TrackRecords()
@@ -23,7 +29,8 @@ class WriteObjects(Node):
             self.finish()
 
     def finish(self) -> TrackRecords:
-        self._records = self._records.extended(self.video, self._paths, self._pictures)
+        detector = PurePath(str(self.detector)).name
+        self._records = self._records.extended(self.video, self._paths, self._pictures, detector)
         self._paths, self._pictures = [], []
         return self._records
 

@@ -81,6 +81,10 @@ class Filter:
         )
 
     @property
+    def has_places(self) -> bool:
+        return bool(self.zone or self.line)
+
+    @property
     def needs_clock(self) -> bool:
         return bool(self.hours) or isinstance(self.start, datetime) or isinstance(self.end, datetime)
 

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from watchgraph.core.errors import UsageError
 from watchgraph.core.filters import DAY, Filter
 from watchgraph.core.paths import Crossings, Flags, Floats, Paths, Stays, crossings, stays, unsettled
 from watchgraph.core.recording import SourceFile
-from watchgraph.core.shapes import in_pixels, lies_outside
+from watchgraph.core.shapes import check_zone_fits, in_pixels
 from watchgraph.core.times import clock_at, wall_seconds
 
 
@@ -70,10 +69,10 @@ class Judge:
     def __init__(self, wanted: Filter, camera: str, width: int, height: int) -> None:
         self.wanted = wanted
         zones, lines = (place.on(camera) if place else [] for place in (wanted.zone, wanted.line))
+        whose = f" of '{camera}'" if camera else ""
         for what, shapes in (("zone", zones), ("line", lines)):
-            if any(lies_outside(shape, width, height) for shape in shapes):
-                whose = f" of '{camera}'" if camera else ""
-                raise UsageError(f"the {what} lies outside the {width}x{height} picture{whose}.")
+            for shape in shapes:
+                check_zone_fits(shape, width, height, f"the {what}{whose}")
         self.zones = [in_pixels(zone, width, height) for zone in zones]
         self.line = in_pixels(lines[0], width, height) if lines else None
 

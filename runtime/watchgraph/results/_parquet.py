@@ -33,6 +33,9 @@ class Coded:
     def among(self, wanted: Collection[str], key: Callable[[str], str] = str) -> NDArray[np.bool_]:
         return np.array([key(name) in wanted for name in self.names], bool)[self.codes]
 
+    def present(self) -> list[str]:
+        return [self.names[code] for code in np.flatnonzero(np.bincount(self.codes))]
+
     def texts(self) -> NDArray[np.object_]:
         return np.array(self.names, object)[self.codes]
 

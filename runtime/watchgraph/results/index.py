@@ -6,7 +6,6 @@ meets a track without its path.
 """
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,11 +54,12 @@ class TrackRecords:
     batches: tuple[tuple[Stored, Stored], ...] = ()
 
     def extended(
-        self, video: Recording, paths: Sequence[TrackPath], pictures: Sequence[str]
+        self, video: Recording, paths: Sequence[TrackPath], pictures: Sequence[str], detector: str
     ) -> "TrackRecords":
         if not paths:
             return self
-        return TrackRecords((*self.batches, (_track_rows(video, paths, pictures), _path_rows(paths))))
+        tracks = _track_rows(video, paths, pictures) | {"detector": Coded.of([detector] * len(paths))}
+        return TrackRecords((*self.batches, (tracks, _path_rows(paths))))
 
 
 def _track_rows(video: Recording, paths: Sequence[TrackPath], pictures: Sequence[str]) -> Stored:
@@ -110,7 +110,7 @@ def _schema(table: str) -> Any:
         kinds |= dict.fromkeys(("feet_x", "feet_y", "w", "h"), pixels)
     else:
         kinds |= {"camera": text, "video": text, "id": pa.int64()}
-        kinds |= dict.fromkeys(("label", "class_name", "color", "lower_color"), text)
+        kinds |= dict.fromkeys(("label", "class_name", "color", "lower_color", "detector"), text)
         kinds |= {"start_s": pa.float64(), "end_s": pa.float64(), "start_time": clock, "end_time": clock}
         kinds |= {"utc_offset_s": pa.int32(), "picture": pa.string()}
         kinds |= dict.fromkeys(("frame_width", "frame_height", "points"), pa.int32())
@@ -148,9 +148,7 @@ class IndexPart:
 
         path = self.path(table)
         try:
-            with ExitStack() as stack:
-                source = str(path) if isinstance(path, Path) else stack.enter_context(path.open("rb"))
-                file = stack.enter_context(pq.ParquetFile(source, pre_buffer=False))
+            with pq.ParquetFile(path, pre_buffer=False) as file:
                 if int(file.metadata.metadata[_FORMAT_KEY]) > INDEX_FORMAT:
                     raise UsageError(f"{path} was written by a newer watchgraph. Upgrade this one.")
                 return _parquet.read(file, names or file.schema_arrow.names)

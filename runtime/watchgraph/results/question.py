@@ -1,6 +1,7 @@
 """A filter put to the index of one run."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -25,8 +26,7 @@ from watchgraph.results.index import IndexPart, Stored, index_parts
 Answer = TypeVar("Answer")
 
 _MOST_THREADS = 4
-_JUDGED = ("camera", "label", "start_s", "end_s", "start_time", "utc_offset_s")
-_FOR_PLACES = ("frame_width", "frame_height", "points")
+_ROUNDED = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,22 +47,36 @@ class Question:
         self, folder: Path, status: RunStatus, words: Mapping[str, Any], site: str | PathLike[str] | None
     ) -> None:
         self.status, self.parts = status, parts_of(folder, status)
-        has_names = any(isinstance(words.get(word), str | int) for word in ("in", "in_", "cross"))
         start, end = (_typed(words.get(word, words.get(f"{word}_"))) for word in ("from", "to"))
+        has_names = any(_may_be_name(words.get(word)) for word in ("in", "in_", "cross"))
         wanted = Filter.of(words, _site(status, site) if has_names else None)
         cameras = sorted({stretch.camera for stretch in status.account})
         wanted.check_cameras(cameras)
         self.cameras = set(filter(wanted.covers, cameras))
         self._asks_all = len(self.cameras) == len(cameras)
         self.wanted = self._timed(wanted, start, end)
-        if wanted.labels:
-            self._check_labels()
+        # A shape that does not fit the picture is refused even if there is no track to judge.
+        for camera, width, height in {(video.camera, video.width, video.height) for video in status.videos}:
+            if width and camera in self.cameras:
+                Judge(wanted, camera, width, height)
+        if wanted.strange_labels(()):
+            names = (part.tracks("class_name")["class_name"].names for part in self.parts)
+            wanted.check_labels({name for own in names for name in own})
+        self._tracked: set[str] = set()
+        self._labelled: set[str] = set()
+        """The cameras that have tracks, and those of them on which something gave labels."""
 
     def ask(self, answer: Callable[[Judged], Answer]) -> list[Answer]:
         """Each part is read, judged and reduced to its answers by itself, so memory does not grow."""
         with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
-            answers = threads.map(lambda part: list(map(answer, self._judge(part))), self.parts)
-            return [each for own in answers for each in own]
+            answers = list(threads.map(lambda part: list(map(answer, self._judge(part))), self.parts))
+        if unlabelled := sorted(self._tracked - self._labelled):
+            whose = f"the camera '{unlabelled[0]}'" if self._labelled else "this run"
+            raise UsageError(
+                f"{whose} had no detector, so its every label is 'unknown'. Ask without a label, or run again"
+                " with --set detector=MODEL."
+            )
+        return [each for own in answers for each in own]
 
     def _timed(self, wanted: Filter, start: str | None, end: str | None) -> Filter:
         """With `from` and `to` read as `run` reads them."""
@@ -85,55 +99,43 @@ class Question:
             raise UsageError("an offset needs a single video. Give a clock time, as in '2027-01-05 22:00'.")
         return wanted
 
-    def _check_labels(self) -> None:
-        def names(part: IndexPart) -> tuple[set[str], set[str]]:
-            tracks = part.tracks("label", "class_name")
-            return set(tracks["label"].names), set(tracks["class_name"].names)
-
-        labels, classes = set[str](), set[str]()
-        for part in self.parts:
-            more_labels, more_classes = names(part)
-            labels |= more_labels
-            classes |= more_classes
-            if labels - {"unknown"} and not self.wanted.strange_labels(classes):
-                return
-        self.wanted.check_labels(classes)
-        if labels == {"unknown"} and self.wanted.needs_detector and not _had_detector(self.status):
-            raise UsageError(
-                "this run had no detector, so every label is 'unknown'. Ask without a label, or run again"
-                " with --set detector=MODEL."
-            )
-
     def _judge(self, part: IndexPart) -> Iterator[Judged]:
-        wanted = self.wanted
-        needs_paths = bool(wanted.zone or wanted.line)
         if not self._asks_all and self.cameras.isdisjoint(part.tracks("camera")["camera"].names):
             return
-        names = [*_JUDGED, *_FOR_PLACES * needs_paths]
-        tracks = part.tracks(
-            *names, *["class_name"] * bool(wanted.labels), *["color", "lower_color"] * bool(wanted.colors)
-        )
+        wanted, points = self.wanted, None
+        tracks = part.tracks(*_columns_for(wanted))
         origins = Origins(tracks["start_time"] / 1000, tracks["utc_offset_s"], tracks["start_s"])
-        lengths = tracks["end_s"] - tracks["start_s"]
-        asked = wanted.suits(lambda name, values: tracks[name].among(values, folded)) & np.ones(
-            len(lengths), bool
-        )
-        asked &= tracks["camera"].among(self.cameras)
-        if needs_paths and (wanted.needs_clock or wanted.start or wanted.end):
-            asked &= within(wanted, np.zeros(len(lengths)), lengths + 0.01, origins)[0]
-        paths = None
+        count = len(origins.clock)
+        lives = Stays(np.arange(count), np.zeros(count), tracks["end_s"] - tracks["start_s"])
+        asked = tracks["camera"].among(self.cameras)
+        if wanted.needs_detector:
+            is_labelled = ~(tracks["label"].among(["unknown"]) & tracks["detector"].among([""]))
+            self._tracked.update(tracks["camera"][asked].present())
+            self._labelled.update(tracks["camera"][asked & is_labelled].present())
+        asked &= wanted.suits(lambda name, values: tracks[name].among(values, folded))
+        if wanted.has_places and (wanted.needs_clock or wanted.start or wanted.end):
+            asked &= within(wanted, lives.start, lives.end + _ROUNDED, origins)[0]
         for camera, width, height, chosen in _views(tracks, asked):
             judge, rows = Judge(wanted, camera, width, height), np.flatnonzero(chosen)
             own = origins.of(rows)
-            if needs_paths:
-                paths = paths or part.paths(tracks["points"], "age_s", "feet_x", "feet_y", "h")
-                measures = judge.measure(_paths(paths, tracks["points"], chosen), own)
+            if wanted.has_places:
+                points = points or part.paths(tracks["points"], "age_s", "feet_x", "feet_y", "h")
+                measures = judge.measure(_paths(points, tracks["points"], chosen), own)
             else:
-                measures = judge.measure_stays(
-                    Stays(np.arange(len(rows)), np.zeros(len(rows)), lengths[rows]), own
-                )
+                in_view = Stays(lives.track[: len(rows)], lives.start[rows], lives.end[rows])
+                measures = judge.measure_stays(in_view, own)
             met = np.flatnonzero(judge.is_met(measures.stayed, measures.seconds, measures.crossed))
             yield Judged(part, camera, rows, tracks["label"][rows], own, measures, met)
+
+
+def _columns_for(wanted: Filter) -> Iterator[str]:
+    yield from ("camera", "label", "start_s", "end_s", "start_time", "utc_offset_s")
+    if wanted.has_places:
+        yield from ("frame_width", "frame_height", "points")
+    if wanted.labels:
+        yield from ("class_name", "detector")
+    if wanted.colors:
+        yield from ("color", "lower_color")
 
 
 def parts_of(folder: Path, status: RunStatus) -> list[IndexPart]:
@@ -148,6 +150,10 @@ def _typed(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
+def _may_be_name(shape: Any) -> bool:
+    return isinstance(shape, str | int) and not re.fullmatch(r"[-\d.; ]+(,[-\d.; ]+){3,}", str(shape))
+
+
 def _site(status: RunStatus, given: str | PathLike[str] | None) -> Site:
     """The run's site file as it is now, so that a new zone needs no new run. If it is gone, as it was."""
     from watchgraph.catalog.site_file import load_site
@@ -156,10 +162,6 @@ def _site(status: RunStatus, given: str | PathLike[str] | None) -> Site:
         return load_site(Path(given))
     path = status.site.path
     return load_site(path) if path and path.is_file() else status.site
-
-
-def _had_detector(status: RunStatus) -> bool:
-    return any(node["use"] == "detect.objects" for node in status.graph["nodes"].values())
 
 
 def _views(tracks: Stored, asked: Any) -> Iterator[tuple[str, int, int, Any]]:
