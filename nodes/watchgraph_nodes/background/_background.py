@@ -11,7 +11,7 @@ from watchgraph_nodes.background._neighbours import closed, grown, vote
 from watchgraph_nodes.background._outlines import GHOST, RELIT, THING, Outlines
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
 from watchgraph_nodes.background._shake import find_shift, shifted
-from watchgraph_nodes.background._specks import STRONG, find_specks
+from watchgraph_nodes.background._specks import with_specks
 from watchgraph_nodes.common.pictures import at_least
 
 BRIGHTNESS = Tolerance(noise=3.0, brighter=0.02, darker=0.04)
@@ -91,7 +91,7 @@ class Background:
         if RELIT in regions.kinds:
             self._relight(grown(regions.mask_of(RELIT)))
         self._note_sudden_change(before, time, pause)
-        mask = self._with_specks(regions.evidence)
+        mask = with_specks(self.mask, regions.evidence)
         if step >= LEARN_EVERY:
             self.learnt_at = time
             self._update(regions, mask, step)
@@ -99,15 +99,6 @@ class Background:
                 self.reviewed_at += seconds
                 self._review(regions, seconds)
         return shifted(mask, *shift)
-
-    def _with_specks(self, evidence: Bytes) -> Bytes:
-        strong = at_least(evidence, STRONG)
-        if not cv2.hasNonZero(strong):
-            return self.mask
-        mask = self.mask.copy()
-        for left, top, right, bottom in find_specks(cv2.subtract(strong, grown(mask)), evidence):
-            mask[top : bottom + 1, left : right + 1] = 255
-        return mask
 
     def _note_sudden_change(self, before: Bytes, time: float, pause: float) -> None:
         area = cv2.countNonZero(self.mask)

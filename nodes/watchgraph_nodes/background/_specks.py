@@ -1,5 +1,6 @@
 """Figures so far away that they are a pixel or two wide, which a vote of neighbours would wipe out."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,24 +16,28 @@ MAX_SPECKS = 16
 """More are rain or noise."""
 
 
-def find_specks(strong: Bytes, evidence: Bytes) -> list[list[int]]:
-    """The left, top, right and bottom pixel of each small group of `strong` pixels that stands alone."""
+def with_specks(mask: Bytes, evidence: Bytes) -> Bytes:
+    """The mask, and a box for each small group of strong pixels that stands alone outside it."""
     specks = np.empty((MAX_SPECKS + 1, 4), np.int64)
-    count = _search(strong, evidence, specks)
-    return list(specks[:count].tolist()) if count <= MAX_SPECKS else []
+    count = _search(cv2.subtract(evidence, mask), evidence, specks)
+    if 0 < count <= MAX_SPECKS:
+        mask = mask.copy()
+        for left, top, right, bottom in specks[:count].tolist():
+            mask[top : bottom + 1, left : right + 1] = 255
+    return mask
 
 
 @kernel
-def _search(strong: Bytes, evidence: Bytes, specks: NDArray[np.int64]) -> int:
-    """Clears `strong` as it goes. A group may skip a row, where clothes have the shade of the ground."""
-    height, width = strong.shape
+def _search(unseen: Bytes, evidence: Bytes, specks: NDArray[np.int64]) -> int:
+    """Clears `unseen` as it goes. A group may skip a row, where clothes have the shade of the ground."""
+    height, width = unseen.shape
     pending, count = np.empty((MAX_HEIGHT * MAX_WIDTH, 2), np.int64), 0
     for row in range(height):
-        line, any_set = strong[row], np.uint8(0)
+        line, highest = unseen[row], np.uint8(0)
         for column in range(width):
-            any_set |= line[column]
-        for column in range(width if any_set else 0):
-            if not line[column]:
+            highest = max(highest, line[column])
+        for column in range(width if highest >= STRONG else 0):
+            if line[column] < STRONG:
                 continue
             left, top, right, bottom, done, found = column, row, column, row, 0, 1
             pending[0, 0], pending[0, 1], line[column] = column, row, 0
@@ -41,8 +46,8 @@ def _search(strong: Bytes, evidence: Bytes, specks: NDArray[np.int64]) -> int:
                 left, right, bottom, done = min(left, x), max(right, x), max(bottom, y), done + 1
                 for v in range(max(y - 2, 0), min(y + 3, height)):
                     for u in range(max(x - 1, 0), min(x + 2, width)):
-                        if strong[v, u] and found < len(pending):
-                            pending[found, 0], pending[found, 1], strong[v, u] = u, v, 0
+                        if unseen[v, u] >= STRONG and found < len(pending):
+                            pending[found, 0], pending[found, 1], unseen[v, u] = u, v, 0
                             found += 1
             fits = found >= MIN_HEIGHT and MIN_HEIGHT <= bottom - top + 1 <= MAX_HEIGHT
             if fits and right - left < MAX_WIDTH and _stands_alone(evidence, left, top, right, bottom):

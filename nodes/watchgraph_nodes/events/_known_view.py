@@ -45,7 +45,8 @@ class Look:
         # A pool of light slopes evenly over a wide area.
         slopes = (slopes - cv2.blur(slopes, (7, 7))).view(np.complex64)[..., 0]
         strengths = np.abs(slopes)
-        lines = slopes * slopes / (strengths * strengths + (0.7 * np.median(strengths) + 1) ** 2)
+        usual = np.sort(strengths, axis=None)[strengths.size // 2]
+        lines = slopes * slopes / (strengths * strengths + (0.7 * usual + 1) ** 2)
         return np.asarray(lines - lines.mean(), np.complex64)
 
 

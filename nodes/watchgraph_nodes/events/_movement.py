@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from watchgraph import Detections, Recording, Stamp
+from watchgraph import Detections, Recording, Stamp, kernel
 from watchgraph_nodes.common.kalman import SPEED
 from watchgraph_nodes.common.tracker import BoxTracker
 from watchgraph_nodes.events._trail import PATIENCE, Edges, Trail, extent, overlap
@@ -41,7 +42,8 @@ class MovementJudge:
     def __init__(self, video: Recording, travel: float, large: float, pause: float) -> None:
         """A box must `travel` steadily, or be `large` and restless. A `pause` does not end its movement."""
         self.travel, self.large, self.pause = travel, large, pause
-        self.side = max(video.width, video.height)
+        # A panorama shows people no larger for being wide.
+        self.side = max(min(video.width, video.height * 16 / 9), video.height)
         self.height = video.height / self.side
         self.tracker = BoxTracker()
         self.trails: list[Trail] = []
@@ -58,15 +60,11 @@ class MovementJudge:
         self._keep_pace(at)
         if at.after_break:
             self._keep([False] * len(self.trails))
-        if not (len(boxes := detections.boxes) or self.trails):
+        if not (len(detections) or self.trails):
             return []
-        brightness = detections.features.get("brightness", np.zeros(len(boxes))).tolist()
-        sizes = np.maximum(boxes[:, 2:], SMALLEST_SIDE * self.side)
-        centres = boxes[:, :2] + boxes[:, 2:] / 2
-        # The tracker is given squares, since the mask may thin a figure to a sliver.
-        sides = sizes.max(axis=1, keepdims=True)
-        rows = self.tracker.update(np.hstack([centres - sides / 2, sides, sides]), at.time).tolist()
-        every: list[Edges] = (np.hstack([centres - sizes / 2, centres + sizes / 2]) / self.side).tolist()
+        squares, edges_array = _widened(detections.boxes.astype(np.float64), float(self.side))
+        rows, every = self.tracker.update(squares, at.time).tolist(), edges_array.tolist()
+        brightness = detections.features.get("brightness", np.zeros(len(rows))).tolist()
         speeds = (self.tracker.state[:, :2, SPEED] / self.side).tolist()
         before = [trail.edges for trail in self.trails] if self.is_sparse else []
         moving = []
@@ -165,6 +163,22 @@ class MovementJudge:
         """How many times the usual proof a box needs here."""
         count = self.clutter.get(_cell(edges))
         return 1 + min(count.at(self.tracker.time, self._memory), MAX_CLUTTER) if count else 1.0
+
+
+@kernel
+def _widened(boxes: NDArray[np.float64], side: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Squares for the tracker, since the mask may thin a figure to a sliver, and the `Edges` of each box."""
+    squares, edges = np.empty((len(boxes), 4)), np.empty((len(boxes), 4))
+    for i in range(len(boxes)):
+        longer = max(boxes[i, 2], boxes[i, 3], SMALLEST_SIDE * side)
+        for axis in range(2):
+            centre, size = (
+                boxes[i, axis] + boxes[i, axis + 2] / 2,
+                max(boxes[i, axis + 2], SMALLEST_SIDE * side),
+            )
+            squares[i, axis], squares[i, axis + 2] = centre - longer / 2, longer
+            edges[i, axis], edges[i, axis + 2] = (centre - size / 2) / side, (centre + size / 2) / side
+    return squares, edges
 
 
 def _could_be_flake(trail: Trail) -> bool:

@@ -56,7 +56,7 @@ class Trail:
         fit = max(overlap(edges, forecast), overlap(edges, self.edges))
         if is_sparse and abs(expected) > JUMP:
             fit = max(fit, 1.5 - 4 * abs(jump - expected) / abs(expected))
-        if self.proven:
+        if self.proven and fit < 2 * CHANCE_FIT:
             # A figure that the mask has thinned to a sliver, or missed once, is still the same mover.
             fit = max(fit, overlap(_squared(edges), _squared(forecast)))
         # The first jump has no forecast. The next one will tell.

@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 from pydantic import Field
 
 from watchgraph import Box, Detections, Event, EventChanges, EventLog, Events, Node, Stamp
@@ -44,12 +46,13 @@ class Motion(Node):
         self.judge = MovementJudge(self.video, travel, large, self.pause)
         self.log = EventLog()
         self.event: Event | None = None
-        self.closed_at = -math.inf
+        self.closed_at, self.was_moving = -math.inf, False
         self.names: Counter[str] = Counter()
 
     def process(self, detections: Detections, at: Stamp) -> EventChanges | None:
-        if len(detections) and not (counted := detections.boxes[:, 2:].prod(axis=1) >= self.min_area).all():
-            detections = detections[counted]
+        areas = [width * height for _, _, width, height in detections.boxes.tolist()]
+        if areas and min(areas) < self.min_area:
+            detections = detections[np.array(areas) >= self.min_area]
         moving = self.judge.update(detections, at)
         first = min((since for _, since in moving), key=lambda since: since.time, default=None)
         if self.event and self._is_over(self.event, first, at):
@@ -62,6 +65,12 @@ class Motion(Node):
             if "class_name" in detections.features and (name := str(detections.class_names[largest])):
                 self.names[name] += 1
             self._grow(first if first.time > self.closed_at else at, at, tuple(boxes[largest]))
+        elif self.event and self.was_moving and self.judge.is_sparse and not at.after_break:
+            # On a slow camera, the movement went on until some time before this frame.
+            self.event = replace(self.event, last=at)
+            if at.time - self.event.first.time >= self.min_seconds:
+                self.log.report(None, self.event)
+        self.was_moving = bool(first)
         return self.log.changes()
 
     def finish(self) -> Events:

@@ -1,3 +1,5 @@
+from statistics import median
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -5,7 +7,7 @@ from numpy.typing import NDArray
 from watchgraph import Gray, Node, Stamp, warm_up
 from watchgraph_nodes.types.sight import PictureSample
 
-LOOK_EVERY, GIVE_EVERY = 0.25, 2.0
+LOOK_EVERY, GIVE_EVERY = 0.4, 2.0
 COLUMNS, ROWS = 8, 6
 THUMBNAIL = 64, 36
 DETAIL = 192, 108
@@ -41,7 +43,7 @@ class Sample(Node):
         coarse = cv2.resize(fine, THUMBNAIL, interpolation=cv2.INTER_AREA)
         detail = coarse - cv2.blur(coarse, (5, 5), borderType=cv2.BORDER_REPLICATE)
         before, self.detail = self.detail, detail
-        noise = 0.0 if before is None else float(np.median(_block_rms(detail - before))) / 2**0.5
+        noise = 0.0 if before is None else median(_block_rms(detail - before).ravel().tolist()) / 2**0.5
         edges = cv2.absdiff(fine, cv2.blur(fine, (3, 3))).reshape(ROWS, -1, DETAIL[0]).max(axis=1)
         edge = edges.reshape(ROWS, COLUMNS, -1).max(axis=2)
         return PictureSample(cv2.convertScaleAbs(coarse), _block_rms(detail), edge, noise)
