@@ -2,7 +2,7 @@ description: Find abnormal behaviour - fights, panic, running and unusual routes
 params:
   {model: null, detector: null, clips: true, sensitivity: 1.0, watch: null, ignore: null, zones: null, rules: null}
 nodes:
-  video:     {use: source.video, size: 320, rate: 10, exact: false, skip_still: true}
+  video:     {use: source.video, size: 320, min_height: 180, rate: 10, exact: false, skip_still: true}
   gray:      {use: image.gray, from: video}
   seen:
     use: parts/behaviour
@@ -11,8 +11,11 @@ nodes:
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}
-  tamper:    {use: parts/tamper, from: gray}
-  normal:    {use: model.usual, from: {survey: seen.survey, routes: seen.sample}, model: "${model}"}
+  baseline:  {use: model.baseline, from: {survey: seen.survey, routes: seen.sample}}
+  normal:
+    use: model.usual
+    from: {survey: seen.survey, routes: seen.sample, baseline: baseline}
+    model: ${model}
   speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.summary.tracks, usual: normal.usual}}
   agitation: {use: score.agitation, from: {agitation: seen.agitation, usual: normal.usual}}
   crowd:     {use: score.crowd, from: {movers: seen.movers, usual: normal.usual}}
@@ -32,7 +35,7 @@ nodes:
     from: {tracks: seen.summary.tracks, ended: seen.summary.ended}
     rules: ${rules}
     detector: ${detector}
-  merged:    {use: events.merge, from: {events: [events, tamper, asked], joining: strays}}
+  merged:    {use: events.merge, from: {events: [events, seen.tamper, asked], joining: strays}}
   scored:    {use: score.any, from: {terms: [route], fused: fused}}
   specks:    {use: detect.blobs, from: {mask: seen.foreground, image: gray}, min_area: 0.00002}
   moving:    {use: events.motion, from: specks}

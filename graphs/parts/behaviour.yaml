@@ -7,7 +7,10 @@ nodes:
   movers:     {use: motion.movers, from: zoned}
   agitation:  {use: motion.agitation, from: zoned}
   view:       {use: model.view, from: image}
-  survey:     {use: model.survey, from: {movers: movers, agitation: agitation, view: view}}
+  tamper:     {use: parts/tamper, from: image}
+  survey:
+    use: model.survey
+    from: {movers: movers, agitation: agitation, view: view, change: tamper.alarm.view}
   foreground: {use: parts/foreground, from: image, watch: "${watch}", ignore: "${ignore}", zones: "${zones}"}
   blobs:      {use: detect.blobs, from: foreground}
   people:     {use: detect.pedestrians, from: blobs, keep_others: true}

@@ -10,10 +10,10 @@ import watchgraph
 from watchgraph import InputError, Recording, SourceFile, UsageError
 from watchgraph.scene import Person, Scene, mottled, travel
 from watchgraph.testing import run_node
-from watchgraph_nodes.model import _file
-from watchgraph_nodes.model._file import CameraModel, read_model, write_model
+from watchgraph_nodes.common import model_file
+from watchgraph_nodes.common.model_file import CameraModel, read_model, write_model
 from watchgraph_nodes.model.usual import Calibrate
-from watchgraph_nodes.types.baseline import SPEEDS, Survey
+from watchgraph_nodes.types.baseline import SPEEDS, Survey, ViewSurvey
 from watchgraph_nodes.types.routes.dictionary import RouteDictionary
 from watchgraph_nodes.types.view import view_of
 
@@ -21,7 +21,7 @@ YARD = yard()[..., 0]
 
 
 def survey_of(picture, speed=0.1, seconds=100.0):
-    survey = Survey(view=view_of(picture).edges.astype(float), seconds=np.array([seconds, seconds]))
+    survey = ViewSurvey(view=view_of(picture).edges.astype(float), seconds=np.array([seconds, seconds]))
     survey.speeds[..., SPEEDS.of(np.array(speed))] = seconds
     return survey
 
@@ -34,7 +34,9 @@ def saved(folder, **surveys):
 
 def usual_by(model, picture, camera=""):
     video = Recording(320, 240, files=(SourceFile(camera=camera),))
-    return run_node(Calibrate(model=model), video=video, survey=survey_of(picture, 0.5)).result.usual
+    return run_node(
+        Calibrate(model=model), video=video, survey=Survey([survey_of(picture, 0.5)])
+    ).result.usual
 
 
 def test_a_model_survives_the_file(tmp_path):
@@ -115,7 +117,7 @@ def test_a_bad_model_is_refused_before_any_frame_is_read(tmp_path, spoil, messag
 
 
 def test_an_oversized_model_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(_file, "MOST_BYTES", 1000)
+    monkeypatch.setattr(model_file, "MOST_BYTES", 1000)
     with pytest.raises(UsageError, match="unpacks to more"):
         read_model(saved(tmp_path, door=survey_of(YARD)))
 

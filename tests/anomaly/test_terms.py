@@ -21,7 +21,7 @@ from watchgraph_nodes.score.crowd import Crowd
 from watchgraph_nodes.score.direction import Direction
 from watchgraph_nodes.score.entropy import Entropy
 from watchgraph_nodes.score.speed import Speed
-from watchgraph_nodes.types.baseline import Survey
+from watchgraph_nodes.types.baseline import ViewSurvey
 
 VIDEO = Recording(320, 240, 10)
 WALK = 0.1
@@ -60,7 +60,7 @@ def movers_of(*things, height=0.2):
 
 
 def learned(frames, learned=True):
-    return usual_of(run_node(TakeSurvey(), video=VIDEO, movers=frames).result, learned)
+    return usual_of(run_node(TakeSurvey(), video=VIDEO, movers=frames).result.views[0], learned)
 
 
 def score(node, usual, movers):
@@ -82,7 +82,7 @@ def test_a_few_runners_in_the_learning_footage_do_not_become_usual():
 
 
 def test_with_nothing_known_a_runner_counts_and_a_walker_does_not():
-    usual = usual_of(Survey(), learned=False)
+    usual = usual_of(ViewSurvey(), learned=False)
     walker, runner = (score(Speed(), usual, movers_of((0.5, 0.5, v))) for v in (WALK, 3.5 * WALK))
     assert walker.value < 0.2 < 0.7 < runner.value
     assert runner.kind == "running"
@@ -123,7 +123,7 @@ def test_the_wrong_way_needs_a_well_known_one_way_flow():
 def test_a_fountain_becomes_usual_only_where_it_is_and_a_long_fight_does_not():
     def alarm(busy_seconds, x):
         frames = [Agitation([(0.2, 0.5, 2 * FIGHT, 56)])] * 10 * busy_seconds + [Agitation([])]
-        survey = run_node(TakeSurvey(), video=VIDEO, agitation=frames).result
+        survey = run_node(TakeSurvey(), video=VIDEO, agitation=frames).result.views[0]
         return usual_of(survey, learned=False).at(x, 0.5).alarming_agitation
 
     assert alarm(300, 0.2) > 4 * FIGHT

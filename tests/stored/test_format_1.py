@@ -15,7 +15,7 @@ from watchgraph.evaluate.events import evaluate
 from watchgraph.scene import Scene
 from watchgraph.testing import run_node
 from watchgraph_nodes.model.usual import Calibrate
-from watchgraph_nodes.types.baseline import Survey
+from watchgraph_nodes.types.baseline import Survey, ViewSurvey
 from watchgraph_nodes.types.view import view_of
 
 STORED = Path(__file__).with_name("format_1")
@@ -68,7 +68,7 @@ def test_a_run_can_still_be_evaluated(results, tmp_path):
 def test_a_model_means_what_it_meant():
     """It saw people walk to the right at 0.1 diagonals a second, centred at 0.34 and 0.74 of the height."""
     ground = cv2.resize(next(Scene([], 1).shots(160, 120)).gray, (320, 240))
-    survey = Survey(view=view_of(ground).edges.astype(float))
+    survey = Survey([ViewSurvey(view=view_of(ground).edges.astype(float))])
     known = run_node(Calibrate(model=STORED / "model.npz"), video=Recording(160, 120), survey=survey).result
     assert known.usual.learned
     assert known.usual.at(0.5, 0.75).speed == pytest.approx(0.1, rel=0.15)

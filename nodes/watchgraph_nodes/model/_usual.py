@@ -14,8 +14,8 @@ from watchgraph_nodes.types.baseline import (
     SPEEDS,
     Floats,
     Place,
-    Survey,
     Usual,
+    ViewSurvey,
 )
 
 BORROWED = 5.0
@@ -29,7 +29,7 @@ TRAFFIC = 0.25
 """Diagonals a second. In a view of faster traffic, flow often mismatches, which looks like agitation."""
 
 
-def usual_of(survey: Survey, learned: bool) -> Usual:
+def usual_of(survey: ViewSurvey, learned: bool) -> Usual:
     speeds = _shrunk(survey.speeds)
     median, brisk = SPEEDS.quantile(speeds, 0.5), SPEEDS.quantile(speeds, 0.7)
     margin = _margin(brisk / median, survey.speeds) * (1 if learned else DOUBT)
@@ -42,8 +42,13 @@ def usual_of(survey: Survey, learned: bool) -> Usual:
     )
     agitation = _alarming_agitation(survey, learned)
     maps = median, brisk, median * margin, trust, height, company, agitation
-    columns = [values.reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
-    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned)
+    columns = [_in_steps(values).reshape(ROWS * COLUMNS, *values.shape[2:]).tolist() for values in maps]
+    return Usual([Place(*values) for values in zip(*columns, strict=True)], learned, established=learned)
+
+
+def _in_steps(values: Floats) -> Floats:
+    """Steps of 2%, so that a little more footage leaves most events as they were, and their clips cached."""
+    return FIGHT * np.exp(np.round(np.log(np.maximum(values, 1e-9) / FIGHT) * 50) / 50)
 
 
 def _margin(spread: Floats, speeds: Floats) -> Floats:
@@ -60,7 +65,7 @@ def _margin(spread: Floats, speeds: Floats) -> Floats:
     )
 
 
-def _alarming_agitation(survey: Survey, learned: bool) -> Floats:
+def _alarming_agitation(survey: ViewSurvey, learned: bool) -> Floats:
     """Water and flags raise the level where they are. Only a model lowers it, as for a distant view."""
     nearby = _nearby(survey.agitation)
     seconds = np.maximum(nearby.sum(axis=-1), 1e-9)

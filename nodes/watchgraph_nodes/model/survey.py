@@ -1,61 +1,106 @@
+from bisect import bisect_left
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp
 from watchgraph_nodes.common.window import LONGEST_STEP
-from watchgraph_nodes.types.baseline import AMOUNTS, COLUMNS, HEADINGS, ROWS, SIZES, SPEEDS, Floats, Survey
-from watchgraph_nodes.types.motion import CELLS, HEIGHT, NO_MOVERS, SPEED, VX, VY, Agitation, Movers, X, Y
+from watchgraph_nodes.types.baseline import (
+    AMOUNTS,
+    COLUMNS,
+    HEADINGS,
+    ROWS,
+    SIZES,
+    SPEEDS,
+    Floats,
+    Survey,
+    ViewSurvey,
+)
+from watchgraph_nodes.types.motion import (
+    CELLS,
+    HEIGHT,
+    NO_MOVERS,
+    SPEED,
+    VX,
+    VY,
+    Agitation,
+    Movers,
+    Spot,
+    X,
+    Y,
+)
+from watchgraph_nodes.types.sight import ViewChange
 from watchgraph_nodes.types.view import View
 
 BATCH = 512
+"""Frames counted at once. As many are held back, since a turn of the camera is told many seconds late."""
+
+
+class _Seen(NamedTuple):
+    time: float
+    elapsed: float
+    movers: NDArray[np.float32]
+    spots: list[Spot]
+    view: View | None
 
 
 class TakeSurvey(Node):
-    """Count the speeds, sizes, directions and agitation seen at each place of the view."""
+    """Count the speeds, sizes, directions and agitation seen at each place, apart for each view."""
 
     def start(self) -> None:
-        self.survey = Survey()
-        self.time: float | None = None
-        self.movers: list[NDArray[np.float32]] = []
-        self.steps: list[float] = []
-        self.spots: list[tuple[float, ...]] = []
+        self.earlier, self.survey = Survey(), ViewSurvey()
+        self.since: float | None = None
+        self.held: list[_Seen] = []
 
     def process(
-        self, movers: Movers | None, agitation: Agitation | None, view: View | None, at: Stamp
+        self,
+        movers: Movers | None,
+        agitation: Agitation | None,
+        view: View | None,
+        change: ViewChange | None,
+        at: Stamp,
     ) -> None:
-        elapsed = 0.0 if self.time is None else at.time - self.time
-        self.time, step = at.time, min(elapsed, LONGEST_STEP)
-        # A long step over still footage adds to the footage seen, but not to any movement.
-        self.survey.seconds[0] += step if at.after_break else elapsed
-        self.movers.append((movers or NO_MOVERS).rows)
-        self.steps.append(step)
-        if agitation:
-            self.spots += [(*spot[:3], step) for spot in agitation.spots]
-        if view is not None:
-            self.survey.view += view.edges
-        if len(self.steps) == BATCH:
-            self._count()
+        if self.since is None:
+            self.since = self.time = at.time
+        elapsed, self.time = at.time - self.time, at.time
+        if change:
+            self._count(bisect_left(self.held, change.since, key=lambda seen: seen.time))
+            self.earlier += Survey([self.survey], [(self.since, 0)])
+            self.survey, self.since = ViewSurvey(), change.since
+        elapsed = min(elapsed, LONGEST_STEP) if at.after_break else elapsed
+        spots = agitation.spots if agitation else []
+        self.held.append(_Seen(at.time, elapsed, (movers or NO_MOVERS).rows, spots, view))
+        if len(self.held) == 2 * BATCH:
+            self._count(BATCH)
 
     def finish(self) -> Survey:
-        if self.steps:
-            self._count()
-        return self.survey
+        self._count(len(self.held))
+        return self.earlier if self.since is None else self.earlier + Survey([self.survey], [(self.since, 0)])
 
-    def _count(self) -> None:
-        survey, steps = self.survey, np.array(self.steps)
-        counts = np.array([len(rows) for rows in self.movers])
-        survey.seconds[1] += steps[counts > 0].sum()
+    def merge_pieces(self, values: list[Survey]) -> Survey:
+        return sum(values, Survey())
 
-        movers = np.concatenate(self.movers).T
+    def _count(self, frames: int) -> None:
+        if not frames:
+            return
+        survey = self.survey
+        _, elapsed, rows, spots, views = zip(*self.held[:frames], strict=True)
+        del self.held[:frames]
+        # A long step over still footage adds to the footage seen, but not to any movement.
+        steps, counts = np.minimum(elapsed, LONGEST_STEP), np.array(list(map(len, rows)))
+        survey.seconds += sum(elapsed), steps[counts > 0].sum()
+        survey.view += sum(view.edges for view in views if view)
+
+        movers = np.concatenate(rows).T
         seconds = steps.repeat(counts) * np.minimum(movers[CELLS] / 8, 1)
         headings = np.rint(np.arctan2(movers[VY], movers[VX]) * HEADINGS / (2 * np.pi)).astype(int) % HEADINGS
         _add(survey.speeds, movers[X], movers[Y], SPEEDS.of(movers[SPEED]), seconds)
         _add(survey.sizes, movers[X], movers[Y], SIZES.of(movers[HEIGHT]), seconds)
         _add(survey.headings, movers[X], movers[Y], headings, seconds)
 
-        x, y, amounts, seconds = np.array(self.spots).reshape(-1, 4).T
-        _add(survey.agitation, x, y, AMOUNTS.of(amounts), seconds)
-        self.movers, self.steps, self.spots = [], [], []
+        x, y, amounts, _ = np.array([spot for frame in spots for spot in frame]).reshape(-1, 4).T
+        _add(survey.agitation, x, y, AMOUNTS.of(amounts), steps.repeat(list(map(len, spots))))
 
 
 def _add(histograms: Floats, x: Floats, y: Floats, bins: NDArray[np.int64], seconds: Floats) -> None:

@@ -20,6 +20,8 @@ TOLL = 0.03
 """Raises the misfit by this share for each pixel of shift: an edge matches anywhere along itself."""
 USUAL_STEP = 0.12
 """Seconds between frames, up to which those reaches will do."""
+SLOWEST_STEP = 0.55
+"""Seconds between frames beyond which a runner cannot be followed."""
 LEAST_ZOOM = 1.5
 LEAST_FIT = 0.3
 LEAST_SHIFT = 0.3
@@ -60,13 +62,17 @@ class BlockFlow(Node):
         self.small = SmallThings(3 * self.noise)
         self.earlier: Pyramid = []
         self.earlier_frame: Frame | None = None
-        self.changed = 0
+        self.changed = self.number = self.slow_steps = 0
         self.time, self.shaken = 0.0, -math.inf
 
     def process(self, image: Gray, at: Stamp, frame: Frame | None = None) -> Flow:
         now = _pyramid(_resized(image, self.shape))
         seconds = at.time - self.time
         follows = self.earlier and seconds > 0 and not at.after_break
+        if follows and self._too_slow(now[1], seconds, at):
+            self.mark_blind(self.time, at.time, "too few frames a second to judge behaviour")
+            follows = False
+        self.number = at.frame
         fields = self._match(now, at.time, seconds) if follows else None
         if fields is None:
             self.flow = self.no_flow
@@ -80,6 +86,15 @@ class BlockFlow(Node):
         self.earlier, self.time, self.fields = now, at.time, fields or self.at_rest
         self.earlier_frame = frame
         return self.flow
+
+    def _too_slow(self, picture: NDArray[np.uint8], seconds: float, at: Stamp) -> bool:
+        """A long step is no such case if frames were left out, or if the recorder skips still ones."""
+        if self.video.rate * SLOWEST_STEP < 1:
+            return True
+        slow = seconds > SLOWEST_STEP and at.frame <= self.number + 1
+        changed = slow and _count(cv2.absdiff(picture, self.earlier[1]) > 5 * self.noise) > CELL
+        self.slow_steps = self.slow_steps + 1 if changed else 0
+        return self.slow_steps > 1
 
     def _look_closer(
         self, frame: Frame, picture: NDArray[np.uint8], coarse: _matching.Field, seconds: float

@@ -34,10 +34,11 @@ class OddestMover(Node):
         raise NotImplementedError
 
     def start(self, usual: Usual) -> None:
-        self.usual = usual
+        self.views = usual
         self.window: Window[tuple[float, Mover]] = Window(REACH)
 
     def judge(self, movers: list[Mover], at: Stamp) -> Iterator[Score]:
+        self.usual = self.views.during(at.time)
         rated = [(self.rate(mover, self.usual.at(mover[X], mover[Y])), mover) for mover in movers]
         for own, around in self.window.add(at.time, max(rated, default=(0.0, []))):
             yield self._score(own, around)

@@ -1,4 +1,4 @@
-from watchgraph import STATELESS, Node, Score
+from watchgraph import STATELESS, Node, Score, Stamp
 from watchgraph_nodes.common.scale import on_scale
 from watchgraph_nodes.types.baseline import FIGHT, Usual
 from watchgraph_nodes.types.motion import Agitation
@@ -15,11 +15,11 @@ class ScoreAgitation(Node):
     def start(self, usual: Usual) -> None:
         self.usual = usual
 
-    def process(self, agitation: Agitation) -> Score:
+    def process(self, agitation: Agitation, at: Stamp) -> Score:
         if not agitation.spots:
             return Score(0.0)
         ratio, amount, x, y, size = max(
-            (amount / self.usual.at(x, y).alarming_agitation, amount, x, y, size)
+            (amount / self.usual.during(at.time).at(x, y).alarming_agitation, amount, x, y, size)
             for x, y, amount, size in agitation.spots
         )
         width, height, reach = self.video.width, self.video.height, 0.75 * size

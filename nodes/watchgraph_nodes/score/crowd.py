@@ -46,19 +46,25 @@ class Crowd(Node):
     """Score several movers that are suddenly all faster than usual: the `crowd` term, which finds panic.
 
     The rush must also stand out from the last half minute, so a busy hour is none. Without a model, the term
-    needs a few seconds of movement after the start, a cut or a knock.
+    needs a few seconds of movement after a cut or a knock, and at the start unless other clips have them.
     """
 
     def answers_within(self) -> float:
         return REACH
 
     def start(self, usual: Usual) -> None:
-        self.usual = usual
+        self.views = self.usual = usual
+        self.opened, self.vouched = False, False
         self.window: Window[_Tally] = Window(REACH)
         self.diagonal = math.hypot(self.video.width / self.video.height, 1)
         self.time = self.watched = self.lately = 0.0
 
     def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
+        self.usual = self.views.during(at.time)
+        if movers.blind:
+            # After a cut the view may be another, but a clip opens on the one that the baseline knows.
+            self.vouched = self.usual.established and (at.after_break or not self.opened)
+        self.opened = self.opened or not movers.blind
         bodies: dict[float, list[Mover]] = {}
         for mover in sorted(movers.rows.tolist(), key=lambda mover: -mover[SPEED]):
             others = bodies.setdefault(mover[BODY], [])
@@ -93,7 +99,7 @@ class Crowd(Node):
         kept = sorted((t.excess, t.parties + BYSTANDERS) for t in around)[: max(len(around) * 5 // 6, 1)]
         excess, parties = map(sum, zip(*kept, strict=True))
         level = excess / parties / PANIC
-        settled = 1.0 if self.usual.learned else min(self.watched / SETTLING, 1.0) ** 2
+        settled = 1.0 if self.usual.learned or self.vouched else min(self.watched / SETTLING, 1.0) ** 2
         ratio = level * settled / (1 + 2 * self.lately)
         if own.parties and ratio < CALM:
             step = min(seconds, LONGEST_STEP)

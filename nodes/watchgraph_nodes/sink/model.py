@@ -1,18 +1,17 @@
 from dataclasses import dataclass
 
 from watchgraph import WHOLE_RUN, Node, UsageError
-from watchgraph_nodes.model._file import MOST_VIEWS, CameraModel, write_model
-from watchgraph_nodes.types.baseline import LEAST_BUSY_SECONDS, Survey
+from watchgraph_nodes.common.model_file import MOST_VIEWS, CameraModel, write_model
+from watchgraph_nodes.types.baseline import LEAST_BUSY_SECONDS, Survey, ViewSurvey, most_alike
 from watchgraph_nodes.types.routes.dictionary import learn
 from watchgraph_nodes.types.routes.sample import RouteSample
-from watchgraph_nodes.types.view import SAME_VIEW, likeness
 
 
 @dataclass
 class _View:
     camera: str
     first_video: str
-    survey: Survey
+    survey: ViewSurvey
     routes: RouteSample
 
 
@@ -26,11 +25,15 @@ class WriteModel(Node):
         self.views: list[_View] = []
 
     def process(self, survey: Survey, routes: RouteSample | None) -> None:
-        routes = routes or RouteSample()
-        for view in self.views:
-            if view.camera == self.video.camera and likeness(view.survey.view, survey.view) >= SAME_VIEW:
-                view.survey, view.routes = view.survey + survey, RouteSample.merge([view.routes, routes])
-                return
+        for number, view in enumerate(survey.views):
+            self._add(view, routes if routes and number == survey.main else RouteSample())
+
+    def _add(self, survey: ViewSurvey, routes: RouteSample) -> None:
+        own = [view for view in self.views if view.camera == self.video.camera]
+        if (place := most_alike(survey, [view.survey for view in own])) is not None:
+            view = own[place]
+            view.survey, view.routes = view.survey + survey, RouteSample.merge([view.routes, routes])
+            return
         if len(self.views) == MOST_VIEWS:
             raise UsageError(
                 f"The footage shows more than {MOST_VIEWS} views. Learn fewer cameras at a time."

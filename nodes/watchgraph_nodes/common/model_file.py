@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import UsageError
-from watchgraph_nodes.types.baseline import Survey
+from watchgraph_nodes.types.baseline import ViewSurvey
 from watchgraph_nodes.types.routes.dictionary import RouteDictionary
 
 FORMAT = 1
@@ -25,7 +25,7 @@ class CameraModel:
     """One view. A camera that was moved, or that looks quite different at night, has several."""
 
     camera: str
-    survey: Survey
+    survey: ViewSurvey
     routes: RouteDictionary
 
 
@@ -83,11 +83,11 @@ def _camera(name: str, arrays: Any, index: int) -> CameraModel:
     def stored(like: dict[str, NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
         return {part: np.asarray(arrays[f"{index}/{part}"], float) for part in like}
 
-    empty = Survey().arrays()
+    empty = ViewSurvey().arrays()
     counts = stored(empty)
     for part, values in counts.items():
         if values.shape != empty[part].shape or not ((values >= 0) & (values < 1e15)).all():
             raise ValueError(f"its table '{part}' is wrong")
     return CameraModel(
-        name, Survey(**counts), RouteDictionary.from_arrays(stored(RouteDictionary().arrays()))
+        name, ViewSurvey(**counts), RouteDictionary.from_arrays(stored(RouteDictionary().arrays()))
     )
