@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from datetime import datetime
 from itertools import chain
 from os import PathLike
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from watchgraph.catalog.discover import find_footage
 from watchgraph.catalog.site_file import SiteLike, load_site
 from watchgraph.core.errors import UsageError
+from watchgraph.core.fingerprint import digest, platform_digest
 from watchgraph.core.pictures import Color, Gray
 from watchgraph.core.ports import Port
 from watchgraph.graph.build import GraphLike
@@ -26,6 +27,7 @@ from watchgraph.results.folder import Results
 from watchgraph.running.batch import Options, execute
 from watchgraph.running.cameras import CameraPlans, override_words
 from watchgraph.running.progress import Progress
+from watchgraph.store.cache import Cache
 
 PathText = str | PathLike[str]
 
@@ -50,8 +52,9 @@ def run(
 ) -> Results:
     """Do what `watchgraph run` does, and return the results.
 
-    `inputs` are paths, or the frames of one video as gray or BGR arrays. `start` and `end` are `--from` and
-    `--to`. A wrong graph or argument raises `UsageError`; a video that fails shows in `Results.videos`.
+    `inputs` are paths, or the frames of one video as gray or BGR arrays. `site` is a site file or the mapping
+    that one holds. `start` and `end` are `--from` and `--to`. A wrong graph or argument raises `UsageError`;
+    a video that fails shows in `Results.videos`.
     """
     if isinstance(graph, Graph) and (set or save):
         raise UsageError("give `set` and `save` to load_graph: this graph is already built")
@@ -77,10 +80,15 @@ def run(
             paths = [_address(path) for path in chain([first], given)]  # type: ignore[arg-type]
             flags = {"site": place.path, "fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
             command = _command(graph, paths, folder, set or {}, save, flags)
-        footage = find_footage(paths, fps=fps, start=start, end=end, time_pattern=time_pattern, site=place)
+        partition = digest("headers", platform_digest(), [*map(_absolute, paths)])
+        store = Cache.of_user() if cache else None
+        with store.memo(partition) if store else nullcontext(None) as memo:
+            footage = find_footage(
+                paths, fps=fps, start=start, end=end, time_pattern=time_pattern, site=place, memo=memo
+            )
         cameras = [video.camera for video in footage.recordings] or [next(iter(place.cameras), "")]
         footage.notes += plans.check({*cameras, *(file.camera for file, _ in footage.failed)})
-        options = Options(folder, workers, address, cache, timeout, command)
+        options = Options(folder, workers, address, store, timeout, command)
         execute(
             {camera: plans.of(camera) for camera in dict.fromkeys(cameras)},
             footage,
@@ -95,6 +103,10 @@ def run(
 
 def _address(path: PathText) -> str:
     return str(path) if "://" in str(path) else str(Path(path).expanduser())
+
+
+def _absolute(address: str) -> str:
+    return address if "://" in address else str(Path(address).resolve())
 
 
 def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:
@@ -127,7 +139,7 @@ def _command(
         "watchgraph",
         "run",
         name,
-        *(path if "://" in path else Path(path).resolve() for path in paths),
+        *map(_absolute, paths),
         "-o",
         output,
     ]

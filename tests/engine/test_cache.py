@@ -123,10 +123,15 @@ def test_an_unchanged_clip_is_not_cut_again(tmp_path, out, monkeypatch):
     Scene(people, seconds=30).save(tmp_path / "yard.mp4", 160, 120, 10)
     first = watchgraph.run("motion", tmp_path / "yard.mp4", out)
     assert len(first.events) == 2
-    before = tables(out)
+
+    def pictures():
+        return {name: content for name, content in tables(out).items() if name.endswith((".mp4", ".jpg"))}
+
+    before = pictures()
+    assert len(before) == 4
     monkeypatch.setattr(watchgraph.Reader, "frames", None)
     assert watchgraph.run("motion", tmp_path / "yard.mp4", out, set={"sensitivity": 1.001}).complete
-    assert tables(out) == before
+    assert pictures() == before
 
 
 def test_a_changed_setting_or_named_file_is_never_stale(decoded, footage, tmp_path):
@@ -254,7 +259,7 @@ def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, ou
     watchgraph.run(graph(**nodes), tmp_path / "in", out)
     cache = Cache.of_user()
     for entry in (entry for partition in cache.names_in("entries") for entry in cache.entries(partition)):
-        if entry.note and names[1] in entry.note.analysed:
+        if names[1] in getattr(entry.note, "analysed", ()):
             cache.discard(entry)
     for folder, cached in ((out, True), (tmp_path / "fresh", False)):
         spared.unlink()

@@ -103,8 +103,20 @@ def test_the_schema_takes_the_shipped_graphs_and_refuses_a_wrong_setting(cli):
 
 def test_cache_shows_and_clears(cli, saved, footage, out):
     cli("run", saved(graph()), footage, "-o", out)
-    assert "18 pieces" in cli("cache")[1]
+    assert "19 pieces" in cli("cache")[1]
     assert " 0 pieces" in cli("cache", "--clear")[1]
+
+
+def test_verbose_shows_where_a_result_became_empty(cli, saved, footage, out):
+    nodes = {
+        "mask": probe("Threshold", "gray", level=255),
+        "area": probe("Area", "mask"),
+        "odd": probe("Odd", "area"),
+    }
+    for _ in ("fresh", "cached"):
+        printed = cli("run", saved(graph(**nodes)), footage, "-o", out, "-v")[1]
+        rows = {line.split()[0]: " ".join(line.split()[3:]) for line in printed.splitlines()}
+        assert (rows["mask"], rows["odd"]) == ("120 mask: 120, all empty", "120 int: nothing")
 
 
 def test_help_imports_nothing_heavy():
@@ -154,5 +166,5 @@ def test_the_summary_lists_all_time_without_footage(cli, saved, tmp_path, out):
     status, printed, _ = cli("run", saved(graph()), tmp_path / "in", "-o", out)
     assert status == 0
     assert "Analysed 0:05.0 of 2 videos" in printed
-    assert "Not recorded: door from 2027-01-05T22:00:12 to 2027-01-05T23:00:00" in printed
-    assert "Not recorded: door_20270105_220000.mp4 from 0:02.0 to 0:10.0" in printed
+    assert "door from 2027-01-05 22:00:02 to 2027-01-05 22:00:10" in printed
+    assert "door from 2027-01-05 22:00:12 to 2027-01-05 23:00:00" in printed

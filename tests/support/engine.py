@@ -63,7 +63,7 @@ def tables(folder):
     return {
         f.relative_to(folder).as_posix(): f.read_bytes()
         for f in files
-        if f.name not in ("run.json", "report.html")
+        if f.name not in ("run.json", "report.html", "report.json")
     }
 
 

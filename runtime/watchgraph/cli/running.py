@@ -40,8 +40,7 @@ def run_and_summarise(graph: str, inputs: Sequence[Path | str], output: Path, **
         return 130
     if verbose:
         _print_traffic(results, progress.logs)
-    summarise(results, output)
-    return 0 if results.complete else 1
+    return summarise(results, output)
 
 
 def _print_traffic(results: Results, logs: Mapping[str, NodeLog]) -> None:

@@ -135,6 +135,8 @@ class Node(_Settings):
     """Run the node though nothing reads its outputs. A node without outputs is a sink anyway."""
     appends_files: ClassVar[bool] = False
     """A whole-run node that adds to the files already in its folder. A live run gives it only new videos."""
+    live_settings: ClassVar[Mapping[str, Any]] = {}
+    """Settings that take the place of the defaults on a live stream, where an answer cannot wait."""
 
     if TYPE_CHECKING:
         _context: Context = Field(init=False)

@@ -41,7 +41,8 @@ class Options:
     output: Path
     workers: int | None
     address: str | None
-    cache: bool
+    cache: Cache | None
+    """With none, work is kept in the output folder until the run ends."""
     timeout: float
     command: str
 
@@ -105,9 +106,7 @@ def _execute(
             OutputFolder(options.output, [*(f.path for f in files), *named]).claimed()
         )
         stack.enter_context(one_core())
-        cache = (
-            Cache.of_user() if options.cache else Cache(str(output.scratch / "cache"), Seal(token_bytes()))
-        )
+        cache = options.cache or Cache(str(output.scratch / "cache"), Seal(token_bytes()))
         if cluster := options.cluster:
             from watchgraph.running.ray.check import check_cluster
             from watchgraph.running.ray.start import joined_ray
@@ -118,7 +117,7 @@ def _execute(
         publisher = Publisher(distinct, output, status, progress)
         cameras, jobs = _make_jobs(plans, footage.recordings, cache)
         partitions = {piece.partition for _, job in jobs for piece in job.pieces}
-        lease = Lease(partitions | {scan_partition(file) for file in files})
+        lease = Lease({*partitions, *map(scan_partition, files), *cache.memos}, cache.bytes_written)
         stack.enter_context(leased(cache, lease))
         schedule = Schedule(cameras)
         stack.callback(_settle, lease, schedule, cache)
@@ -170,7 +169,7 @@ def _make_jobs(
 
 def _settle(lease: Lease, schedule: Schedule, cache: Cache) -> None:
     new = [entries[0] for entries in map(schedule.held.__getitem__, schedule.missing) if entries]
-    lease.bytes_added = sum(entry.note.bytes_added for entry in new)
+    lease.bytes_added += sum(entry.note.bytes_added for entry in new)
     for entry in chain(*schedule.held.values()):
         lease.partitions |= entry.note.borrows_from
         if entry.provisional:

@@ -29,8 +29,7 @@ class CameraPlans:
 
     def check(self, cameras: Collection[str]) -> list[str]:
         """Refuse a rule that none of `cameras` can raise. Returns lines for the summary."""
-        check_rules(self._site, cameras)
-        notes = []
+        notes = list(check_rules(self._site, cameras))
         if self._site.rules and "rules" not in self._params:
             notes.append("The site's rules were not applied: this graph has no param `rules`.")
         unaided = [camera for camera in sorted(cameras) if self._lacks_a_detector(camera)]

@@ -67,6 +67,8 @@ def user_folder() -> Path:
         if folder.stat().st_uid != os.getuid():
             raise OutputError(f"the cache {folder} is another user's. Set WATCHGRAPH_CACHE to your own.")
         folder.chmod(0o700)
+    # Backup programs pass over a folder with this file, and so does the search for footage.
+    (folder / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
     return folder
 
 
@@ -87,6 +89,8 @@ class Cache:
     """Read every entry through before trusting it."""
     bytes_written: int = 0
     """By this process."""
+    memos: set[str] = field(default_factory=set)
+    """The partitions of those that this process has used."""
 
     @classmethod
     def of_user(cls) -> "Cache":
@@ -167,6 +171,20 @@ class Cache:
         if not provisional:
             self._write(draft.name + _MANIFEST, draft.seal.close(pack(_MANIFEST, note)))
         return Entry(draft.name, note, provisional)
+
+    @contextmanager
+    def memo(self, partition: str) -> Iterator[dict[str, Any]]:
+        """A dictionary that is saved if it has grown."""
+        entries = self.entries(partition)
+        known = {key: value for entry in entries for key, value in entry.note.items()}
+        size = len(known)
+        self.memos.add(partition)
+        yield known
+        if len(known) > size:
+            with self.drafting(partition) as draft:
+                self.commit(draft, known)
+            for entry in entries:
+                self.discard(entry)
 
     def open(self, path: str) -> IO[bytes]:
         try:

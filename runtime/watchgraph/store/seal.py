@@ -43,9 +43,9 @@ class _Pickler(cloudpickle.Pickler):
     """A type that a script defines cannot be imported on a worker, so it goes along by value."""
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        if type(value) is np.ndarray and value.dtype.kind in "biufU" and value.itemsize:
             # For small arrays this takes half the time of NumPy's own way, in both directions.
-            return np.ndarray, (value.shape, value.dtype, bytearray(value.data))
+            return np.ndarray, (value.shape, value.dtype, bytearray(value.tobytes()))
         return super().reducer_override(value)
 
 
