@@ -32,11 +32,12 @@ from watchgraph.media.files import Entry, describe, fetch_ahead, list_folder, op
 from watchgraph.media.images import images_of, is_image, read_image
 from watchgraph.media.picture import Size, display_turn
 from watchgraph.media.scan import image_times, scan_file
-from watchgraph.media.timeline import nominal_rate, too_close
+from watchgraph.media.timeline import nominal_rate, too_close, usual_step
 
 _TRIES = 1000
 """Packets or images in which a first frame must be found."""
 _FIRST_STAMPS = 4
+_SLOW_STEP = 0.4
 
 
 class Header(NamedTuple):
@@ -167,12 +168,16 @@ def _glance(file: SourceFile) -> list[Any]:
         stamps = [float(packet.pts * packet.time_base) for packet in packets if packet.pts is not None]
         duration = claimed_duration(stream, stamps[0] if stamps else 0) if packets else 0
         # Frames that are stamped in bursts, or all alike, last longer than their stamps say.
-        if too_close(np.sort(stamps), 1 / rate).any() or stream.frames > 1.03 * duration * rate + 1:
-            duration = 0
+        is_crowded = too_close(np.sort(stamps), 1 / rate).any() or stream.frames > 1.03 * duration * rate + 1
+        # A slow camera may still claim its sensor's rate.
+        is_slow = len(stamps) > 1 and np.diff(np.sort(stamps)).min() > max(_SLOW_STEP, 3 / rate)
         # PyAV shows the tag only on decoded frames and in this description.
         with log_level(av.logging.INFO):
             description = container.dumps_format()  # type: ignore[attr-defined]
         stored = stream.width, stream.height
-    # Without its clock time an unreadable file raises, and is not taken for one gap of no length.
-    duration = duration or scan_file(replace(file, start_time=None)).duration
+    if not duration or is_crowded or is_slow:
+        # Without its clock time an unreadable file raises, and is not taken for one gap of no length.
+        scan = scan_file(replace(file, start_time=None))
+        duration = max([duration, scan.duration, *(gap.end_s for gap in scan.gaps)])
+        rate = 1 / usual_step(scan.times, 1 / rate) if is_slow else rate
     return [round(duration, 6), *stored, rate, "matrix" not in description.lower()]

@@ -57,7 +57,7 @@ def series_in(folder: Found, pattern: str | None, zone: tzinfo | None) -> Iterat
         for hour, group in groupby(own, lambda shot: f"#{shot[0]:%Y-%m-%d %H%z}" if is_long else ""):  # noqa: B023
             times, images, (clock, *_) = zip(*group, strict=True)
             part = f"#{camera.replace('/', ' ')}" * (len(shots) > 1) + hour
-            rest = clock.rest if camera else clock.rest.rpartition("/")[0] + "/\0"
+            rest = f"{clock.rest.rpartition('/')[0]}/{camera}\0"
             yield Series(_of(folder, images, _offsets(times), part), replace(clock, time=times[0], rest=rest))
     if len(strays) >= min(_STRAYS, len(timed)):
         yield Series(

@@ -101,12 +101,13 @@ def _holds_junk(file: SourceFile, table: Demuxed, key: int, packet: int, excess:
         if len(last) != table.size[packet]:
             return False
         whole = _last_picture(stream, [*before, last])
-        cut = len(last) - max(_LEAST_JUNK // 2, excess // 4)
-        # Filler and metadata are units of their own, which no picture needs.
-        is_filler = last.endswith(b"\xff" * 16 + b"\x80") or b"\0\0\1" in last[cut:].rstrip(b"\0")
         if whole is None:
             return True
-        if is_filler or (packet + 1 == len(table.size) and not last[cut:].strip(b"\0\xff")):
+        cut = len(last) - max(_LEAST_JUNK // 2, excess // 4)
+        # Filler and metadata are units of their own, which no picture needs.
+        is_unit = last.endswith(b"\xff" * 16 + b"\x80") or b"\0\0\1" in last[cut:]
+        is_unused_end = packet + 1 == len(table.size) and not last[cut:].strip(b"\0\xff")
+        if is_unused_end or (is_unit and stream.codec_context.name != "mjpeg"):
             return False
         return bool(whole) and _last_picture(stream, [*before, last[:cut]]) == whole
 

@@ -91,8 +91,9 @@ def spread(times: Times, step: float) -> Times:
     counts, within = last - first + 1, times[last] - times[first]
     before, after = (steps[first] + within) / counts, (steps[last + 1] + within) / counts
     if len(first) > 3 and 2 * counts.sum() > len(times):
-        step = float((times[first[-1]] - times[first[0]]) / (first[-1] - first[0]))
-        step = min(step, 2 * float(np.nanmedian(after)))
+        seconds, frames = np.diff(times[first]), np.diff(first)
+        no_pause = seconds / frames <= 5 * np.median(seconds / frames)
+        step = max(float(seconds[no_pause].sum() / frames[no_pause].sum()), 1 / MAX_RATE)
     misfits = [np.nan_to_num(np.abs(np.log(np.maximum(room, 1e-9) / step))).sum() for room in (before, after)]
     is_before = misfits[0] < misfits[1]
     for start, stop, count, each in zip(first, last + 1, counts, before if is_before else after, strict=True):
