@@ -1,10 +1,12 @@
 """`papers/abnormal_behaviour`: its kinds on rendered scenes, and its accuracy and speed on real ones."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from common import WATCHGRAPH, cost_of, data, print_table, scratch
 
 from watchgraph import Results
@@ -22,6 +24,23 @@ def run(footage, output, *settings):
     cost = cost_of(WATCHGRAPH, *command, *options)
     results = Results(output)
     return results, round(sum(video.duration_s for video in results.videos) / cost.cpu)
+
+
+def without_dictionary(results):
+    found = re.search(r"did not run on (\d+)", " ".join(results.status.notes))
+    return f"{found[1] if found else 0} of {len(results.videos)}"
+
+
+def traffic(output):
+    """A road in which nothing abnormal happens, with every vehicle taken for a pedestrian."""
+    results, _ = run(data("calm", "a13"), output, "people.min_aspect=0")
+    residuals = np.concatenate([results.scores(video)["residual"] for video in results.videos])
+    yield {
+        "videos without a dictionary": without_dictionary(results),
+        "frames with a residual past the gate": float(np.mean(residuals > 0.5)),
+        "false events": len(results.events),
+        "minutes": sum(video.read_s for video in results.videos) / 60,
+    }
 
 
 def rendered(output):
@@ -56,6 +75,7 @@ def real(output):
         }
         yield {
             "set": " ".join([name, *settings]),
+            "videos without a dictionary": without_dictionary(results),
             "AUC": aucs["score"],
             "residual alone": aucs["residual"],
             "entropy alone": aucs["entropy"],
@@ -69,3 +89,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
         print_table(list(rendered(Path(temporary, "rendered"))))
         print_table(list(real(Path(temporary))))
+        print_table(list(traffic(Path(temporary, "traffic"))))

@@ -15,15 +15,15 @@ nodes:
 
   routes:     {use: route.spline, from: tracks, pedestrians_only: true}
   sample:     {use: route.sample, from: routes}
-  dictionary: {use: route.dictionary, from: sample}
-  view:       {use: model.view, from: gray, when: "${model}"}
-  survey:     {use: model.survey, from: {view: view}, when: "${model}"}
-  learned:    {use: model.usual, from: {survey: survey, routes: sample}, model: "${model}"}
+  view:       {use: model.view, from: gray}
+  survey:     {use: model.survey, from: {view: view}}
+  dictionary: {use: model.baseline, from: {survey: survey, routes: sample}}
+  learned:    {use: model.usual, from: {survey: survey, routes: sample, baseline: dictionary}, model: "${model}"}
   residual:
     use: route.residual
-    from: {tracks: tracks, routes: routes, dictionary: learned.routes or dictionary}
+    from: {tracks: tracks, routes: routes, dictionary: learned.routes}
     eta: 0.03
-  fallback:   {use: route.note, from: learned.routes or dictionary}
+  fallback:   {use: route.note, from: learned.routes}
   sectors:    {use: route.sectors, from: residual}
 
   fused:      {use: score.paper_fusion, from: {tracks: sectors, flow: flow}, residual_weight: 0.35}

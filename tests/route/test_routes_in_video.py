@@ -40,3 +40,5 @@ def test_crossing_the_lawn_is_unusual_once_the_routes_are_known(tmp_path):
         events_of("papers/abnormal_behaviour", short, tmp_path / name, **settings)
         residuals.append(np.median(watchgraph.Results(tmp_path / name).scores()["residual"][60:110]))
     assert residuals[0] < 0.7 < residuals[1]
+    notes = [" ".join(watchgraph.Results(tmp_path / name).status.notes) for name in "de"]
+    assert ["did not run on 1 of 1 videos" in note for note in notes] == [True, False]
