@@ -148,7 +148,7 @@ def test_what_does_not_fit_the_footage_is_refused(found, cameras, message):
 
 def test_a_camera_without_footage_is_mentioned(found):
     footage = found({"cameras": {"cam1": {}, "cam2": {}}}, "cam1_20270105_220000", "cam3_20270105_220000")
-    assert "'cam2' has no footage" in footage.notes[0]
+    assert footage.notes[0].endswith("no footage here: cam2.")
 
 
 def test_an_ambiguous_date_stops_only_a_selection_by_the_clock(found):

@@ -24,15 +24,18 @@ def by_patterns(found: Sequence[Found], site: Site) -> list[str | None]:
     for top, places in by_input(found).items() if site.cameras else ():
         for depth in range(len(top.parts), 0, -1):
             for place in places:
-                cameras[place] = camera_for("/".join(found[place].first_file.parts[depth:]), site)
+                name = "/".join(found[place].first_file.parts[depth:])
+                cameras[place] = camera_for(name, site, "" if depth == len(top.parts) else "/")
             if any(cameras[place] for place in places):
                 break
     return cameras
 
 
-def camera_for(name: str, site: Site) -> str | None:
+def camera_for(name: str, site: Site, holding: str = "") -> str | None:
+    """By the patterns that hold this text."""
     for camera, own in site.cameras.items():
-        if any(_compiled(pattern).fullmatch(folded(name)) for pattern in own.files or [f"{camera}/"]):
+        patterns = [pattern for pattern in own.files or [f"{camera}/"] if holding in pattern]
+        if any(_compiled(pattern).fullmatch(folded(name)) for pattern in patterns):
             return camera
     return None
 
@@ -68,9 +71,7 @@ def told_apart(
                 kept.append(span)
             else:
                 folders = top.parts[shared:] or top.parts[-1:] * bool(camera)
-                names[camera, top] = "/".join(
-                    filter(None, (*folders, camera * (len(folders) > 1 or folders != (camera,))))
-                )
+                names[camera, top] = "/".join((*folders, camera) if camera not in ("", *folders) else folders)
     return [names.get(pair, pair[0]) for pair in zip(cameras, tops, strict=True)]
 
 

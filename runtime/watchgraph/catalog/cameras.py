@@ -35,9 +35,10 @@ _SERIAL = re.compile(
     re.IGNORECASE,
 )
 # What made the recorder save a file. A word of these is left out only where nothing else stands with it.
+_MODES = "motion|alarms?|alerts?|events?|continuous|scheduled?|manual|timing|regular"
 _TRIGGERS = re.compile(
-    r"(?:[-_.,()\[\] \0]|motion|md|alarms?|alerts?|events?|detect(?:ion|ed)?|continuous|scheduled?|manual"
-    r"|timing|regular|person|people|human|vehicle|animal|pet|package|face|intrusion|line|crossing|pir|sound)+",
+    rf"(?:[-_.,()\[\] \0]|{_MODES}|md|pir|detect(?:ion|ed)?|person|people|human|vehicle|animal|pet"
+    r"|package|face|intrusion|line|crossing|sound)+",
     re.IGNORECASE,
 )
 _EVENT_FOLDER = re.compile(rf"{_UUID}|(?=[a-f]*\d)[\da-f]{{16,}}|1\d{{9}}", re.IGNORECASE)
@@ -140,7 +141,7 @@ def _named(rest: str, depth: int, *, is_timed: bool = True) -> str:
         after = after[: trigger.start()]
     words = [_tidy(part) for part in (*folders, _COPY.sub("\0", f"{before}\0{after}"))]
     below = list(dict.fromkeys(word for word in words[depth:] if word and not _EVENT_FOLDER.fullmatch(word)))
-    below = [word for word in below if not _TRIGGERS.fullmatch(word)] or below
+    below = [word for word in below if not re.fullmatch(_MODES, word, re.IGNORECASE)] or below
     return "/".join(below) or next(filter(None, reversed(words[1:depth] if is_timed else [])), "")
 
 

@@ -13,6 +13,7 @@ from watchgraph.catalog.header import Header, SeveralStreamsError, expect, read_
 from watchgraph.catalog.join import join, start_of
 from watchgraph.catalog.listing import Listing, list_files
 from watchgraph.catalog.memo import Memo
+from watchgraph.catalog.notes import ambiguity, notes_on
 from watchgraph.catalog.patterns import NO_CLOCK
 from watchgraph.catalog.selection import select
 from watchgraph.catalog.site_check import check_shapes, unseen_cameras
@@ -36,10 +37,6 @@ from watchgraph.media.timeline import MAX_RATE
 _LOOK_BACK = 12
 """Files in a row that end before `--from`, after which no earlier one is opened."""
 _FETCHED_AT_ONCE = 24
-_AMBIGUOUS = (
-    "can be read in more than one way. Say how it is written, as in --time-pattern '%d-%m-%Y_%H-%M-%S',"
-    " or with `time_pattern` in the site file."
-)
 
 Failures = list[tuple[SourceFile, str]]
 """Each file with its cause, in one line."""
@@ -81,7 +78,8 @@ def find_footage(
         raise UsageError(f"The folder {listing.walk.empty[0]} holds no videos and no images.")
     limits = _limits(listing, start, end, site, memo)
     since, until = (limit if isinstance(limit, datetime) else None for limit in limits)
-    footage = Footage(failed=[*listing.failed], notes=[*_notes(listing)], site=site)
+    failed = [pair for pair in listing.failed if _begins_before(pair[0], until)]
+    footage = Footage(failed=failed, site=site)
     whole = [*_recordings(listing.files, since, until, footage, memo)]
     if (
         any(isinstance(limit, float) for limit in limits)
@@ -100,8 +98,7 @@ def find_footage(
     footage.recordings.sort(key=lambda recording: order[recording.files[0].address])
 
     files = [*listing.files, *(file for file, _ in footage.failed), *(video.files[0] for video in whole)]
-    unseen = unseen_cameras(site, {file.camera for file in files})
-    footage.notes += [f"The site's camera '{camera}' has no footage here." for camera in unseen]
+    footage.notes = [*notes_on(listing, whole, unseen_cameras(site, {file.camera for file in files}))]
     timed = sorted({file.camera for file in listing.files if file.start_time} if since or until else [])
     footage.coverage = Coverage(
         since.isoformat() if since else None, until.isoformat() if until else None, timed
@@ -148,8 +145,7 @@ def _stream(file: SourceFile, nth: int, index: int, lag: float, site: Site) -> S
     if nth == 1:
         return replace(file, stream=index)
     name = f"{file.name}#{nth}"
-    listed = Site(cameras={camera: own for camera, own in site.cameras.items() if "#" in "".join(own.files)})
-    camera = camera_for(name, listed) or (f"{file.camera}#{nth}" if file.camera else f"stream{nth}")
+    camera = camera_for(name, site, "#") or (f"{file.camera}#{nth}" if file.camera else f"stream{nth}")
     start = file.start_time and file.start_time + timedelta(seconds=round(lag, 3))
     return replace(
         file, name=name, folder=f"{file.folder}#{nth}", camera=camera, start_time=start, stream=index
@@ -172,8 +168,7 @@ def _limits(
     limits = resolve_moments(start, end, first, last, length=length, zone=site.tzinfo)
     is_clock = any(isinstance(limit, datetime) for limit in limits)
     if listing.ambiguous and (is_clock or any(looks_like_clock(typed) for typed in (start, end))):
-        file, date = listing.ambiguous[0]
-        raise UsageError(f"The date '{date}' in {file.name} {_AMBIGUOUS}")
+        raise UsageError(ambiguity(*listing.ambiguous[0]))
     if is_clock and not timed:
         raise UsageError(
             "No path tells a clock time, so --from and --to must be offsets, such as 90 or 1:30."
@@ -182,23 +177,8 @@ def _limits(
     return limits
 
 
-def _notes(listing: Listing) -> Iterator[str]:
-    def files(listed: Sequence[object], first: str) -> str:
-        return first + f" and {len(listed) - 1:,} more" * (len(listed) > 1)
-
-    if undated := listing.ambiguous:
-        file, date = undated[0]
-        yield f"No clock for {files(undated, file.name)}: the date '{date}' {_AMBIGUOUS}"
-    if repeated := listing.in_repeated_hour:
-        yield (
-            f"Clocks went back, so the time of {files(repeated, repeated[0].name)} came twice."
-            " The first is taken, which may be an hour early."
-        )
-    if folders := listing.walk.thumbnails:
-        yield (
-            f"The images in {files(folders, folders[0].file.address)} were taken for thumbnails and left out."
-            " To analyse them, give a folder that holds no videos."
-        )
+def _begins_before(file: SourceFile, until: datetime | None) -> bool:
+    return not (file.start_time and until) or seconds_between(file.start_time, until) > 0
 
 
 def _by_start(file: SourceFile) -> tuple[float, int]:
@@ -239,7 +219,7 @@ def _headers_within(
     files: Sequence[SourceFile], since: datetime | None, until: datetime | None, footage: Footage, memo: Memo
 ) -> Iterator[Header]:
     """Open only the files that may reach into the selection, the newest first."""
-    files = [file for file in files if not until or seconds_between(start_of(file), until) > 0]
+    files = [file for file in files if _begins_before(file, until)]
     following, misses = -math.inf, 0
     for file in _expected(files[::-1], memo):
         lead = seconds_between(start_of(file), since) if since else -math.inf

@@ -31,7 +31,7 @@ from watchgraph.media.demux import claimed_duration
 from watchgraph.media.files import Entry, describe, fetch_ahead, list_folder, open_file
 from watchgraph.media.images import images_of, is_image, read_image
 from watchgraph.media.picture import Size, display_turn
-from watchgraph.media.scan import image_times, scan_file
+from watchgraph.media.scan import image_times, skim_video
 from watchgraph.media.timeline import nominal_rate, too_close, usual_step
 
 _TRIES = 1000
@@ -168,7 +168,8 @@ def _glance(file: SourceFile) -> list[Any]:
         stamps = [float(packet.pts * packet.time_base) for packet in packets if packet.pts is not None]
         duration = claimed_duration(stream, stamps[0] if stamps else 0) if packets else 0
         # Frames that are stamped in bursts, or all alike, last longer than their stamps say.
-        is_crowded = too_close(np.sort(stamps), 1 / rate).any() or stream.frames > 1.03 * duration * rate + 1
+        most_frames = 1 + duration * min(1.03 * rate, 1.2 * (stream.codec_context.framerate or rate))
+        is_crowded = too_close(np.sort(stamps), 1 / rate).any() or stream.frames > most_frames
         # A slow camera may still claim its sensor's rate.
         is_slow = len(stamps) > 1 and np.diff(np.sort(stamps)).min() > max(_SLOW_STEP, 3 / rate)
         # PyAV shows the tag only on decoded frames and in this description.
@@ -176,8 +177,8 @@ def _glance(file: SourceFile) -> list[Any]:
             description = container.dumps_format()  # type: ignore[attr-defined]
         stored = stream.width, stream.height
     if not duration or is_crowded or is_slow:
-        # Without its clock time an unreadable file raises, and is not taken for one gap of no length.
-        scan = scan_file(replace(file, start_time=None))
+        scan = skim_video(file)
         duration = max([duration, scan.duration, *(gap.end_s for gap in scan.gaps)])
-        rate = 1 / usual_step(scan.times, 1 / rate) if is_slow else rate
+        found = 1 / usual_step(scan.times, 1 / rate)
+        rate = rate if 0.9 < found / rate < 1.1 or not (is_crowded or is_slow) else found
     return [round(duration, 6), *stored, rate, "matrix" not in description.lower()]

@@ -1,7 +1,7 @@
 """Bytes that are no video, in the formats whose demuxers step over them in silence."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO
 
@@ -15,6 +15,9 @@ from watchgraph.media.container import READ_ERRORS, container_of, open_video, re
 from watchgraph.media.demux import Demuxed, Indices
 from watchgraph.media.files import open_file
 
+JunkFinder = Callable[[SourceFile, Demuxed], Iterator[tuple[int, int]]]
+"""Gives the first and last video packet that each stretch of junk may have touched."""
+
 _LEAST_JUNK = 512
 """Bytes. Recorders put headers and padding of their own between frames."""
 _SECTOR = 4096
@@ -25,7 +28,6 @@ _FALSE_ALARMS = 4
 
 
 def junk_in_program_stream(file: SourceFile, table: Demuxed) -> Iterator[tuple[int, int]]:
-    """The first and last video packet that each stretch of junk may have touched."""
     placed = np.flatnonzero(table.position >= 0)
     with open_file(file) as source:
         for start, end in _between_packs(source):

@@ -1,7 +1,7 @@
 """One pass over a file's packets: when each frame is shown, where it lies, and what is lost."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from watchgraph.core.recording import Gap, SourceFile
 from watchgraph.media.container import is_bare, open_video
 from watchgraph.media.demux import Demuxed, Indices, claimed_duration, demux
 from watchgraph.media.images import images_of, is_whole
-from watchgraph.media.junk import junk_in_bare_stream, junk_in_program_stream
+from watchgraph.media.junk import JunkFinder, junk_in_bare_stream, junk_in_program_stream
 from watchgraph.media.timeline import (
     DEFAULT_FPS,
     PAUSE,
@@ -29,6 +29,7 @@ BAD_IMAGE = "unreadable image"
 _LOST = "packets are lost or damaged"
 _JUNK = "bytes that are no video"
 _NO_FRAMES = "no frames were recorded"
+_JUNK_FINDERS = {"bare": junk_in_bare_stream, "mpeg": junk_in_program_stream}
 _HEADER_SLACK = 0.5
 _STEPS_OF_A_RATE = 5
 """Steps in a row that show a camera's rate to have changed."""
@@ -91,15 +92,19 @@ def scan_file(file: SourceFile) -> FileScan:
     """If nothing can be read, raises `InputError`. But a file with a clock time, which may be one of
     thousands in a recording, is then one gap, so that the others are still analysed."""
     try:
-        return _scan(file)
+        return _completed(_scan_images(file) if file.is_images else _scan_video(file, _JUNK_FINDERS))
     except InputError as error:
         if file.start_time is None:
             raise
         return FileScan(np.zeros(0), file.duration, [Gap(0.0, file.duration, str(error))])
 
 
-def _scan(file: SourceFile) -> FileScan:
-    scan = _scan_images(file) if file.is_images else _scan_video(file)
+def skim_video(file: SourceFile) -> FileScan:
+    """For its length and rate: nothing is decoded, so junk is not found. Raises `InputError`."""
+    return _completed(_scan_video(file, {}))
+
+
+def _completed(scan: FileScan) -> FileScan:
     scan.gaps = merge_gaps(scan.gaps)
     if scan.gaps and scan.gaps[0].start_s <= 0 and scan.gaps[0].end_s > scan.times[-1]:
         raise InputError(f"no frame can be read: {scan.gaps[0].cause}")
@@ -140,7 +145,7 @@ def _scan_images(file: SourceFile) -> FileScan:
     return scan
 
 
-def _scan_video(file: SourceFile) -> FileScan:
+def _scan_video(file: SourceFile, junk_finders: Mapping[str, JunkFinder]) -> FileScan:
     with open_video(file) as stream:
         step = 1 / nominal_rate(stream, file.fps)
         table = demux(stream)
@@ -158,7 +163,7 @@ def _scan_video(file: SourceFile) -> FileScan:
     if packets.key_frames[0] > 0:
         scan.gaps.append(scan.gap_of(range(packets.key_frames[0]), "the file begins between keyframes"))
     scan.gaps += _corrupt_packets(scan, packets, table)
-    find_junk = {"bare": junk_in_bare_stream, "mpeg": junk_in_program_stream}.get(form)
+    find_junk = junk_finders.get(form)
     for first, last in find_junk(file, table) if find_junk else ():
         if frames := range(packets.spoilt_by(first).start, packets.spoilt_by(last).stop):
             scan.gaps.append(scan.gap_of(frames, _JUNK))

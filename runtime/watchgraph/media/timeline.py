@@ -90,10 +90,7 @@ def spread(times: Times, step: float) -> Times:
     first, last = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2).T
     counts, within = last - first + 1, times[last] - times[first]
     before, after = (steps[first] + within) / counts, (steps[last + 1] + within) / counts
-    if len(first) > 3 and 2 * counts.sum() > len(times):
-        seconds, frames = np.diff(times[first]), np.diff(first)
-        no_pause = seconds / frames <= 5 * np.median(seconds / frames)
-        step = max(float(seconds[no_pause].sum() / frames[no_pause].sum()), 1 / MAX_RATE)
+    step = _true_step(times, close, first, step)
     misfits = [np.nan_to_num(np.abs(np.log(np.maximum(room, 1e-9) / step))).sum() for room in (before, after)]
     is_before = misfits[0] < misfits[1]
     for start, stop, count, each in zip(first, last + 1, counts, before if is_before else after, strict=True):
@@ -102,6 +99,19 @@ def spread(times: Times, step: float) -> Times:
         if each > 3 * step:
             steps[start if is_before else stop] = each * count - step * (count - 1)
     return np.append(0, np.cumsum(steps[1:-1]))
+
+
+def _true_step(times: Times, close: NDArray[np.bool_], bursts: NDArray[np.intp], claimed: float) -> float:
+    """A header's rate may be a mere average of the faulty stamps, so the stamps themselves come first."""
+    regular = np.diff(times)[np.convolve(close, [1, 1, 1])[1:-1] == 0]
+    if len(regular) > len(bursts) + 3:
+        return float(np.median(regular))
+    if len(bursts) < 2:
+        return claimed
+    seconds, frames = np.diff(times[bursts]), np.diff(bursts)
+    no_pause = seconds / frames <= 5 * np.median(seconds / frames)
+    step = max(float(seconds[no_pause].sum() / frames[no_pause].sum()), 1 / MAX_RATE)
+    return step if len(bursts) > 3 or step < 3 * claimed else claimed
 
 
 def increasing(times: Times) -> Times:
