@@ -42,15 +42,19 @@ class UnusualRoute(Node):
     )
 
     def start(self, dictionary: RouteDictionary | None = None) -> None:
+        self.recalibrate(dictionary)
+        self.waiting: deque[_Waiting] = deque()
+        self.latest: dict[int, tuple[Route, float]] = {}
+
+    def recalibrate(self, dictionary: RouteDictionary | None = None) -> None:
         self.dictionary = dictionary or RouteDictionary()
         self.alarm = max(
             self.min_distance, self.margin * float(self.dictionary.usual_distance[USUAL_PERCENTILE])
         )
-        self.waiting: deque[_Waiting] = deque()
-        self.latest: dict[int, tuple[Route, float]] = {}
 
     def process(self, tracks: Tracks | None, routes: Routes | None, at: Stamp) -> Iterator[Score]:
         if not self.dictionary.known:
+            yield from self.flush()
             yield Score(0.0)
             return
         self.waiting.append(_Waiting(at.time, tracks, Score(0.0)))

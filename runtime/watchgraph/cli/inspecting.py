@@ -10,7 +10,7 @@ from watchgraph.graph import reference
 from watchgraph.graph.build import load_graph
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.graph.registry import find_node, installed_nodes
-from watchgraph.live.plan import verdict
+from watchgraph.live.plan import for_stream, verdict
 from watchgraph.plan import draw
 from watchgraph.plan.delays import delay_rows
 from watchgraph.plan.stages import make_plan
@@ -25,8 +25,8 @@ def print_check(graph: str, overrides: dict[str, Any]) -> None:
     for name, stage in plan.stage_names().items():
         stages.setdefault(stage, []).append(name)
     table([(stage, ", ".join(names)) for stage, names in stages.items()], indent="  ")
-    say("Answers come:")
-    table(delay_rows(plan.graph), indent="  ")
+    say("After a frame arrives from a camera, the answers come:")
+    table(delay_rows(for_stream(plan.graph)), indent="  ")
     say(verdict(plan.graph))
     if plan.graph.unused:
         say(f"Left out, as they feed no sink: {', '.join(plan.graph.unused)}")
