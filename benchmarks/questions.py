@@ -165,7 +165,7 @@ def like(quick):
 
 
 def writing(quick):
-    """The CPU time of the index's nodes, of all that a whole command takes."""
+    """The CPU time of the index's nodes, of a whole command's; and with those for pictures and colours."""
     rows = []
     for graph in ("anomaly", "tracks"):
         for settings in ([], ["--set", f"detector={os.environ['WATCHGRAPH_DETECTOR']}"]):
@@ -174,7 +174,8 @@ def writing(quick):
             cost = cost_of(WATCHGRAPH, "run", graph, busy(30 if quick else 180), "-o", folder, *options)
             spent = watchgraph.Results(folder).status.node_seconds
             index = sum(seconds for node, seconds in spent.items() if node.startswith("asked."))
-            share = {"index s": index, "share": f"{index / cost.cpu:.1%}"}
+            looks = sum(seconds for node, seconds in spent.items() if node.endswith(("crops", "summary")))
+            share = {"index": f"{index / cost.cpu:.1%}", "with pictures": f"{(index + looks) / cost.cpu:.1%}"}
             rows.append({"graph": graph, "detector": bool(settings), "CPU s": cost.cpu, **share})
     print_table(rows)
 
