@@ -34,7 +34,7 @@ class Coded:
         return np.array([key(name) in wanted for name in self.names], bool)[self.codes]
 
     def present(self) -> list[str]:
-        return [self.names[code] for code in np.flatnonzero(np.bincount(self.codes))]
+        return [self.names[code] for code in np.flatnonzero(np.bincount(self.codes)).tolist()]
 
     def texts(self) -> NDArray[np.object_]:
         return np.array(self.names, object)[self.codes]
