@@ -114,14 +114,14 @@ def _rounding(header: Header) -> float:
 
 
 def _append(chain: list[Header], last: int, header: Header, hole: float, after_break: bool) -> int:
-    """Add a file after `chain[last]`, and return the place of the file that now reaches furthest."""
+    """Add a file after `chain[last]`, and return the place of the file that now ends last."""
     before, file = chain[last].file, header.file
     if ROUNDING < hole <= _rounding(chain[last]):
         before, hole = replace(before, duration=round(before.duration + hole, 6)), 0.0
     is_rounding = -min(ROUNDING, file.duration / 2) < hole < 0 or _HEADER_ERROR < hole < ROUNDING
-    reach = before.offset + before.duration
-    offset = round(reach + (0 if is_rounding else hole), 6)
-    begin = max(offset, round(reach, 6))
+    covered = before.offset + before.duration
+    offset = round(covered + (0 if is_rounding else hole), 6)
+    begin = max(offset, round(covered, 6))
     file = replace(file, offset=offset, begin=begin, after_break=after_break)
     if offset + file.duration <= begin:
         chain.append(header._replace(file=replace(file, end=begin)))

@@ -26,7 +26,7 @@ from watchgraph.media.timeline import REORDER
 _READ_THROUGH = 50
 """Packets that are quicker to read past than to seek over."""
 _ROUGH_BYTES_A_PIXEL = 1 / 16
-"""A group of pictures that spends less after its keyframe changes too little to need deblocking."""
+"""A GOP that spends less after its keyframe changes too little to need deblocking."""
 
 
 class Cursor:
@@ -101,7 +101,7 @@ class Decoder:
     def __init__(self, file: SourceFile, packets: Packets, pixels: int, shrink: float) -> None:
         """Pictures that will `shrink` need less deblocking: none in a frame to which no other refers.
 
-        In other frames errors add up with each change, and in a busy or noisy group would look like motion.
+        In other frames errors add up with each change, and in a busy or noisy GOP would look like motion.
         """
         self._file, self._packets = file, packets
         spent = np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys]

@@ -95,12 +95,12 @@ def _restore_from_index(stream: VideoStream, position: Indices, ticks: Indices) 
     Correct `ticks` by the file's index, and return the packets that follow a loss.
     """
     stored = {entry.pos + _AVI_CHUNK_HEADER: entry.timestamp for entry in stream.index_entries}
-    late = (
+    shift = (
         np.array([stored.get(*pair) for pair in zip(position.tolist(), ticks.tolist(), strict=True)]) - ticks
     )
-    late = np.maximum.accumulate(np.maximum(late, 0))
-    ticks += late
-    return np.flatnonzero(np.diff(late, prepend=0)).tolist()
+    shift = np.maximum.accumulate(np.maximum(shift, 0))
+    ticks += shift
+    return np.flatnonzero(np.diff(shift, prepend=0)).tolist()
 
 
 @contextmanager

@@ -170,8 +170,8 @@ def _scan_video(file: SourceFile, junk_finders: Mapping[str, JunkFinder]) -> Fil
     _judge_holes(scan, packets, table, form == "mpegts")
 
     shown = max(scan.duration, float(times[-1]) + table.last_held)
-    reached = max(shown, table.sound_ends - stamps[0])
-    if claimed > reached + max(_HEADER_SLACK, 3 * step):
+    read_until = max(shown, table.sound_ends - stamps[0])
+    if claimed > read_until + max(_HEADER_SLACK, 3 * step):
         cause = f"reading stopped near {math.floor(scan.duration)} s of {claimed:.0f} s"
         scan.gaps.append(Gap(_last_in_step(times, step), claimed, cause))
     elif len(clock) in table.complaints and not claimed:
@@ -220,16 +220,16 @@ def _judge_holes(scan: FileScan, packets: Packets, table: Demuxed, is_transport:
     long = max(3 * usual, PAUSE / 2)
     # A transport stream counts its packets only up to 16, and otherwise keeps a steady rate.
     should_be_steady = is_transport and steps[steps > long].sum() < scan.duration / 4
-    uneven, too_long = _uneven_groups(packets), set(_long_steps(times, PAUSE / 2))
+    uneven, too_long = _uneven_gops(packets), set(_long_steps(times, PAUSE / 2))
     for before in np.flatnonzero(
         steps > (min(1.5 * usual, PAUSE / 2) if len(errors) else PAUSE / 2)
     ).tolist():
         step = usual_step(times[max(0, before - REORDER) : before + REORDER], usual)
         packet = int(packets.of_frame[before + 1])
-        group = int(np.searchsorted(packets.keys, packet, "right")) - 1
+        gop = int(np.searchsorted(packets.keys, packet, "right")) - 1
         is_long = before in too_long
         near_error = np.ptp(np.searchsorted(errors, [packet - REORDER, packet + REORDER])) > 0
-        is_odd = should_be_steady or (group in uneven and not table.is_key[packet])
+        is_odd = should_be_steady or (gop in uneven and not table.is_key[packet])
         start = round(float(times[before]) + step, 6)
         if (near_error and steps[before] > 1.5 * step) or (is_long and is_odd):
             resumes = before + 1 if table.is_key[packet] else packets.spoilt_by(packet).stop
@@ -257,8 +257,8 @@ def _pause(times: Times, before: int, step: float) -> Gap:
     return Gap(round(min(float(times[before]) + step, end), 6), end, _NO_FRAMES)
 
 
-def _uneven_groups(packets: Packets) -> set[int]:
-    """Where keyframes come at a fixed count of packets, the groups that break the rule."""
+def _uneven_gops(packets: Packets) -> set[int]:
+    """Where keyframes come at a fixed count of packets, the GOPs that break the rule."""
     lengths = np.diff(packets.keys)
     uneven = np.flatnonzero(lengths != np.median(lengths)) if len(lengths) else lengths
     return set(uneven.tolist()) if len(uneven) <= len(lengths) / 4 else set()
