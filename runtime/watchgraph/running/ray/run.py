@@ -1,8 +1,12 @@
-"""The executor that hands tasks to Ray."""
+"""The executor that hands tasks to Ray.
+
+A task's answer is its pieces' entries, an error that it met, or `_AGAIN`.
+"""
 
 import math
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -62,13 +66,13 @@ class OnRay:
 
     def step(self) -> None:
         with uninterrupted():
+            if time.monotonic() - self.watched >= BEAT_SECONDS:
+                self._watch()
             self._submit()
             if self.flying and ray.wait(list(self.flying), timeout=BEAT_SECONDS)[0]:
                 for reference in ray.wait(list(self.flying), num_returns=len(self.flying), timeout=0)[0]:
                     self._collect(reference)
                 self._submit()
-            if time.monotonic() - self.watched >= BEAT_SECONDS:
-                self._watch()
 
     def close(self) -> None:
         with uninterrupted():
@@ -91,7 +95,7 @@ class OnRay:
     def _launch(self, task: Task, coming: dict[Piece, Any]) -> None:
         work, needs, segment = task.round.work, task.needs, task.segment
         shared = self._share(id(work), lambda: ray.put(work))
-        order, scanned = None, None
+        scanned = None
         if segment or len(task.round.tasks) == 1:
             order = self.schedule.order(task)
         else:
@@ -122,7 +126,7 @@ class OnRay:
                 self.early[follower] = None
                 self._launch(follower, {other.pieces[0]: self.references[other] for other in now.open})
 
-    def _share(self, name: object, make: Any) -> Any:
+    def _share(self, name: object, make: Callable[[], Any]) -> Any:
         if name not in self.shared:
             self.shared[name] = make()
         return self.shared[name]
@@ -182,7 +186,7 @@ class OnRay:
         ray.cancel(reference, force=True)
 
     def _hear(self) -> None:
-        beats = ray.get(self.monitor.read.remote())
+        beats = ray.get(self.monitor.read.remote()) if self.flying else {}
         for flight in (flight for flight in self.flying.values() if flight.number in beats):
             beat = beats[flight.number]
             if flight.beat is None or beat.reading != flight.beat.reading or beat.reading.waiting:
