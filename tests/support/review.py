@@ -1,9 +1,11 @@
 """Recordings, events and whole reports for the tests of what a reviewer sees."""
 
 import csv
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from threading import Thread
 
 import av
 import numpy as np
@@ -22,16 +24,14 @@ from watchgraph import (
     VideoStatus,
     VideoWriter,
 )
+from watchgraph.catalog.discover import find_footage
+from watchgraph.review.server import Review, Server
 from watchgraph_nodes.sink.clips import Clip, Clips
 from watchgraph_nodes.sink.report import WriteReport
 from watchgraph_nodes.sink.thumbnails import Thumbnails
 
 RATE = 10
 NIGHT = datetime(2027, 1, 5, 22)
-OFF_THE_NETWORK = ["--no-first-run"] + [
-    f"--disable-{name}" for name in ("quic", "background-networking", "component-update", "sync", "gpu")
-]
-"""Flags for Chromium."""
 
 
 def shade(time):
@@ -163,3 +163,27 @@ def write_week(folder, clip="", thumbnail="", cameras=8):
     drive_run(WriteReport(), folder, videos, run, damage)
     (folder / "run.json").write_text(run.to_json())
     return folder / "report.html"
+
+
+def results_for(folder, footage, found=lambda video: {}, change=lambda run: None):
+    """The results that a run would leave of real files. `found` gives the report's inputs for a recording."""
+    footage = find_footage([footage])
+    run = footage.status(graph={"nodes": {}}, files=["report.html", "report.json"])
+    folder.mkdir(exist_ok=True)
+    videos = [(video, {"events": Events()} | found(video)) for video in footage.recordings]
+    drive_run(WriteReport(), folder, videos, run, change)
+    (folder / "run.json").write_text(run.to_json())
+    return folder
+
+
+@contextmanager
+def serving(folder, site=None):
+    """The address of `watchgraph review` on that folder."""
+    server = Server(Review(folder, site))
+    thread = Thread(target=server.serve_until_stopped)
+    thread.start()
+    try:
+        yield server.address
+    finally:
+        server.should_exit = True
+        thread.join()

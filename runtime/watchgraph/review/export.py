@@ -22,6 +22,7 @@ from watchgraph.core.moments import Moment, in_zone, resolve_moments, seconds_be
 from watchgraph.core.recording import ROUNDING, Gap, SourceFile
 from watchgraph.core.status import RunStatus
 from watchgraph.core.times import length_text
+from watchgraph.media.files import below, read_bytes
 from watchgraph.media.scan import FileScan
 from watchgraph.review.playback import scanned
 from watchgraph.review.remux import Cut, write_cuts
@@ -47,7 +48,7 @@ class _Source(NamedTuple):
     end: float
     zero: float
     cut: Cut | None = None
-    images: tuple[Path, ...] = ()
+    images: tuple[str, ...] = ()
 
 
 @dataclass
@@ -201,7 +202,7 @@ def _source(
     if first >= stop or start >= scan.duration:
         return None
     ends = scan.times[stop] if stop < len(scan.times) else scan.duration
-    images = tuple(file.path / name for name in scan.images[first:stop])
+    images = tuple(below(file.address, name) for name in scan.images[first:stop])
     return _Source(video, zero + float(scan.times[first]), zero + float(ends), zero, images=images)
 
 
@@ -234,9 +235,9 @@ def _free_stem(stretch: _Stretch, folder: Path) -> str:
 
 def _write_part(folder: Path, stem: str, sources: list[_Source]) -> Path:
     if not (cuts := [source.cut for source in sources if source.cut]):
-        with ZipFile(folder / f"{stem}.zip", "w", strict_timestamps=False) as archive:
+        with ZipFile(folder / f"{stem}.zip", "w") as archive:
             for image in sources[0].images:
-                archive.write(image, image.name)
+                archive.writestr(Path(image).name, read_bytes(image))
         return folder / f"{stem}.zip"
     # MOV and NUT hold the few codecs that the others refuse.
     for suffix in dict.fromkeys([cuts[0].suffix, ".mkv", ".mov", ".nut"]):

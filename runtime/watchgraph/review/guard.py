@@ -45,8 +45,9 @@ class Guard:
             return "This server answers only as 127.0.0.1 or localhost."
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return "This server answers only its own page."
-        given = request.scope["path"].partition("/")[2].partition("/")[0] or request.query_params.get(
-            "token", ""
+        path = request.scope["path"]
+        given = (
+            request.query_params.get("token", "") if path == "/" else path.partition("/")[2].partition("/")[0]
         )
         if not compare_digest(given.encode(errors="replace"), self._token):
             return "Open the whole address that `watchgraph review` printed, with its token."

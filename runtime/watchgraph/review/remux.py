@@ -51,7 +51,7 @@ class Cut:
         if first_frame >= stop_frame or start >= scan.duration:
             return None
         first = int(packets.keys[key])
-        with open_video(file.path) as stream:
+        with open_video(file) as stream:
             layout = tuple(map(_layout_of, (stream, *_sounds(stream))))
             frames = (
                 packets.frame[first:]
@@ -130,7 +130,7 @@ def write_cuts(path: Path, cuts: list[Cut]) -> None:
     with av.open(f"file:{path}", "w", options=options) as output:
         sound_reached: dict[int, float] = {}
         for cut in cuts:
-            with open_video(cut.file.path) as stream:
+            with open_video(cut.file) as stream:
                 sources = [stream, *_sounds(stream)]
                 if not len(output.streams):
                     for source in sources:

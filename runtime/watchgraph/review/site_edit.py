@@ -1,6 +1,5 @@
 """Adding to a site file. Only the new entry is written: all other text stays as the user typed it."""
 
-import glob
 import io
 import re
 import shutil
@@ -26,7 +25,7 @@ _INDENT = 2
 
 
 def _pattern_of(video: VideoStatus) -> str:
-    return "**" if video.start_time else glob.escape(video.name)
+    return "**" if video.start_time else video.name
 
 
 def claimed_by(site: Site, video: VideoStatus) -> str:
@@ -136,8 +135,10 @@ def _next_line(text: str, index: int) -> int:
 def _inline(value: Any) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = True, sys.maxsize, False  # type: ignore[assignment]
-    yaml.dump([value], text)
-    return text.getvalue().strip()[1:-1]
+    # Within brackets a text is quoted so that it may stand anywhere.
+    is_text = isinstance(value, str)
+    yaml.dump([value] if is_text else value, text)
+    return text.getvalue().strip()[1:-1] if is_text else text.getvalue().strip()
 
 
 def _flow(keys: Keys, value: Any) -> str:

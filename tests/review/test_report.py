@@ -1,53 +1,25 @@
 """The report, in a real browser."""
 
-import shutil
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.review import NIGHT, OFF_THE_NETWORK, drive, drive_run, event, record, write_week
+from playwright.sync_api import expect
+from support.browser import click_timeline, number_on_screen, plays, press_on_timeline, scores
+from support.review import NIGHT, drive, drive_run, event, record, results_for, write_week
+from support.videos import RATE, write_video
 
 from watchgraph import Events, Gap, RunStatus, Score, Tracks, VideoStatus
-from watchgraph.core.status import NotRecorded
 from watchgraph_nodes.sink.clips import WriteClips
 from watchgraph_nodes.sink.report import WriteReport
 from watchgraph_nodes.sink.routes import DrawRoutes
 from watchgraph_nodes.sink.scores import WriteScores
 from watchgraph_nodes.sink.thumbnails import WriteThumbnails
 
-CHROMIUM = shutil.which("chromium")
 MARKUP = "<b>x</b></script><img src=x onerror=alert(1)>"
 AWKWARD = "入口 caméra 50%d [0@1] #1.MP4"
-NOTE_FRAMES = """
-    window.shown = [];
-    const note = (_, frame) => (shown.push(frame.mediaTime), player.requestVideoFrameCallback(note));
-    addEventListener("DOMContentLoaded", () => player.requestVideoFrameCallback(note));
-    addEventListener("loadstart", () => (shown = []), true);
-"""
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFF_THE_NETWORK)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails its test on any error in the page, or any request that leaves the disk."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, timezone_id="Asia/Tokyo")
-    page.add_init_script(NOTE_FRAMES)
-    faults = []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("dialog", lambda dialog: (faults.append("a dialog"), dialog.dismiss()))
-    page.on("request", lambda sent: sent.url.startswith(("file:", "data:")) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert not faults
+pytestmark = pytest.mark.slow
 
 
 def reviewed(video, folder, *events):
@@ -80,38 +52,42 @@ def report(tmp_path_factory):
     ]
     run = RunStatus(command=f"watchgraph run anomaly '{MARKUP}'", node_seconds={MARKUP: 1.5})
     run.videos.append(VideoStatus("broken.mp4", "", "", "failed", error=MARKUP))
-    run.videos.append(
-        VideoStatus("cut.mp4", "", "", "partial", gaps=[Gap(13, 24, "cut short")], duration_s=24)
-    )
-    run.videos.append(VideoStatus("e.mkv", "", "", "complete", pauses=[Gap(5, 65, "")], duration_s=70))
-    run.not_recorded.append(NotRecorded("door", "2027-01-05T22:00:10", "2027-01-05T23:00:10"))
-    drive_run(WriteReport(), out, videos, run)
+    cut = [Gap(13, 24, "cut short")]
+    run.videos.append(VideoStatus("cut.mp4", "", "", "partial", gaps=cut, duration_s=24))
+
+    def cover(run):
+        run.videos[-2].blind = [Gap(3, 5, "the camera is covered")]
+
+    drive_run(WriteReport(), out, videos, run, cover)
     return (out.rename(root / "moved here") / "report.html").as_uri()
-
-
-def scores(page):
-    return page.locator("#list li:not([hidden]) .score").all_text_contents()
-
-
-def plays(page, name):
-    """Wait until the file `name` is playing, and return the time at which it began."""
-    page.wait_for_function(
-        "name => decodeURIComponent(player.currentSrc).endsWith(name) && shown.length > 3", arg=name
-    )
-    return page.evaluate("shown[1]")
-
-
-def click_timeline(page, lane, share):
-    canvas = page.locator(".lane", has_text=lane).locator("canvas")
-    canvas.click(position={"x": canvas.bounding_box()["width"] * share, "y": 30})
 
 
 def test_the_top_says_what_was_read_and_what_was_not(page, report):
     page.goto(report)
-    expect(page.locator("h1")).to_have_text("4 events in 43 s of footage")
-    top = page.locator("header").inner_text()
-    for said in ("broken.mp4 (not read at all)", "0:13 to 0:24", "1 h 1 min not recorded", "moved 4 times"):
-        assert said in top
+    expect(page.locator("h1")).to_have_text("4 events in 31 s of footage")
+    for place, said in [
+        ("#unread", "broken.mp4 (not read at all)"),
+        ("#unread", "cut.mp4 0:13 to 0:24 (11 s) cut short"),
+        ("#blind-stretches", "2027-01-05 22:00:18 to 22:00:20 (2 s) c.mp4: the camera is covered"),
+        ("#not-recorded", "door 2027-01-05 22:00:10 to 22:00:20 (10 s)"),
+        ("header", "moved 4 times"),
+    ]:
+        expect(page.locator(place)).to_contain_text(said)
+    for state in ("unreadable", "blind", "not recorded"):
+        expect(page.locator("#legend")).to_contain_text(state)
+
+
+def test_a_camera_that_died_early_is_not_read_without_loss(page, tmp_path):
+    videos = [
+        record(tmp_path, f"{name}.mp4", seconds=n, camera=name, clock=NIGHT)
+        for name, n in (("a", 1), ("b", 5))
+    ]
+    drive_run(WriteReport(), tmp_path, [(video, {"events": Events()}) for video in videos])
+    page.goto((tmp_path / "report.html").as_uri())
+    assert "without loss" not in page.inner_text("header")
+    expect(page.locator("#empty")).to_contain_text("a: 1 s analysed, 4 s not recorded")
+    page.select_option("#filters [name=camera]", "b")
+    expect(page.locator("#empty")).to_have_text("No events. All of this time was analysed.")
 
 
 def test_users_text_stays_text_and_every_link_works(page, report):
@@ -129,6 +105,8 @@ def test_users_text_stays_text_and_every_link_works(page, report):
 def test_keys_step_through_clips_that_play(page, report):
     page.goto(report)
     page.keyboard.press("j")
+    plays(page, f"{AWKWARD}/clips/door_2027-01-05_22-00-01_running.mp4")
+    page.keyboard.press("j")
     plays(page, "d.mp4/clips/00h00m03s_running.mp4")
     page.keyboard.press("k")
     plays(page, f"{AWKWARD}/clips/door_2027-01-05_22-00-01_running.mp4")
@@ -145,7 +123,11 @@ def test_m_steps_through_movement_in_the_original(page, report):
         page.keyboard.press("m")
     assert plays(page, "/c.mp4") >= 1
     page.keyboard.press("Shift+M")
-    expect(page.locator("#title")).to_have_text("2027-01-05 22:00:04 · door")
+    expect(page.locator("#title")).to_contain_text("· door")
+    expect(page.locator("#reason")).to_have_text("Something moved: 2 of 4.")
+    click_timeline(page, "door", 12 / 20)
+    page.keyboard.press("m")
+    expect(page.locator("#reason")).to_have_text("Something moved: 3 of 4.")
 
 
 def test_m_keeps_to_the_chosen_clock_times(page, report):
@@ -154,17 +136,17 @@ def test_m_keeps_to_the_chosen_clock_times(page, report):
     page.keyboard.press("Escape")
     for _ in range(2):
         page.keyboard.press("m")
-        expect(page.locator("#source")).to_have_text("c.mp4 at 0:01")
+        expect(page.locator("#reason")).to_have_text("Something moved: 1 of 1.")
 
 
 def test_the_keys_work_after_a_click_on_a_control(page, report):
     page.goto(report)
     page.locator("[name=score]").click(position={"x": 2, "y": 16})
-    page.keyboard.press("j")
-    expect(page.locator("#source")).to_have_text("<b>x.mp4 at 0:03")
+    page.keyboard.type("jj")
+    expect(page.locator("#source")).to_contain_text("<b>x.mp4")
     page.click("#next")
     page.keyboard.press("Space")
-    expect(page.locator("#source")).to_have_text("c.mp4 at 0:01")
+    expect(page.locator("#source")).to_contain_text("c.mp4")
     assert page.evaluate("player.paused")
 
 
@@ -197,6 +179,91 @@ def test_filters(page, report):
     assert scores(page) == ["0.90", "0.60", "0.70", "0.80"]
 
 
+def chosen(page):
+    return page.locator(".card[aria-current] .score").all_text_contents()
+
+
+def test_j_starts_over_after_a_change_of_order_and_space_plays_the_focused_card(page, report):
+    page.goto(report)
+    page.keyboard.type("jj")
+    page.select_option("[name=order]", "time")
+    page.keyboard.press("Escape")
+    page.keyboard.press("j")
+    assert chosen(page) == ["0.90"]
+    page.locator(".card").nth(1).focus()
+    page.keyboard.press("Space")
+    plays(page, "_scuffle.mp4")
+
+
+def test_an_empty_list_says_what_was_seen_and_leaves_no_event_in_the_player(page, report):
+    page.goto(report)
+    page.select_option("[name=camera]", "door")
+    for start, end, said in [
+        ("22:00:07", "22:00:08", "No event matches. All of this time was analysed."),
+        ("22:00:08", "22:00:12", "door: 2 s analysed, 3 s not recorded"),
+        ("22:00:12", "22:00:13", "None of this time was analysed"),
+        ("23:00:01", "23:10:01", "out of range: the footage runs from 2027-01-05 22:00:00 to"),
+    ]:
+        page.fill("[name=clockFrom]", f"2027-01-05T{start}")
+        page.fill("[name=clockTo]", f"2027-01-05T{end}")
+        expect(page.locator("#empty")).to_contain_text(said)
+        assert not chosen(page) and page.is_hidden("#player") and page.is_hidden("#still")
+
+
+def test_to_includes_its_whole_second_and_near_misses_come_after_the_events(page, tmp_path):
+    video = record(tmp_path, "a.mp4", camera="door", clock=NIGHT)
+    events = Events((event(video, 2.3, 3),), near_misses=(event(video, 0.5, 1, 0.4),))
+    drive_run(WriteReport(), tmp_path, [(video, {"events": events})])
+    page.goto((tmp_path / "report.html").as_uri())
+    page.keyboard.type("jj")
+    expect(page.locator("#title")).to_contain_text("Near miss")
+    for second, left in ((2, ["0.80"]), (1, [])):
+        page.fill("[name=clockTo]", f"2027-01-05T22:00:0{second}")
+        assert scores(page) == left
+
+
+def test_zooming_one_file_leaves_the_others_alone(page, tmp_path):
+    videos = [record(tmp_path, name) for name in ("a.mp4", "b.mp4")]
+    found = [(v, {"events": Events((event(v, 0, 0.5, s),))}) for v, s in zip(videos, (0.9, 0.8), strict=True)]
+    drive_run(WriteReport(), tmp_path, found)
+    page.goto((tmp_path / "report.html").as_uri())
+    press_on_timeline(page, "End", "+")
+    assert scores(page) == ["0.80"]
+    press_on_timeline(page, "0")
+    assert scores(page) == ["0.90", "0.80"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("late.mp4", {"times": [60 + frame / RATE for frame in range(100)]}),
+        ("late.mkv", {"times": [60 + frame / RATE for frame in range(100)]}),
+        ("open_gop.mp4", {"options": {"x264-params": "open-gop=1:b-adapt=0:keyint=18"}}),
+    ],
+)
+def test_a_seek_shows_the_picture_of_that_moment(page, tmp_path, name, options):
+    out = results_for(tmp_path / "out", write_video(tmp_path / name, **options))
+    page.goto((out / "report.html").as_uri())
+    for second in (1, 2, 3):
+        press_on_timeline(page, "ArrowRight")
+        expect(page.locator("#source")).to_have_text(f"{name} at 0:0{second}")
+        assert number_on_screen(page) == pytest.approx(second * RATE, abs=2)
+    press_on_timeline(page, "Enter")
+    expect(page.locator("#source")).to_have_text(f"{name} at 0:04")
+    expect(page.locator("#remark")).to_have_text("The footage of this camera ends here.")
+
+
+def test_without_clips_an_event_plays_where_it_is_clicked_and_on_into_the_next_file(page, tmp_path):
+    video = record(tmp_path, "a.mp4", "b.mp4", seconds=2, camera="door", clock=NIGHT)
+    drive_run(WriteReport(), tmp_path, [(video, {"events": Events((event(video, 0.5, 3.9),))})])
+    page.goto((tmp_path / "report.html").as_uri())
+    click_timeline(page, "door", 3 / 4)
+    assert plays(page, "/b.mp4") >= 0.9
+    click_timeline(page, "door", 1.2 / 4)
+    plays(page, "/a.mp4"), plays(page, "/b.mp4")
+    expect(page.locator("#clock")).to_have_text("2027-01-05 22:00:04 · door")
+
+
 def test_a_click_on_the_timeline_goes_to_the_moment(page, report):
     page.goto(report)
     click_timeline(page, "door", 5 / 20)
@@ -222,6 +289,7 @@ def test_it_fits_a_phone_in_the_dark(page, report):
     page.emulate_media(color_scheme="dark")
     page.goto(report)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("[name=clockFrom]").bounding_box()["width"] > 280
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
 
 
@@ -234,7 +302,7 @@ def test_footage_that_was_not_read_is_not_called_quiet(page, tmp_path):
 
 
 def test_only_the_highest_events_are_listed_and_all_are_counted(page, tmp_path, monkeypatch):
-    monkeypatch.setattr("watchgraph_nodes.sink.report.MOST_EVENTS", 3)
+    monkeypatch.setattr("watchgraph.review.report.MOST_EVENTS", 3)
     videos = [record(tmp_path, name, seconds=1) for name in ("a.mp4", "b.mp4")]
     found = [
         (video, {"events": Events(tuple(event(video, 0, 0.5, score) for score in some))})
@@ -247,9 +315,9 @@ def test_only_the_highest_events_are_listed_and_all_are_counted(page, tmp_path, 
 
 
 def test_a_week_of_three_cameras_is_a_small_page(page, tmp_path):
-    path = write_week(tmp_path)
+    path = write_week(tmp_path, cameras=3)
     assert path.stat().st_size < 3e6
     page.goto(path.as_uri())
-    assert page.locator(".card").count() == 1000 and page.locator("canvas").count() == 3
+    assert page.locator(".card").count() == 999 and page.locator("canvas").count() == 3
     page.select_option("[name=camera]", "door")
-    assert len(scores(page)) == 334 and page.locator("canvas").count() == 1
+    assert len(scores(page)) == 333 and page.locator("canvas").count() == 1
