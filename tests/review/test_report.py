@@ -3,11 +3,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import cv2
 import pytest
 from playwright.sync_api import expect
 from support.browser import click_timeline, number_on_screen, plays, press_on_timeline, scores
 from support.review import NIGHT, drive, drive_run, event, record, results_for, write_week
-from support.videos import RATE, write_video
+from support.videos import RATE, numbered, write_video
 
 from watchgraph import Events, Gap, RunStatus, Score, Tracks, VideoStatus
 from watchgraph_nodes.sink.clips import WriteClips
@@ -315,7 +316,8 @@ def test_only_the_highest_events_are_listed_and_all_are_counted(page, tmp_path, 
 
 
 def test_a_week_of_three_cameras_is_a_small_page(page, tmp_path):
-    path = write_week(tmp_path, cameras=3)
+    cv2.imwrite(str(tmp_path / "a.jpg"), numbered(0))
+    path = write_week(tmp_path, thumbnail="a.jpg", cameras=3)
     assert path.stat().st_size < 3e6
     page.goto(path.as_uri())
     assert page.locator(".card").count() == 999 and page.locator("canvas").count() == 3

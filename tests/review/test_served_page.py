@@ -1,6 +1,7 @@
 """The page with `watchgraph review` behind it, in a real browser."""
 
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,10 +43,17 @@ def analyse(root, *spans):
     return results_for(root / "out", root / "in", found)
 
 
-@pytest.fixture
-def root(tmp_path, page):
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
     """Ten seconds of HEVC and AVI, a hole of ten, and five more."""
-    film(tmp_path, 0, codec="libx265"), film(tmp_path, 5, ".avi", codec="mpeg4"), film(tmp_path, 20, ".ts")
+    root = tmp_path_factory.mktemp("footage")
+    film(root, 0, codec="libx265"), film(root, 5, ".avi", codec="mpeg4"), film(root, 20, ".ts")
+    return root / "in"
+
+
+@pytest.fixture
+def root(tmp_path, page, footage):
+    shutil.copytree(footage, tmp_path / "in")
     with serving(analyse(tmp_path, (1, 2, 0.9), (6, 7, 0.7))) as address:
         page.goto(address)
         yield tmp_path
@@ -58,7 +66,7 @@ def test_any_moment_plays_with_boxes_across_files_and_holes(page, root):
         expect(page.locator("#title")).to_have_text(f"2027-01-05 22:00:0{second} · door")
         assert number_on_screen(page) == pytest.approx(second * RATE, abs=1)
     press_on_timeline(page, *["ArrowLeft"] * 3)
-    expect(page.locator("#boxes text")).to_have_text(["person", "person", "vehicle", "person"])
+    expect(page.locator("#boxes text")).to_have_text(["vehicle", "person", "person", "person"])
     page.uncheck("#show-boxes")
     expect(page.locator("#boxes *")).to_have_count(0)
     page.keyboard.press("Space")

@@ -13,7 +13,7 @@ OFF_THE_NETWORK = ["--no-first-run"] + [
 NOTE_FRAMES = """
     window.shown = [];
     const note = (_, frame) => (shown.push(frame.mediaTime), player.requestVideoFrameCallback(note));
-    addEventListener("DOMContentLoaded", () => player.requestVideoFrameCallback(note));
+    addEventListener("DOMContentLoaded", () => window.player?.requestVideoFrameCallback(note));
     addEventListener("loadstart", () => (shown = []), true);
 """
 
@@ -38,7 +38,7 @@ def click_timeline(page, lane, share):
 def number_on_screen(page):
     """The number that the player's picture bears, once it stands still."""
     page.wait_for_function(
-        "player.paused && !player.seeking && player.readyState >= 2 && !player.matches('[hidden], .searching')"
+        "player.paused && !player.seeking && player.readyState > 1 && !player.matches('[hidden], .searching')"
     )
     style = "#overlay, video::-webkit-media-controls { display: none !important }"
     shot = np.frombuffer(page.locator("#player").screenshot(style=style), np.uint8)

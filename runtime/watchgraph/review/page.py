@@ -50,6 +50,7 @@ def render(findings: Findings, run: RunStatus, base: str = "", version: str = ""
         | {"lane": numbers[card.lane], "id": card.id}
         for card in findings.cards
     ]
+    unplaced = [s.video or s.camera for s in run.account if s.state != "analysed" and not s.seconds]
     page = _templates().get_template("report.html")
     text = page.render(
         run=run,
@@ -61,7 +62,7 @@ def render(findings: Findings, run: RunStatus, base: str = "", version: str = ""
         camera_count=len({stretch.camera for stretch in run.account} - {""}),
         notes=[note for note in run.notes if note != findings.movement],
         aspect=min(max(shapes.most_common(1)[0][0], 1.0), 2.0) if shapes else 4 / 3,
-        data={"events": events, "lanes": list(lanes.values()), "version": version},
+        data={"events": events, "lanes": list(lanes.values()), "version": version, "unplaced": unplaced},
     )
     return text.encode(errors="backslashreplace")
 

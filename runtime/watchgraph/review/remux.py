@@ -1,12 +1,13 @@
 """Copying packets from several files into one, with their sound and without re-encoding."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import av
 import numpy as np
@@ -21,6 +22,7 @@ from watchgraph.media.timeline import REORDER, Times, usual_step
 _TICK = Fraction(1, 90000)
 _MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3", "mp3float", "opus"}
 """Those that players expect there. All else goes into Matroska."""
+_SILENCE = {"pcm_mulaw": b"\xff", "pcm_alaw": b"\xd5"}
 _SOUND_LAG_PACKETS = 250
 """Sound is stored at most this many video packets behind the pictures that it goes with."""
 
@@ -128,7 +130,7 @@ def write_cuts(path: Path, cuts: list[Cut]) -> None:
 
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(f"file:{path}", "w", options=options) as output:
-        sound_reached: dict[int, float] = {}
+        sounds: dict[int, _Sound] = {}
         for cut in cuts:
             with open_video(cut.file) as stream:
                 sources = [stream, *_sounds(stream)]
@@ -140,17 +142,43 @@ def write_cuts(path: Path, cuts: list[Cut]) -> None:
                     source.index: target for source, target in zip(sources, output.streams, strict=True)
                 }
                 for packet, time in _packets(stream, cut):
-                    index = packet.stream_index
-                    if index == stream.index:
-                        packet.time_base = _TICK
+                    if packet.stream_index == stream.index:
+                        packet.stream, packet.time_base = output.streams[0], _TICK
                         packet.pts, packet.dts, packet.duration = next(stamps)
-                    elif index in targets and time > sound_reached.get(targets[index].index, -1) + 1e-3:
-                        sound_reached[targets[index].index] = time
-                        packet.pts = packet.dts = round(time / packet.time_base)
-                    else:
-                        continue
-                    packet.stream = targets[index]
-                    output.mux(packet)
+                        output.mux(packet)
+                    elif target := targets.get(packet.stream_index):
+                        output.mux(list(sounds.setdefault(target.index, _Sound(target)).place(packet, time)))
+
+
+class _Sound:
+    """One stream of sound in the file that is written."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._last = -math.inf
+        self._ends: int | None = None
+
+    def place(self, packet: Packet, time: float) -> Iterator[Packet]:
+        if time <= self._last + 1e-3:
+            return
+        self._last, codec = time, cast(Any, packet.stream).codec_context
+        if codec.name in _SILENCE:
+            # MOV times these by counting samples, so a hole must be filled.
+            self._ends = round(time * codec.rate) if self._ends is None else self._ends
+            while (missing := min(codec.rate, round(time * codec.rate) - self._ends)) > codec.rate / 20:
+                yield self._counted(Packet(_SILENCE[codec.name] * (missing * codec.channels)), codec)
+            yield self._counted(packet, codec)
+        else:
+            packet.stream = self._stream
+            packet.pts = packet.dts = round(time / packet.time_base)
+            yield packet
+
+    def _counted(self, packet: Packet, codec: Any) -> Packet:
+        packet.stream, packet.time_base = self._stream, Fraction(1, codec.rate)
+        packet.pts = packet.dts = self._ends
+        packet.duration = samples = packet.size // codec.channels
+        self._ends = (self._ends or 0) + samples
+        return packet
 
 
 def _packets(stream: VideoStream, cut: Cut) -> Iterator[tuple[Packet, float]]:

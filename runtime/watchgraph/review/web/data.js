@@ -12,7 +12,7 @@ const state = {
   lane: null,
   time: null, // The cursor, on that lane.
 };
-let events, lanes, version, termNames, inkedTerms, clockStart, clockEnd;
+let events, lanes, version, unplaced, termNames, inkedTerms, clockStart, clockEnd;
 
 const announce = (what) => dispatchEvent(new Event(what));
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
@@ -20,7 +20,7 @@ const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function loadData() {
-  ({ events, lanes, version } = JSON.parse($("data").textContent));
+  ({ events, lanes, version, unplaced } = JSON.parse($("data").textContent));
   for (const lane of lanes) {
     lane.events = [];
     lane.files = lane.files.map(([start, end, zero, name, source, shape]) => {

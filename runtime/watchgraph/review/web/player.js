@@ -102,7 +102,7 @@ async function openOriginal(mine, time, start, from = time) {
 async function windTo(mine, time) {
   mine.winding = true;
   resume();
-  while (playing === mine && !player.ended && mine.zero + player.currentTime < time - 0.05) {
+  while (playing === mine && !player.ended && mine.zero + player.currentTime < time) {
     player.playbackRate = clamp(4 * (time - mine.zero - player.currentTime), 1, 16);
     await new Promise((later) => setTimeout(later, 25));
   }
