@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from support.live import (
     Watched,
     clock,
     film,
+    filming,
     http_camera,
     motion_through,
     walks,
@@ -40,18 +40,6 @@ def pacing(tmp_path_factory):
     """Played in a loop, it is one event that never ends."""
     path = travel(0, (0.2, 0.7), (0.8, 0.7), (0.2, 0.7), speed=1.6 / 4 / 0.35, height=0.35)
     return film(tmp_path_factory.mktemp("scenes") / "pacing.mp4", Scene([Person(path, 0.35)], 4), bf="0")
-
-
-@contextmanager
-def filming(url, path):
-    done = threading.Event()
-    with Camera(url, path) as camera, ThreadPoolExecutor(1) as thread:
-        playing = thread.submit(camera.loop, path, done.is_set)
-        try:
-            yield
-        finally:
-            done.set()
-        playing.result()
 
 
 @pytest.mark.parametrize("fault", ["drop", "stall", "jump", "size"])

@@ -50,6 +50,18 @@ def http_camera(template, *connections):
     return web_server(handle)
 
 
+@contextmanager
+def filming(url, path):
+    done = threading.Event()
+    with Camera(url, path) as camera, ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(camera.loop, path, done.is_set)
+        try:
+            yield
+        finally:
+            done.set()
+        playing.result()
+
+
 class Watched:
     def __init__(self, folder, hook):
         self.folder, self.hook, self.said, self.run = folder, hook, [], None

@@ -101,6 +101,8 @@ class Analysis:
 
     def close(self, error: str = "") -> None:
         """Open events end with the last frame."""
+        if not self._journals:
+            return
         try:
             if self._runner and not error:
                 self._keep(self._runner.close())
@@ -154,7 +156,7 @@ class Analysis:
         if at.time >= self._lesson_ends and plan.learning:
             self._lesson_ends, self._lesson = at.time + self._lesson, min(2 * self._lesson, _LONGEST_LESSON)
             self._renew(runner, [step.name for step in plan.learning])
-            camera.later(camera.baseline.calibrate, self._context.video)
+            camera.later(camera.baseline.update, self._context.video)
         is_busy = any(node.alerts for node, _ in self._open)
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from watchgraph.core.errors import describe
+from watchgraph.core.errors import WatchgraphError, describe
 from watchgraph.core.node import Context
 from watchgraph.core.recording import Recording
 from watchgraph.graph.model import Graph, Link, Step
@@ -44,6 +44,8 @@ class Baseline:
         self._sums: dict[Link, Any] = {}
         self.values: dict[Link, Any] = {}
         """What the stream's nodes start with. It is another object whenever it has changed."""
+        self.trouble = ""
+        """Why the last values could not be brought up to date."""
         self._packed = b""
         try:
             self._sums = pickle.loads(path.read_bytes()) if path.exists() else {}
@@ -56,6 +58,12 @@ class Baseline:
             self._sums[link] = added_up(steps[link.node], video, [self._sums.get(link), value])
         replace_file(self._path, pack("the baseline", self._sums), durable=True)
 
+    def update(self, video: Recording) -> None:
+        try:
+            self.calibrate(video)
+        except WatchgraphError as error:
+            self.trouble = str(error)
+
     def calibrate(self, video: Recording) -> None:
         plan, values = self._plan, {}
         names = {step.name for step in (*plan.learning, *plan.calibrating)}
@@ -64,5 +72,6 @@ class Baseline:
             values |= sums or values_without_frames(plan.graph, [step], Context(video), values)
         taken = [link for step in plan.stream.steps for link in step.links if plan.graph.port(link).per_video]
         values = {link: values[link] for link in taken}
+        self.trouble = ""
         if (packed := pack("the baseline", values)) != self._packed:
             self.values, self._packed = values, packed

@@ -151,6 +151,8 @@ class Camera:
             self._left_out, self._overloaded = feed.dropped + feed.thinned, now
         if now - feed.heard > feed.silent_after:
             return "silent", f"No footage comes from {feed.source}: {feed.trouble or 'it sends nothing'}."
+        if self.baseline.trouble:
+            return "failed", f"The baseline does not fit: {self.baseline.trouble}"
         # A node that fails again and again is one alert.
         if self._failure and self._seen < self._failed + _CALM:
             return "failed", f"The analysis failed: {self._failure}"
@@ -177,7 +179,8 @@ class Camera:
             return
         before, self._state, self._since = self._state, state, self._now()
         if self._fault:
-            reason = {"stopped": detail, "silent": detail}.get(state, "Footage comes again.")
+            is_mended = state not in ("stopped", "silent", "failed")
+            reason = "The camera is watched again." if is_mended else detail
             self.alerts.end_fault(self._fault, reason, self._since)
             self._fault = ""
         if before == "overloaded":

@@ -61,7 +61,7 @@ def journal_name(file: SourceFile) -> str:
     """A camera's sort by time."""
     assert file.start_time is not None
     digest = hashlib.blake2b(file.name.encode(), digest_size=4).hexdigest()
-    return f"{max(0.0, file.start_time.timestamp()):015.3f}-{digest}"
+    return f"{max(0.0, file.start_time.timestamp() + file.begin - file.offset):015.3f}-{digest}"
 
 
 def begin_journal(folder: Path, part: Part) -> None:
