@@ -188,11 +188,7 @@ class Analysis:
                 self._open[node, key] = event, self._open[node, key][1]
             else:
                 self._open[node, key] = event, None
-                if (
-                    node.alerts
-                    and journal.part.is_news
-                    and not (node.is_slow and self._overlaps_alert(event))
-                ):
+                if node.alerts and journal.part.is_news and not (node.joins and self._overlaps_alert(event)):
                     self._open[node, key] = (
                         event,
                         self._camera.alerts.start(event, self._newest, journal.part.video.width),

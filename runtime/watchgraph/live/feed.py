@@ -58,7 +58,3 @@ class Feed(ABC):
 
     def advise(self, *, has_news: bool, is_busy: bool) -> None:  # noqa: B027
         """Whether the present file has an event to show, and whether an event is under way."""
-
-
-def corrected(shape: tuple[int, int], aspect: float | None) -> tuple[int, int]:
-    return (round(shape[1] * aspect), shape[1]) if aspect else shape

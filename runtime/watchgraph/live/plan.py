@@ -6,18 +6,14 @@ adds up over time: that is the baseline.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from watchgraph.core.errors import UsageError
 from watchgraph.core.events import EventChanges, Events
 from watchgraph.core.ports import Port
 from watchgraph.graph.model import Graph, Link, Step
-from watchgraph.plan.delays import delays
 from watchgraph.plan.stages import Stage, stage_of
-
-_SLOW = 10.0
-"""Seconds of delay past which a node's events may turn out to be part of another's."""
 
 
 class EventNode(NamedTuple):
@@ -25,7 +21,8 @@ class EventNode(NamedTuple):
     events: Link
     """Collected from the changes, since the node is not finished with each file."""
     alerts: bool
-    is_slow: bool
+    joins: bool
+    """Its events that overlap another node's become part of those."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +48,20 @@ class LivePlan:
         return sorted({link for step in later for link in step.links if link.node in on_stream})
 
 
+def for_stream(graph: Graph) -> Graph:
+    """With the settings that its nodes want on a stream, where the user has given no others."""
+    steps = {}
+    for name, step in graph.steps.items():
+        wanted = {
+            k: v for k, v in getattr(step.type.load(), "live_settings", {}).items() if k not in step.settings
+        }
+        steps[name] = replace(step, settings=step.settings | wanted, resolved=step.resolved | wanted)
+    return replace(graph, steps=steps)
+
+
 def make_live_plan(graph: Graph) -> LivePlan:
     """Raises `UsageError`, naming the node that prevents it, for a graph that cannot run live."""
-    total = delays(graph)
-    obstacles = _obstacles(graph, total)
+    obstacles = _obstacles(graph)
     steps = [step for step in graph.steps.values() if step.memory.scope != "run"]
     streaming = {step.name for step in steps if step.name not in obstacles and _needs_stream(graph, step)}
     baseline = _baseline_nodes(graph, streaming)
@@ -68,6 +75,14 @@ def make_live_plan(graph: Graph) -> LivePlan:
         if step.is_sink and _is(graph.port(link), Events)
     }
     alerting = {name for link in reported for name in _origins(graph, link)}
+    joining = {
+        name
+        for step in steps
+        for port in step.ports.start.values()
+        for link in step.inputs.get(port.name, {}).values()
+        if _merges(step) and not port.many and _is(port, Events)
+        for name in _origins(graph, link)
+    }
     for step in steps:
         takes_pixels = any(
             graph.port(link).pixels and link.node in streaming for link in _streams(graph, step)
@@ -87,7 +102,7 @@ def make_live_plan(graph: Graph) -> LivePlan:
         tuple(learning),
         tuple(step for step in steps if step.name in baseline - streaming),
         tuple(
-            EventNode(*outputs, step.name in alerting, total[step.name] > _SLOW)
+            EventNode(*outputs, step.name in alerting, step.name in joining)
             for step in steps
             if step.name in streaming and (outputs := _event_outputs(step))
         ),
@@ -99,7 +114,7 @@ def make_live_plan(graph: Graph) -> LivePlan:
 def verdict(graph: Graph) -> str:
     """For `check`."""
     try:
-        plan = make_live_plan(graph)
+        plan = make_live_plan(for_stream(graph))
     except UsageError as error:
         return str(error).replace("this graph", "It", 1)
     sentences = ["It can run live."]
@@ -113,7 +128,7 @@ def verdict(graph: Graph) -> str:
     return " ".join(sentences)
 
 
-def _obstacles(graph: Graph, total: dict[str, float]) -> dict[str, str]:
+def _obstacles(graph: Graph) -> dict[str, str]:
     """The nodes that could neither run on the stream nor make the baseline, each with the reason."""
     obstacles: dict[str, str] = {}
     for name, step in graph.steps.items():
@@ -127,7 +142,7 @@ def _obstacles(graph: Graph, total: dict[str, float]) -> dict[str, str]:
                     f"'{name}' waits for what '{link.node}' ({giver.type}) gives at the end of the video,"
                     " and that does not add up over time (it has no `merge_pieces`)",
                 )
-        if step.ports.answers and math.isinf(total[name]):
+        if step.ports.answers and step.create().answers_within() == math.inf:
             obstacles.setdefault(name, f"'{name}' ({step.type}) answers only at the end of the video")
     return obstacles
 
@@ -157,9 +172,12 @@ def _origins(graph: Graph, link: Link) -> set[str]:
     A node that takes any number of lists is trusted to pass them all on. Any other may leave some out.
     """
     step = graph.steps[link.node]
-    merges = any(port.many and _is(port, Events) for port in step.ports.start.values())
-    merged = [link for link in step.links if merges and _is(graph.port(link), Events)]
+    merged = [link for link in step.links if _merges(step) and _is(graph.port(link), Events)]
     return set().union(*(_origins(graph, link) for link in merged)) or {step.name}
+
+
+def _merges(step: Step) -> bool:
+    return any(port.many and _is(port, Events) for port in step.ports.start.values())
 
 
 def _event_outputs(step: Step) -> tuple[Link, Link] | None:

@@ -85,8 +85,11 @@ class LiveFolder:
         status.node_seconds |= seconds
         status.error = status.error or self._append_error
         whole_run.finish(lambda: time.time() - self._began)
-        self._take_places()
+        self._claim_names()
         self._append(entries)
+        last = (self._scratch / RUN_FILE).replace(self._scratch.with_name(RUN_FILE))
+        move_all(self._scratch, self._path)
+        last.replace(self._path / RUN_FILE)
         self._published = versions
 
     def _resume(self) -> None:
@@ -123,7 +126,7 @@ class LiveFolder:
         folders = (camera.entries for camera in all_cameras(self._path))
         return [folder.stat().st_mtime_ns for folder in folders if folder.exists()] or [0]
 
-    def _take_places(self) -> None:
+    def _claim_names(self) -> None:
         written = {file.name for file in self._scratch.iterdir() if file.is_file()}
         if new := written - self._own:
             for name in sorted(new):
@@ -135,9 +138,6 @@ class LiveFolder:
             self._own |= new
             content = {"format": LIVE_FORMAT, "created": self.created, "files": sorted(self._own)}
             replace_file(self._marker, json.dumps(content).encode(), durable=True)
-        last = (self._scratch / RUN_FILE).replace(self._scratch.with_name(RUN_FILE))
-        move_all(self._scratch, self._path)
-        last.replace(self._path / RUN_FILE)
 
     def _append(self, entries: list[Path]) -> None:
         """Give the nodes that append those of `entries` that they have not had."""

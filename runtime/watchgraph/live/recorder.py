@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from queue import SimpleQueue
 
+from watchgraph.catalog.header import with_aspect
 from watchgraph.core.errors import InputError, describe, write_error
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.live.feed import Feed, Part, corrected
+from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import CLOCK_NAME, CameraFolders
 from watchgraph.live.journal import begin_journal
 from watchgraph.live.limits import Limits
@@ -167,7 +168,7 @@ class Recorder(Feed):
         file = SourceFile(
             path, name, folder, "", self._camera, start, "this machine's clock", offset=offset, begin=offset
         )
-        video = Recording(*corrected(stream.shown, self._aspect), stream.rate, (file,))
+        video = Recording(*with_aspect(stream.shown, self._aspect), stream.rate, (file,))
         reader = GrowingReader(video, stream, self._may_thin)
         part = Part(video, reader, is_saved=True)
         begin_journal(self._folders.journals, part)

@@ -21,7 +21,7 @@ from watchgraph.graph.build import GraphLike
 from watchgraph.live.host import Host, Setup
 from watchgraph.live.keep import prune, saved_bytes
 from watchgraph.live.limits import Limits, default_keep, parse_size
-from watchgraph.live.plan import make_live_plan
+from watchgraph.live.plan import for_stream, make_live_plan
 from watchgraph.live.publish import LiveFolder
 from watchgraph.live.receivers import Receiver, receiver_at
 from watchgraph.live.sources import Folder, Stream, find_sources
@@ -72,6 +72,7 @@ def watch(
     notes = made.check(streams if len(streams) == len(found) else [*streams, *ruled, ""])
     plans = {folded(name): made.of(name) for name in ("", *ruled, *streams, *site.cameras)}
     live_plans = {name: make_live_plan(plan.graph) for name, plan in plans.items()}
+    live_plans |= {name: make_live_plan(for_stream(plans[name].graph)) for name in map(folded, streams)}
     results = LiveFolder(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
     with ExitStack() as stack:
         stack.enter_context(results.claimed())

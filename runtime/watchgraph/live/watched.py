@@ -9,19 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from watchgraph.catalog.discover import list_files
+import numpy as np
+
 from watchgraph.catalog.header import Header, read_header, shown_size
-from watchgraph.catalog.join import join
+from watchgraph.catalog.join import join, start_of
+from watchgraph.catalog.listing import list_files
 from watchgraph.core.errors import InputError
-from watchgraph.core.recording import ROUNDING, Recording, SourceFile
+from watchgraph.core.moments import seconds_between, sort_key
+from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.core.times import wall_seconds
 from watchgraph.live.entry import Entry
-from watchgraph.live.feed import Feed, Part, corrected
+from watchgraph.live.feed import Feed, Part
 from watchgraph.live.limits import Limits
 from watchgraph.live.sources import Folder
+from watchgraph.media.picture import Size
 from watchgraph.media.reader import Reader
+from watchgraph.media.scan import FileScan, scan_file
+from watchgraph.media.timeline import DEFAULT_FPS
 
 _GIVE_UP = 600.0
 """Seconds for which a file that lacks its end must stay unchanged to count as damaged."""
@@ -29,6 +35,7 @@ _NEXT_FILE = 90.0
 """Seconds for which the analysis waits for the next file, to go on without a break."""
 _SAME_START = 30.0
 _SILENT = 60.0
+_BY_CHANGE = "the time of its last change"
 
 
 @dataclass
@@ -51,6 +58,20 @@ class _Read:
     """Of the file then, if it was read to its end."""
     seconds: float
     times: int
+
+
+class _Opened(NamedTuple):
+    header: Header
+    shape: Size
+    scan: FileScan
+    is_news: bool
+
+    def part(self) -> Part:
+        file = self.header.file
+        video = Recording(*self.shape, self.header.rate, (file,))
+        reader = Reader(video, lambda _: self.scan)
+        reader.log.gaps[file.name] = list(self.scan.gaps)
+        return Part(video, reader, is_saved=False, is_news=self.is_news)
 
 
 class FolderFeed(Feed):
@@ -94,21 +115,15 @@ class FolderFeed(Feed):
                     yield None
                 self._stopping.wait(self._limits.rest / 10)
                 continue
-            header, part = found
-            chains = join([last, header]) if last and _may_join(last.file, header.file) else []
-            if len(chains) == 1 and chains[0][1].file.begin < chains[0][1].file.end:
-                header = chains[0][1]
-                video = replace(part.video, files=(header.file,))
-                part = replace(
-                    part, video=video, reader=Reader(video, lambda _, p=part: p.reader.scan(p.file))
-                )  # type: ignore[misc]
+            if last and (joined := _following(last, found.header)):
+                found = found._replace(header=joined)
                 # Only a recorder that leaves no holes can be missed.
-                self.silent_after = max(_SILENT, 2 * header.file.duration)
+                self.silent_after = max(_SILENT, 2 * joined.file.duration)
             elif last:
                 yield None
             self.offered = time.monotonic()
-            yield part
-            last, idle_since, self.offered = header, time.monotonic(), None
+            yield found.part()
+            last, idle_since, self.offered = found.header, time.monotonic(), None
         yield None
 
     def stop(self) -> None:
@@ -119,23 +134,23 @@ class FolderFeed(Feed):
         """Oldest first."""
         files = self._seen
         new = [s for path, s in files.items() if path not in self._read or self._read[path].size != s.size]
-        return sorted(new, key=lambda seen: wall_seconds(self._start_of(seen, 0.0)))
+        return sorted(new, key=lambda seen: sort_key(self._start_of(seen, 0.0)))
 
     def _start_of(self, seen: _Seen, duration: float) -> datetime:
         ended = datetime.fromtimestamp(round(seen.modified), UTC).astimezone(self._site.tzinfo)
         return seen.file.start_time or ended - timedelta(seconds=round(duration, 3))
 
-    def _open(self, seen: _Seen, is_newest: bool) -> tuple[Header, Part] | None:
+    def _open(self, seen: _Seen, is_newest: bool) -> _Opened | None:
         """The part of the file that is still to be analysed, once the recorder has done with it."""
         rested = time.monotonic() - seen.changed
         if rested < (_GIVE_UP if seen.lacks_end else self._limits.rest / (1 if is_newest else 2)):
             return None
-        file = replace(seen.file, camera=self._camera)
+        file, fault = replace(seen.file, camera=self._camera, version="", size=None), ""
         try:
             header = read_header(replace(file, start_time=None))
-            shape = corrected(shown_size(file), self._site.camera(self._camera).aspect)
-        except InputError:
-            header, shape = Header(file, (0, 0), 25.0), (640, 480)
+            shape = shown_size(header.file, self._site.camera(self._camera).aspect)
+        except InputError as error:
+            header, shape, fault = Header(file, (0, 0), DEFAULT_FPS), (640, 480), str(error)
         file = replace(
             header.file,
             size=seen.size,
@@ -143,13 +158,10 @@ class FolderFeed(Feed):
             start_time_from=file.start_time_from or _BY_CHANGE,
         )
         if read := self._read.get(file.path):
-            assert read.file.start_time and file.start_time
-            has_grown = abs(wall_seconds(read.file.start_time) - wall_seconds(file.start_time)) < _SAME_START
+            has_grown = abs(seconds_between(start_of(read.file), start_of(file))) < _SAME_START
             name, folder = (f"{text}~{read.times + 1}" for text in (file.name, file.folder))
             file = replace(file, name=name, folder=folder, begin=read.seconds if has_grown else 0.0)
-        video = Recording(*shape, header.rate, (file,))
-        reader = Reader(video)
-        scan = reader.scan(file)
+        scan = FileScan(np.zeros(0), 0.0, [Gap(0.0, 0.0, fault)]) if fault else scan_file(file)
         if rested < _GIVE_UP and scan.gaps and scan.gaps[-1].end_s >= scan.duration:
             seen.lacks_end = True
             return None
@@ -157,22 +169,18 @@ class FolderFeed(Feed):
             read.size = seen.size
             return None
         self._read[file.path] = _Read(file, seen.size, scan.duration, read.times + 1 if read else 1)
-        return header._replace(file=file), Part(video, reader, is_saved=False, is_news=seen.is_news)
+        return _Opened(header._replace(file=file), shape, scan, seen.is_news)
 
 
-_BY_CHANGE = "the time of its last change"
-
-
-def _may_join(earlier: SourceFile, later: SourceFile) -> bool:
-    has_clocks = _BY_CHANGE not in (earlier.start_time_from, later.start_time_from)
-    return (
-        has_clocks
-        and not later.begin
-        and bool(earlier.duration and later.duration)
-        and (
-            wall_seconds(earlier.start_time) < wall_seconds(later.start_time)  # type: ignore[arg-type]
-        )
-    )
+def _following(earlier: Header, later: Header) -> Header | None:
+    """The later file with its place in the recording, if it continues the earlier."""
+    files = earlier.file, later.file
+    if later.file.begin or any(file.start_time_from == _BY_CHANGE or not file.duration for file in files):
+        return None
+    if seconds_between(*map(start_of, files)) <= 0:
+        return None
+    (*_, joined), *others = join([earlier, later])
+    return joined if not others and joined.file.begin < joined.file.end else None
 
 
 class WatchedFolder:
@@ -186,6 +194,7 @@ class WatchedFolder:
         self._since, self._feed_of = since, feed_of
         self._paths: set[str] | None = None
         self._files: list[SourceFile] = []
+        self._memo: dict[str, Any] = {}
         self._cameras: dict[Path, str] = {}
         self._feeds: dict[str, FolderFeed] = {}
 
@@ -193,9 +202,10 @@ class WatchedFolder:
         is_first, stats = self._paths is None, dict(self._stats(self._folder.path))
         if stats.keys() != self._paths:
             self._paths = set(stats)
-            self._files = [
-                file for file in list_files([self._folder.path], self._site) if str(file.path) in stats
-            ]
+            if len(self._memo) > 4 * len(stats):
+                self._memo.clear()
+            listed = list_files([self._folder.path], self._site, memo=self._memo).files
+            self._files = [file for file in listed if str(file.path) in stats]
             # A camera is told by what differs between names, so more files could put one under another.
             self._cameras = {
                 file.path: self._cameras.get(file.path) or self._folder.camera_name(file.camera, self._site)
