@@ -17,7 +17,7 @@ def test_a_recorders_files_are_joined_waited_for_and_analysed_once(tmp_path):
     shutil.copy(clip, first)
     second.write_bytes(clip.read_bytes()[:2000])
     with watching("motion", [folder], folder / "out") as live:
-        live.wait(lambda: live.hook.told("motion", "end"))
+        live.wait(lambda: live.state()["frames"])
         shutil.copy(clip, second)
         live.wait(lambda: live.seconds > 15.9)
     assert len({video.recording for video in live.results.videos}) == 1

@@ -1,5 +1,6 @@
 """Bounding the saved footage."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -10,8 +11,8 @@ from watchgraph.core.recording import SourceFile
 from watchgraph.live.files import CLOCK_NAME, CameraFolders, all_cameras, names_in
 from watchgraph.live.journal import journal_name
 
-_IN_USE = 3
-"""Of a camera's files whose results are not made yet, so many are spared."""
+_IN_USE = 3600.0
+"""Seconds for which a file is spared while its results are not made. Later, they never will be."""
 
 
 class _Saved(NamedTuple):
@@ -37,10 +38,13 @@ def prune(output: Path, limit: int) -> None:
 
 def _saved(camera: CameraFolders) -> Iterator[_Saved]:
     """Only a file with a journal or an entry was written by watchgraph."""
-    names, journals = names_in(camera.footage), names_in(camera.journals)
+    names, journals = names_in(camera.footage), set(names_in(camera.journals))
     for path in (camera.footage / name for name in names):
         with suppress(ValueError, OSError):
             start = datetime.strptime(path.stem, CLOCK_NAME)
             key = journal_name(SourceFile(name=f"{camera.name}/{path.name}", start_time=start))
             if key in journals or (camera.entries / key).exists():
-                yield _Saved(start, path, path.stat().st_size, key in journals[-_IN_USE:])
+                stat = path.stat()
+                yield _Saved(
+                    start, path, stat.st_size, key in journals and time.time() - stat.st_mtime < _IN_USE
+                )

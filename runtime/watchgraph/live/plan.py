@@ -52,9 +52,8 @@ def for_stream(graph: Graph) -> Graph:
     """With the settings that its nodes want on a stream, where the user has given no others."""
     steps = {}
     for name, step in graph.steps.items():
-        wanted = {
-            k: v for k, v in getattr(step.type.load(), "live_settings", {}).items() if k not in step.settings
-        }
+        asked = step.type.load().live_settings
+        wanted = {setting: value for setting, value in asked.items() if setting not in step.settings}
         steps[name] = replace(step, settings=step.settings | wanted, resolved=step.resolved | wanted)
     return replace(graph, steps=steps)
 
@@ -120,8 +119,8 @@ def verdict(graph: Graph) -> str:
     sentences = ["It can run live."]
     if not plan.reported:
         sentences.append("No sink takes events, so the only alerts are for a camera that fails.")
-    per_file = {step.name for step in plan.per_file}
-    for name in sorted(per_file & {name for link in plan.reported for name in _origins(plan.graph, link)}):
+    alerting = {name for link in plan.reported for name in _origins(plan.graph, link)}
+    for name in sorted(alerting - {node.events.node for node in plan.event_nodes}):
         sentences.append(f"'{name}' gives no EventChanges, so its alerts wait until each saved file ends.")
     if plan.held_up_by:
         sentences.append(f"Some nodes run once for each saved file, since {plan.held_up_by}.")

@@ -81,7 +81,7 @@ def watch(
         limits = replace(limits, file_bytes=most / _FILES_A_CAMERA / max(1, len(streams)))
         setup = Setup(folder, site, live_plans, receivers, limits, results.created)
         hosts = _hosts(setup, found, workers, address, stack)
-        kept = f" The newest {most / 1e9:.3g} GB of footage are kept." * bool(streams)
+        kept = f" The newest {most / 1e9:,.4g} GB of footage are kept." * bool(streams)
         say(f"The results grow in {folder}.{kept}" + " No --notify is given." * (not receivers))
         for note in notes:
             say(note)
