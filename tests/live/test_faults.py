@@ -128,10 +128,10 @@ def test_a_failing_node_and_a_dead_camera_stop_no_other_and_the_node_begins_anew
     with http_camera(scene, play) as good, http_camera(scene, play) as bad, http_camera(scene) as dead:
         cameras = {
             "good": {"stream": good},
-            "bad": {"stream": bad, "set": {"breaks_at": 1}},
+            "bad": {"stream": bad, "set": {"breaks": True}},
             "dead": {"stream": dead},
         }
-        graph, site = motion_through(Fragile, breaks_at=-1), {"cameras": cameras}
+        graph, site = motion_through(Fragile, breaks=False), {"cameras": cameras}
         with watching(graph, [], tmp_path / "out", {"file_seconds": 4}, site=site) as live:
             live.wait(lambda: live.seconds > 31.9 and live.hook.told("failed", "start"))
     assert sorted(event.camera for event in live.results.events) == ["bad", "good"]

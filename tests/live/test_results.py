@@ -78,7 +78,8 @@ def test_a_second_run_adds_to_the_results_and_to_the_baseline(tmp_path):
         ):
             live.wait(lambda turn=turn: live.seconds > 5.9 * turn)
         sums = pickle.loads((tmp_path / "out/.watchgraph/live/cameras/door/baseline").read_bytes())
-        seen.append(next(value for link, value in sums.items() if link.node == "seen.survey").busy_seconds)
+        survey = next(value for link, value in sums.items() if link.node == "seen.survey")
+        seen.append(sum(view.busy_seconds for view in survey.views))
     assert len(live.results.videos) == 2 and len(live.results.movement) == 2
     assert seen[0] > 1 and seen[1] == pytest.approx(2 * seen[0], rel=0.1)
 

@@ -120,12 +120,18 @@ def motion_through(node, **settings):
     }
 
 
+_broken = []
+
+
 class Fragile(Node):
+    """It fails once."""
+
     memory = STATELESS
-    breaks_at: float = -1
+    breaks: bool = False
 
     def process(self, image: Gray, at: Stamp) -> Gray:
-        if 0 <= self.breaks_at <= at.time < self.breaks_at + 1:
+        if self.breaks and at.frame == 20 and not _broken:
+            _broken.append(at)
             raise RuntimeError("broken")
         return image
 

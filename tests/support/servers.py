@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import av
 import pytest
 
-PATIENCE = 240
+PATIENCE = 180
 
 
 def wait_until(condition, what="the condition", patience=PATIENCE):

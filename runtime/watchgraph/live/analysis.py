@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -21,7 +22,7 @@ from watchgraph.live.files import CameraFolders
 from watchgraph.live.journal import STAMPS, Journal
 from watchgraph.live.plan import EventNode, LivePlan
 from watchgraph.media.reader import Reader
-from watchgraph.running.runner import Runner, loaded_node
+from watchgraph.running.runner import Inputs, Runner, loaded_node
 
 _FIRST_LESSON, _LONGEST_LESSON = 10.0, 600.0
 """Seconds of footage between updates of the baseline. They double from the first."""
@@ -160,7 +161,7 @@ class Analysis:
         is_busy = any(node.alerts for node, _ in self._open)
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values
-            self._renew(runner, [step.name for step in plan.stream.steps if step.ports.start])
+            self._recalibrate(runner)
         if at.time >= self._day_ends and not self._open:
             # An event node remembers every event for its `finish`.
             self._day_ends = at.time + _DAY
@@ -168,6 +169,14 @@ class Analysis:
         camera.feed.advise(has_news=self._has_news, is_busy=is_busy)
         if time.monotonic() - self._written > _WRITE_EVERY:
             self._write()
+
+    def _recalibrate(self, runner: Runner) -> None:
+        for name, running in runner.nodes.items():
+            if given := Inputs.of_video(running.step, running.ports.start, self._values):
+                if callable(method := getattr(running.node, "recalibrate", None)):
+                    runner.call(running, partial(method, **given))
+                else:
+                    self._renew(runner, [name])
 
     def _collect(self) -> None:
         """Give each answer to the file that its frame is in. A late node may be a file behind."""

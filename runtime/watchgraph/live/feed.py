@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.live.entry import Entry
@@ -24,6 +25,12 @@ class Part:
     @property
     def file(self) -> SourceFile:
         return self.video.files[0]
+
+
+def time_of(clock: datetime) -> float:
+    """As in a joined recording, it counts from the new year, and so goes on rising after a break."""
+    clock = clock.replace(tzinfo=None)
+    return round((clock - datetime(clock.year, 1, 1)).total_seconds(), 6)
 
 
 class Feed(ABC):

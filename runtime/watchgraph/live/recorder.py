@@ -13,7 +13,7 @@ from watchgraph.catalog.header import with_aspect
 from watchgraph.core.errors import InputError, describe, write_error
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.live.feed import Feed, Part
+from watchgraph.live.feed import Feed, Part, time_of
 from watchgraph.live.files import CLOCK_NAME, CameraFolders
 from watchgraph.live.journal import begin_journal
 from watchgraph.live.limits import Limits
@@ -37,6 +37,8 @@ class _Saving:
     file: StreamFile
     reader: GrowingReader
     origin: float
+    offset: float
+    """The time of its first frame in the connection, and in the recording."""
     least_lag: float = math.inf
     most_lag: float = -math.inf
     """Of the packets' arrivals behind the clock times that they are given."""
@@ -163,7 +165,8 @@ class Recorder(Feed):
         start = datetime.fromtimestamp(round(self._started + item.shown, 3), UTC).astimezone(self._zone)
         stem = start.strftime(CLOCK_NAME.replace("%f", f"{start.microsecond // 1000:03}"))
         path = self._folders.footage / f"{stem}{suffix_for(stream)}"
-        name, offset = f"{self._folders.name}/{path.name}", round(item.shown, 6)
+        name = f"{self._folders.name}/{path.name}"
+        offset = round(before.offset + item.shown - before.origin, 6) if before else time_of(start)
         folder = f"{self._folders.name}/{path.name.replace('.', '_')}"
         file = SourceFile(
             path, name, folder, "", self._camera, start, "this machine's clock", offset=offset, begin=offset
@@ -173,7 +176,7 @@ class Recorder(Feed):
         part = Part(video, reader, is_saved=True)
         begin_journal(self._folders.journals, part)
         path.parent.mkdir(parents=True, exist_ok=True)
-        saving = _Saving(StreamFile(path, connection, item.shown), reader, item.shown)
+        saving = _Saving(StreamFile(path, connection, item.shown), reader, item.shown, offset)
         self._end_file()
         self._saving = saving
         self._readers.append(reader)

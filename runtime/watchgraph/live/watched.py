@@ -21,7 +21,7 @@ from watchgraph.core.moments import seconds_between, sort_key
 from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
 from watchgraph.live.entry import Entry
-from watchgraph.live.feed import Feed, Part
+from watchgraph.live.feed import Feed, Part, time_of
 from watchgraph.live.limits import Limits
 from watchgraph.live.sources import Folder
 from watchgraph.media.picture import Size
@@ -157,15 +157,17 @@ class FolderFeed(Feed):
             start_time=self._start_of(seen, header.file.duration),
             start_time_from=file.start_time_from or _BY_CHANGE,
         )
+        offset = time_of(start_of(file))
+        file = replace(file, offset=offset, begin=offset)
         if read := self._read.get(file.path):
             has_grown = abs(seconds_between(start_of(read.file), start_of(file))) < _SAME_START
             name, folder = (f"{text}~{read.times + 1}" for text in (file.name, file.folder))
-            file = replace(file, name=name, folder=folder, begin=read.seconds if has_grown else 0.0)
+            file = replace(file, name=name, folder=folder, begin=offset + read.seconds * has_grown)
         scan = FileScan(np.zeros(0), 0.0, [Gap(0.0, 0.0, fault)]) if fault else scan_file(file)
         if rested < _GIVE_UP and scan.gaps and scan.gaps[-1].end_s >= scan.duration:
             seen.lacks_end = True
             return None
-        if read and file.begin > scan.duration - ROUNDING / 10 and file.begin:
+        if read and file.begin - offset > max(0.0, scan.duration - ROUNDING / 10):
             read.size = seen.size
             return None
         self._read[file.path] = _Read(file, seen.size, scan.duration, read.times + 1 if read else 1)
@@ -175,7 +177,9 @@ class FolderFeed(Feed):
 def _following(earlier: Header, later: Header) -> Header | None:
     """The later file with its place in the recording, if it continues the earlier."""
     files = earlier.file, later.file
-    if later.file.begin or any(file.start_time_from == _BY_CHANGE or not file.duration for file in files):
+    if later.file.begin > later.file.offset or any(
+        file.start_time_from == _BY_CHANGE or not file.duration for file in files
+    ):
         return None
     if seconds_between(*map(start_of, files)) <= 0:
         return None

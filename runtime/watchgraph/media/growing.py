@@ -135,7 +135,7 @@ class GrowingReader(Reader):
         def slot_of(shown: float) -> float:
             return math.floor(((shown + offset) * rate + 0.5) / stride) if stride > 1 else shown
 
-        served = deque([slot_of(-1 / rate)] if offset else [], maxlen=32)
+        served = deque([slot_of(-1 / rate)], maxlen=32)
         wanted: set[int] = set()
         last, jumped, spoilt_from = -math.inf, self._file.after_break, None
         for item in self._packets():
