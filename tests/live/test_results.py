@@ -1,4 +1,7 @@
+import math
 import pickle
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
@@ -6,9 +9,9 @@ import pytest
 from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, walks, watching
 
 import watchgraph
-from watchgraph import OutputError, UsageError, load_graph
+from watchgraph import OutputError, load_graph
 from watchgraph.demo import demo_scene
-from watchgraph.live.plan import make_live_plan, verdict
+from watchgraph.live.plan import verdict
 
 pytestmark = pytest.mark.slow
 
@@ -117,28 +120,45 @@ def test_a_node_that_gives_its_events_only_at_the_end_works_once_for_each_file(t
     assert "'own' gives no EventChanges" in verdict(load_graph({"nodes": nodes}))
 
 
-def test_the_node_that_keeps_a_graph_from_running_live_is_named():
-    assert verdict(load_graph("anomaly")) == verdict(load_graph("motion")) == "It can run live."
-    nodes = {
-        "video": {"use": "source.video"},
-        "gray": {"use": "image.gray", "from": "video"},
-        "foreground": {"use": "parts/foreground", "from": "gray"},
-        "blobs": {"use": "detect.blobs", "from": "foreground"},
-        "kalman": {"use": "track.kalman", "from": "blobs"},
-        "mended": {"use": "track.relink", "from": "kalman"},
-        "own": {"use": Count, "from": "mended"},
-        "events": {"use": "events.threshold", "from": "own"},
-        "table": {"use": "sink.events", "from": {"events": "events"}},
-    }
-    with pytest.raises(
-        UsageError, match=r"cannot run live: 'mended' \(track.relink\) answers only at the end"
-    ):
-        make_live_plan(load_graph({"nodes": nodes}))
+class Brightest(watchgraph.Node):
+    def process(self, image: watchgraph.Gray) -> None: ...
+
+    def finish(self) -> float: ...
 
 
-class Count(watchgraph.Node):
-    def process(self, tracks: watchgraph.Tracks) -> watchgraph.Score:
-        return watchgraph.Score(len(tracks))
+class Relative(watchgraph.Node):
+    def start(self, peak: float) -> None: ...
+
+    def process(self, at: watchgraph.Stamp) -> watchgraph.Score: ...
+
+
+class Hindsight(watchgraph.Node):
+    def answers_within(self) -> float:
+        return math.inf
+
+    def process(self, image: watchgraph.Gray) -> Iterator[watchgraph.Score]: ...
+
+
+@pytest.mark.parametrize(
+    ("own", "cause"),
+    [
+        ({"own": {"use": Hindsight, "from": "gray"}}, "'own' .* answers only at the end"),
+        (
+            {"peak": {"use": Brightest, "from": "gray"}, "own": {"use": Relative, "from": "peak"}},
+            "'own' waits for what 'peak' .* `merge_pieces`",
+        ),
+    ],
+)
+def test_the_node_that_keeps_a_graph_from_running_live_is_named(own, cause):
+    nodes = {"video": {"use": "source.video"}, "gray": {"use": "image.gray", "from": "video"}} | own
+    nodes["events"] = {"use": "events.threshold", "from": "own"}
+    nodes["table"] = {"use": "sink.events", "from": {"events": "events"}}
+    assert re.match(f"It cannot run live: {cause}", verdict(load_graph({"nodes": nodes})))
+
+
+@pytest.mark.parametrize("graph", ["anomaly", "motion"])
+def test_the_graphs_that_raise_events_can_run_live_with_rules(graph):
+    assert verdict(load_graph(graph, {"rules": {"stay": {"for": 5}}})) == "It can run live."
 
 
 def test_keep_removes_the_oldest_footage_and_nothing_else(tmp_path):

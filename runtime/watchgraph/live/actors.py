@@ -36,17 +36,14 @@ class RemoteHost:
     def __init__(self, setup: Setup, sources: Sequence[Stream | Folder]) -> None:
         self._setup, self._names = setup, ", ".join(source.name for source in sources)
         needs = {name: n for plan in setup.plans.values() for name, n in plan.stream.resources.items()}
-        self._actor: Any = (
-            ray.remote(_OneCoreHost)
-            .options(
-                num_cpus=needs.pop("CPU", _CPUS),
-                num_gpus=needs.pop("GPU", 0),
-                resources=needs,
-                max_restarts=-1,
-                scheduling_strategy="SPREAD",
-            )
-            .remote(setup, sources)
-        )
+        actor_class: Any = ray.remote(_OneCoreHost)
+        self._actor = actor_class.options(
+            num_cpus=needs.pop("CPU", _CPUS),
+            num_gpus=needs.pop("GPU", 0),
+            resources=needs,
+            max_restarts=-1,
+            scheduling_strategy="SPREAD",
+        ).remote(setup, sources)
         self._asked, self._heard = self._actor.news.remote(), time.monotonic()
         self._lines: list[str] = []
         self._is_lost, self._fault = False, ""

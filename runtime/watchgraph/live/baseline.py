@@ -35,7 +35,7 @@ def added_up(step: Step, video: Recording, pieces: Sequence[Any]) -> Any:
         node.attach(Context(video), step.name)
         return node.merge_pieces(pieces)
     except Exception as error:
-        raise failure(step, -1, error) from error
+        raise failure(step, None, error) from error
 
 
 class Baseline:
@@ -65,7 +65,7 @@ class Baseline:
             self.trouble = str(error)
 
     def calibrate(self, video: Recording) -> None:
-        plan, values = self._plan, {}
+        plan, values = self._plan, dict[Link, Any]()
         names = {step.name for step in (*plan.learning, *plan.calibrating)}
         for step in (step for step in plan.graph.steps.values() if step.name in names):
             sums = {link: value for link, value in self._sums.items() if link.node == step.name}

@@ -20,6 +20,7 @@ from watchgraph.core.status import Coverage, RunStatus
 from watchgraph.live.entry import Entry, inlets, whole_run_steps
 from watchgraph.live.files import all_cameras, move_all, names_in, private_folder, replace_file
 from watchgraph.media.reader import Reader
+from watchgraph.plan.draw import svg
 from watchgraph.plan.stages import Plan, stage_of
 from watchgraph.running.gather import WholeRun
 from watchgraph.store.output import RUN_FILE
@@ -39,6 +40,7 @@ class LiveFolder:
             for appending in (False, True)
         )
         self._marker, self._scratch = private_folder(path) / "folder.json", private_folder(path) / "scratch"
+        self._drawn = next(iter(plans.values()))
         self._own: set[str] = set()
         """The files at the top that live runs have written."""
         self._published: list[int] = []
@@ -73,6 +75,7 @@ class LiveFolder:
         ]
         shutil.rmtree(self._scratch, ignore_errors=True)
         whole_run, seconds = WholeRun(list(self._remade.values()), self._scratch, status), Counter[str]()
+        whole_run.context.draw_graph = lambda: svg(self._drawn, status.node_seconds)
         for path in entries:
             try:
                 entry = Entry.read(path)
@@ -117,7 +120,7 @@ class LiveFolder:
         return RunStatus(
             watchgraph=version("watchgraph"),
             command=self._command,
-            graph=next(iter(self._remade.values())).graph.resolved(),
+            graph=self._drawn.graph.resolved(),
             site=self._site,
             coverage=Coverage(cameras=self._streams, watching=[] if is_last else [*cameras, *self._streams]),
         )

@@ -159,7 +159,7 @@ class Recorder(Feed):
     def _begin_file(self, connection: Connection, item: TimedPacket) -> _Saving:
         before, stream = self._saving, connection.format
         if before:
-            is_real_time = before.most_lag - before.least_lag < _DRIFT
+            is_real_time = before.most_lag - before.least_lag < (item.shown - before.origin) / 20
             if before.least_lag > _DRIFT or (before.most_lag < -_DRIFT and is_real_time):
                 self._started += before.least_lag
         start = datetime.fromtimestamp(round(self._started + item.shown, 3), UTC).astimezone(self._zone)
