@@ -1,150 +1,178 @@
 """The objects that a detector has seen, kept up to date between its looks."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Detections, Gray, Mask, iou, label_of, shared_area
+from watchgraph import Detections, Gray, Mask, iou, shared_area
 from watchgraph_nodes.common.matching import assign
+from watchgraph_nodes.common.votes import NameVotes
 from watchgraph_nodes.detect._carry import GRID, find_shifts, take_samples
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic
 
-LEAST_OVERLAP = 0.3
-LOST_ERROR = 24.0
-"""The mean difference in gray levels at which a box no longer shows what it did."""
-FORGOTTEN_SCORE = 0.1
-SCORE_GAIN, MISS_GAIN, STANDING_MISS_GAIN = 0.5, 0.35, 0.2
-BOX_GAIN, STANDING_BOX_GAIN = 0.7, 0.3
-FIRST_DOUBT = 0.85
-STANDING_SPEED = 0.1
-"""In sizes of the object a second."""
-COAST_SECONDS = 0.6
-FASTEST = 6.0
-_CHANGED_ERROR = 8.0
+LEAST_SCORE = 0.05
+"""Weaker boxes are not taken from a network, and an object whose score sinks below this is forgotten."""
+
+# Overlaps are intersection over union, and a box lies inside another if that covers so much of it.
+_PAIRED, _SAME, _STALE, _INSIDE = 0.35, 0.4, 0.55, 0.85
+# How far one look moves an object's score and box.
+_SCORE_GAIN, _MISS_GAIN, _STANDING_MISS_GAIN = 0.5, 0.3, 0.12
+_BOX_GAIN, _STANDING_BOX_GAIN = 0.7, 0.3
+_FIRST_DOUBT, _COVERED_DOUBT = 0.85, 0.5
+_MOVING_EVIDENCE = 2.5
+"""An object that is seen to travel counts as if found this many times with its score."""
+# In sizes of the object, and seconds.
+_STANDING_SPEED, _FASTEST, _LEAST_TRAVEL = 0.1, 6.0, 0.2
+_COAST_SECONDS, _LOST_SECONDS = 0.25, 0.6
+# Mean differences in gray levels from what a box showed when it was last found.
+_CHANGED_ERROR, _LOST_ERROR = 8.0, 28.0
+_LARGEST_RADIUS = 16
 
 _OBJECT = np.dtype(
     [
-        ("corners", np.float64, 4),  # where it was when its samples were taken
+        ("corners", np.float64, 4),  # where a look last found it
         ("samples", np.float32, (GRID * GRID, 4)),
+        ("scale", np.float64),  # of that look
         ("shift", np.float64, 2),  # since then, in pixels of the gray picture
+        ("looked_shift", np.float64, 2),  # at the last look, whether that found it or not
         ("velocity", np.float64, 2),
         ("error", np.float64),
+        ("followed", np.float64),  # when its pixels were last found
+        ("frames", np.int64),  # in which they were
         ("score", np.float64),
-        ("scale", np.float64),  # of the look that last saw it
-        ("matched", np.float64),  # when its pixels were last found
-        ("frames", np.int64),
+        ("travel", np.float64, 2),  # in its own sizes
+        ("evidence", np.float64),
     ],
     align=True,
 )
 
 
-@dataclass
 class KnownObjects:
-    frame: tuple[int, int]
-    time: float = 0.0
-    rows: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _OBJECT))
-    votes: list[Counter[str]] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._pixel = 1.0
-        self._named = Detections.of(class_names=())
+    def __init__(self, frame: tuple[int, int]) -> None:
+        self._frame = frame
+        self._rows = np.zeros(0, _OBJECT)
+        self._votes: list[NameVotes] = []
+        self._time, self._pixel = 0.0, 1.0
+        self._settle()
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._rows)
 
     @property
     def corners(self) -> Corners:
-        return np.asarray(self.rows["corners"] + self._pixel * self.rows["shift"][:, [0, 1, 0, 1]])
+        return np.asarray(self._rows["corners"] + self._pixel * self._rows["shift"][:, [0, 1, 0, 1]])
 
     @property
     def changed(self) -> NDArray[np.bool_]:
-        """Which have moved, or look different, since they were last looked at."""
-        return np.asarray(
-            (np.abs(self.rows["shift"]).max(axis=1) > 1) | (self.rows["error"] > _CHANGED_ERROR)
-        )
+        """Which have moved since the last look, or no longer look as they did."""
+        moved = np.abs(self._rows["shift"] - self._rows["looked_shift"]).max(axis=1) > 1
+        return np.asarray(moved | (self._rows["error"] > _CHANGED_ERROR))
 
     def detections(self, least: float) -> Detections:
-        corners = self.corners.clip(0, self.frame * 2)
-        corners[:, 2:] -= corners[:, :2]
-        scores, named = self.rows["score"].astype(np.float32), self._named
-        seen = Detections(corners.astype(np.float32), scores, named.classes, features=named.features)
-        shown = (scores >= least) & (self.time - self.rows["matched"] <= COAST_SECONDS)
-        shown &= corners[:, 2:].min(axis=1) >= 2 * self._pixel
+        if not len(self):
+            return self._named
+        boxes = _boxes(np.minimum(np.maximum(self.corners, 0), self._frame * 2)).astype(np.float32)
+        seen = Detections(boxes, self._named.scores, self._named.classes, features=self._named.features)
+        shown = (seen.scores >= least) & (self._time - self._rows["followed"] <= _COAST_SECONDS)
+        shown &= np.minimum(boxes[:, 2], boxes[:, 3]) >= 2 * self._pixel
         return seen if shown.all() else seen[shown]
 
     def carry(self, gray: Gray, time: float) -> None:
-        seconds, self.time = time - self.time, time
-        self._pixel = self.frame[0] / gray.shape[1]
+        """Move each box to where its pixels are now or, if they are not found, on at its speed."""
+        seconds, self._time = time - self._time, time
+        self._pixel = self._frame[0] / gray.shape[1]
         if not len(self) or seconds <= 0:
             return
-        rows = self.rows
-        reach = np.where(rows["frames"] > 0, 1.0, FASTEST) * seconds * self._sizes() / self._pixel
+        rows = self._rows
+        reach = np.where(rows["frames"] > 0, 1.0, _FASTEST) * self._sizes * (seconds / self._pixel)
         expected = rows["shift"] + seconds * rows["velocity"]
         shifts, errors = expected.copy(), np.empty(len(rows))
-        find_shifts(gray, rows["samples"], np.minimum(reach + 1.5, 16).astype(np.int64), shifts, errors)
-        found = errors < LOST_ERROR
-        gain = found * np.maximum(min(seconds / 0.25, 1), 1 / (rows["frames"] + 1))
-        rows["velocity"] += gain[:, None] * (shifts - expected) / seconds
-        rows["shift"] = np.where(found[:, None], shifts, expected)
-        rows["error"] = errors
-        rows["matched"][found] = time
+        radii = np.minimum(reach + 1.5, _LARGEST_RADIUS).astype(np.int64)
+        find_shifts(gray, rows["samples"], radii, shifts, errors)
+        found = errors < _LOST_ERROR
+        correction = (shifts - expected) * found[:, None]
+        gain = np.maximum(min(seconds / _COAST_SECONDS, 1), 1 / (rows["frames"] + 1))
+        rows["velocity"] += correction * (gain / seconds)[:, None]
+        rows["shift"], rows["error"] = expected + correction, errors
+        rows["followed"][found] = time
         rows["frames"] += found
 
     def update(self, found: Detections, look: Mosaic, gray: Gray, mask: Mask) -> None:
-        """Take in what a look has found. An object that it should have shown, and did not, loses score."""
-        rows, corners = self.rows, self.corners
-        boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+        """Take in what a look has found."""
+        rows, corners = self._rows, self.corners
+        boxes = _boxes(corners)
+        alike = np.equal.outer(found.classes, self._named.classes)
         overlap = iou(found.boxes, boxes)
-        alike = found.labels[:, None] == self._named.labels
-        partners = assign(-overlap * np.where(alike, 1, 0.6), -LEAST_OVERLAP)
-        paired, seen = partners >= 0, partners[partners >= 0]
-        speeds = np.hypot(*rows["velocity"].T) * self._pixel / self._sizes()
-        standing = (speeds < STANDING_SPEED) & (rows["error"] < LOST_ERROR)
+        inside = alike & (shared_area(found.boxes, boxes) > _INSIDE * boxes[:, 2:].prod(axis=1))
+        # What comes in at the edge of the frame grows fast.
+        entering = inside & ((corners[:, :2] < 2) | (corners[:, 2:] > np.subtract(self._frame, 2))).any(
+            axis=1
+        )
+        partners = assign(-np.maximum(overlap * np.where(alike, 1, 0.6), entering * 1.01 * _PAIRED), -_PAIRED)
+        paired = partners >= 0
+        unseen = np.ones(len(rows), bool)
+        unseen[partners[paired]] = False
 
-        missed = look.shows(corners) & ((look.scale > 0.7 * rows["scale"]) | (rows["error"] >= LOST_ERROR))
-        missed[seen] = False
-        rows["score"][missed] *= 1 - np.where(standing, STANDING_MISS_GAIN, MISS_GAIN)[missed]
-        # What lies on an object that was just found is a stale box of it.
-        stale = overlap.max(axis=0, initial=0) > 0.55
-        stale[seen] = False
+        lost = rows["error"] >= _LOST_ERROR
+        standing = ~lost & (np.hypot(*rows["velocity"].T) * self._pixel < _STANDING_SPEED * self._sizes)
+        # A look from afar says nothing against what a close one has found.
+        missed = unseen & look.shows(corners) & (lost | (look.scale > 0.7 * rows["scale"]))
+        rows["score"] *= 1 - missed * np.where(standing, _STANDING_MISS_GAIN, _MISS_GAIN)
+        stale = (overlap > _STALE) | (inside & ~standing)
+        rows["score"][unseen & stale.any(axis=0)] = 0
+        gains = np.where(lost, np.inf, np.where(standing, _STANDING_BOX_GAIN, _BOX_GAIN))
+        self._confirm(partners[paired], found[paired], corners, gains)
 
-        trust = found.scores[paired] / (found.scores[paired] + rows["score"][seen]) * 2
-        gain = np.minimum(np.where(standing, STANDING_BOX_GAIN, BOX_GAIN)[seen] * trust, 1)
-        gain[rows["error"][seen] >= LOST_ERROR] = 1
-        corners[seen] += gain[:, None] * (found.corners[paired] - corners[seen])
-        rows["score"][seen] += SCORE_GAIN * (found.scores[paired] - rows["score"][seen])
-
-        fresh = np.zeros(len(found) - len(seen), _OBJECT)
-        fresh["score"] = FIRST_DOUBT * found.scores[~paired]
-        partners[~paired] = len(rows) + np.arange(len(fresh))
-        self.rows = rows = np.concatenate([rows, fresh], dtype=_OBJECT)
-        self.votes += [Counter() for _ in fresh]
+        partners[~paired] = len(rows) + np.arange((~paired).sum())
+        self._begin(found[~paired], found)
+        self._sample(partners, look, gray, mask)
         for row, name, score in zip(partners, found.class_names.tolist(), found.scores.tolist(), strict=True):
-            self.votes[row][name] += score
-        rows["scale"][partners], rows["matched"][partners] = look.scale, self.time
-        again = np.flatnonzero(rows["matched"] == self.time)
-        self._sample(again, np.vstack([corners, found.corners[~paired]])[again], gray, mask)
+            self._votes[row].add(name, score)
+        rows = self._rows
+        kept = (rows["score"] >= LEAST_SCORE) & (self._time - rows["followed"] <= _LOST_SECONDS)
+        self._rows, self._votes = rows[kept], [self._votes[row] for row in np.flatnonzero(kept)]
+        self._rows["looked_shift"] = self._rows["shift"]
+        self._settle()
 
-        kept = (rows["score"] >= FORGOTTEN_SCORE) & (self.time - rows["matched"] <= 2 * COAST_SECONDS)
-        kept[: len(stale)] &= ~stale
-        self.rows, self.votes = rows[kept], [self.votes[row] for row in np.flatnonzero(kept)]
-        names = [votes.most_common(1)[0][0] for votes in self.votes]
-        self._named = Detections.of(np.zeros((len(names), 4)), class_names=names)
+    def _confirm(
+        self, which: NDArray[np.int64], found: Detections, corners: Corners, gains: NDArray[np.float64]
+    ) -> None:
+        rows = self._rows
+        # Whoever passes in front drags a box along, so only a move that the detector confirms counts.
+        moved, shifts = found.corners - rows["corners"][which], rows["shift"][which]
+        agreed = ((moved[:, :2] + moved[:, 2:]) * shifts).sum(axis=1) > 0
+        rows["travel"][which] += shifts * (agreed * self._pixel / self._sizes[which])[:, None]
+        rows["evidence"][np.hypot(*rows["travel"].T) > _LEAST_TRAVEL] = _MOVING_EVIDENCE
+        trust = 2 * found.scores / (found.scores + rows["score"][which])
+        gain = np.minimum(gains[which] * trust, 1)[:, None]
+        rows["corners"][which] = corners[which] + gain * (found.corners - corners[which])
+        rows["score"][which] += _SCORE_GAIN * (found.scores - rows["score"][which])
 
-    def _sample(self, which: NDArray[np.intp], corners: Corners, gray: Gray, mask: Mask) -> None:
-        samples = np.empty((len(which), GRID * GRID, 4), np.float32)
-        take_samples(gray, mask, corners / self._pixel, samples)
-        rows = self.rows
-        rows["samples"][which], rows["corners"][which] = samples, corners
+    def _begin(self, new: Detections, found: Detections) -> None:
+        """A weak box that lies mostly on better ones is seldom an object of its own."""
+        better = np.equal.outer(new.classes, found.classes) & np.less.outer(new.scores, found.scores)
+        covered = (shared_area(new.boxes, found.boxes) * better).sum(axis=1) / new.boxes[:, 2:].prod(axis=1)
+        rows = np.zeros(len(new), _OBJECT)
+        rows["corners"], rows["evidence"] = new.corners, 1
+        rows["score"] = _FIRST_DOUBT * new.scores - _COVERED_DOUBT * covered.clip(max=1) ** 2
+        self._rows = np.concatenate([self._rows, rows], dtype=_OBJECT)
+        self._votes += [NameVotes() for _ in rows]
+
+    def _sample(self, which: NDArray[np.int64], look: Mosaic, gray: Gray, mask: Mask) -> None:
+        rows, samples = self._rows, np.empty((len(which), GRID * GRID, 4), np.float32)
+        take_samples(gray, mask, rows["corners"][which] / self._pixel, samples)
+        rows["samples"][which], rows["scale"][which], rows["followed"][which] = (
+            samples,
+            look.scale,
+            self._time,
+        )
         rows["shift"][which] = rows["error"][which] = 0
 
-    def _sizes(self) -> NDArray[np.float64]:
-        return np.asarray(np.sqrt((self.rows["corners"][:, 2:] - self.rows["corners"][:, :2]).prod(axis=1)))
-
-
-SAME_OBJECT, INSIDE = 0.5, 0.85
+    def _settle(self) -> None:
+        """Work out what stays the same until the next look."""
+        boxes = _boxes(self._rows["corners"])
+        scores = 1 - (1 - self._rows["score"]) ** self._rows["evidence"]
+        self._named = Detections.of(boxes, scores=scores, class_names=[votes.name for votes in self._votes])
+        self._sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
 
 
 def one_per_object(found: Detections) -> Detections:
@@ -153,18 +181,24 @@ def one_per_object(found: Detections) -> Detections:
     Classes of one label compete, since a van is often both a car and a truck.
     """
     found = found[np.argsort(-found.scores, kind="stable")]
-    labels = np.array([label_of(name) for name in found.class_names.tolist()])
-    alike = labels[:, None] == labels
-    overlap = iou(found.boxes, found.boxes)
-    areas = found.boxes[:, 2:].prod(axis=1)
-    inside = shared_area(found.boxes, found.boxes) / np.minimum.outer(areas, areas)
-    same = (overlap > np.where(alike, SAME_OBJECT, 0.8)) | (alike & (inside > INSIDE))
+    alike = np.equal.outer(found.classes, found.classes)
+    areas, shared = found.boxes[:, 2] * found.boxes[:, 3], shared_area(found.boxes, found.boxes)
+    overlap = shared / (np.add.outer(areas, areas) - shared)
+    same = (overlap > 0.8) | (
+        alike & ((overlap > _SAME) | (shared > _INSIDE * np.minimum.outer(areas, areas)))
+    )
     free, kept = np.ones(len(found), bool), []
     for row in range(len(found)):
         if free[row]:
             kept.append(row)
             free &= ~same[row]
     best = found[np.array(kept, np.intp)]
-    weights = (alike & (overlap > 0.65))[kept] * found.scores
+    weights = (alike[kept] & (overlap[kept] > 0.65)) * found.scores
     best.boxes[:] = weights @ found.boxes / weights.sum(axis=1, keepdims=True)
     return best
+
+
+def _boxes(corners: Corners) -> NDArray[np.float64]:
+    boxes = corners.copy()
+    boxes[:, 2:] -= boxes[:, :2]
+    return boxes

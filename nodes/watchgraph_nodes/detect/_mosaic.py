@@ -58,8 +58,8 @@ class Mosaic(NamedTuple):
         return np.asarray((beyond <= slack[:, None]).all(axis=2).any(axis=1))
 
 
-def whole_frame(frame: tuple[int, int], size: tuple[int, int]) -> Mosaic:
-    scale = min(size[0] / frame[0], size[1] / frame[1])
+def whole_frame(frame: tuple[int, int], size: tuple[int, int], largest: float) -> Mosaic:
+    scale = min(size[0] / frame[0], size[1] / frame[1], largest)
     return Mosaic(np.array([[0.0, 0.0, *frame]]), np.zeros((1, 2), np.intp), scale)
 
 

@@ -11,21 +11,21 @@ from pydantic import BeforeValidator, Field
 
 from watchgraph import COCO_NAMES, Detections, Frame, Gray, Mask, Node, Stamp, UsageError, label_of, warm_up
 from watchgraph_nodes.common.limits import MAX_OBJECTS
-from watchgraph_nodes.detect._known import KnownObjects, one_per_object
+from watchgraph_nodes.detect._known import LEAST_SCORE, KnownObjects, one_per_object
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
-from watchgraph_nodes.detect._network import is_onnx, open_network
+from watchgraph_nodes.detect._models import is_onnx, open_network
 from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect._words import Words
 
-LEAST_CANDIDATE = 0.1
 WHOLE_EVERY = 4
 """Of so many looks, one is at the whole frame."""
 SETTLING_LOOKS = 2
 STANDING_SECONDS = 10.0
 MARGIN, LEAST_MARGIN = 0.3, 0.02
-GOOD_SIZE = 80
+GOOD_SIZE = 56
 """In the network's pixels, the size of an object that gains nothing from a closer look."""
-LARGEST_SCALE = 2.5
+LARGEST_SCALE = 2.0
+VIEWS = (0.8,)
 _CHANGE = 12
 _LEAST_PIXELS = 8
 _MOST_PARTS = 60
@@ -53,7 +53,7 @@ class FindObjects(Node):
         description="An `.onnx` file, a model folder, or a name on Hugging Face such as `owner/model`."
     )
     rate: float = Field(4.0, gt=0, le=120, description="Looks a second while something moves.")
-    min_score: float = Field(0.25, ge=0.1, le=1, description="Of an object, averaged over its last looks.")
+    min_score: float = Field(0.15, ge=0.05, le=1, description="Of an object, averaged over its last looks.")
     names: Words = Field(
         [], description="The model's classes in order, if they are not COCO's and it does not hold them."
     )
@@ -91,7 +91,6 @@ class FindObjects(Node):
 
     def start(self) -> None:
         self._frame = self.video.width, self.video.height
-        self._whole = whole_frame(self._frame, self._network.size)
         self._forget()
 
     def process(self, frame: Frame, mask: Mask, at: Stamp) -> Detections:
@@ -108,6 +107,10 @@ class FindObjects(Node):
                 self._known.update(self._look(frame, look, mirrored=slot % 2 == 1), look, gray, mask)
                 self._looked, self._last_gray = at.time, gray
         return self._known.detections(self.min_score)
+
+    @property
+    def _whole(self) -> Mosaic:
+        return whole_frame(self._frame, self._network.size, VIEWS[self._slot % len(VIEWS)])
 
     def _forget(self) -> None:
         self._known = KnownObjects(self._frame)
@@ -150,7 +153,9 @@ class FindObjects(Node):
         parts = join_overlapping((places + margins * (-1, -1, 1, 1)).round().clip(0, self._frame * 2))
         parts = parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]
         largest = min(GOOD_SIZE / np.median(sizes), LARGEST_SCALE)
-        closer = len(parts) and pack(parts, self._network.size, 1.15 * self._whole.scale, largest)
+        closer = len(parts) and pack(
+            parts, self._network.size, 1.15 * whole_frame(self._frame, self._network.size, 1).scale, largest
+        )
         return closer or self._whole
 
     def _look(self, frame: Frame, look: Mosaic, mirrored: bool) -> Detections:
@@ -160,7 +165,7 @@ class FindObjects(Node):
         picture = look.draw(image, self._frame[0], self._network.size)
         if mirrored:
             picture = cv2.flip(picture, 1)
-        corners, scores, classes = self._network.candidates(picture, LEAST_CANDIDATE)
+        corners, scores, classes = self._network.candidates(picture, LEAST_SCORE)
         if mirrored:
             corners = corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (picture.shape[1], 0) * 2
         corners, whole = look.to_source(np.asarray(corners, np.float64), self._frame)

@@ -1,8 +1,8 @@
 """Which sightings are one object, decided from what came before and after.
 
 At the cut between two frames, every track's past is paired afresh with a future, by how well their motions
-and appearances agree. That one step mends swapped identities and bridges gaps. It is swept over all cuts
-until nothing changes. Links are an array with each row's neighbour in its track, or -1.
+and appearances agree. That one step mends swapped identities and bridges gaps. It is swept over all cuts,
+twice. Links are an array with each row's neighbour in its track, or -1.
 """
 
 from typing import NamedTuple
@@ -20,17 +20,21 @@ from watchgraph_nodes.common.kalman import (
     State,
     filter_chains,
 )
-from watchgraph_nodes.common.matching import assign
+from watchgraph_nodes.common.matching import assign_sparse
 from watchgraph_nodes.track._sightings import Sightings
 
 Links = NDArray[np.int64]
 
-_SWEEPS = 5
+_SWEEPS = 2
+_NEAR_SECONDS = 0.19
+"""Links across longer gaps are weighed at one cut in so many seconds, since there are many of them."""
+_GATE_SIZES, _GATE_DEVIATIONS = 1.5, 3.0
 # For centre x, centre y, width and height, in sizes of the object and seconds.
 _ERROR = (0.08, 0.08, 0.2, 0.2)
 _FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)
 _WANDER = (0.45, 0.45, 0.1, 0.1)
-_FASTEST, _LEAVING_SPEED = 10.0, 0.1
+_LEAVING_SPEED = 0.1
+_MOST_LINKS = 6
 # Costs are negative log likelihoods.
 _END_COST, _END_COST_LEAVING, _COST_PER_SECOND_UNSEEN = 7.0, 3.0, 2.5
 _STUDENT_FREEDOM = 6.0
@@ -68,8 +72,13 @@ def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: flo
     rows = np.arange(len(before))
     cuts = np.flatnonzero(np.diff(seen.frames)) + 1
     cuts = cuts[seen.frames[cuts] >= first_frame]
-    firsts = seen.times.searchsorted(seen.times[cuts] - max_gap)
-    ends = seen.times.searchsorted(seen.times[cuts - 1] + max_gap, "right")
+    ticks = (seen.times[cuts] - seen.times[:1]) // _NEAR_SECONDS
+    wide = np.diff(ticks, prepend=-1) > 0
+    reaches = np.where(
+        wide | (seen.times[cuts] - seen.times[cuts - 1] > _NEAR_SECONDS), max_gap, _NEAR_SECONDS
+    )
+    firsts = seen.times.searchsorted(seen.times[cuts] - reaches)
+    ends = seen.times.searchsorted(seen.times[cuts - 1] + reaches, "right")
     for _ in range(_SWEEPS):
         unchanged, done = before.copy(), 0
         summarise(future, rows[::-1].copy(), after)
@@ -77,9 +86,8 @@ def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: flo
             summarise(past, rows[done:cut], before)
             done = cut
             heads, tails = _loose_ends(first, cut, end, before, after)
-            cost = np.zeros((len(heads), len(tails)))
-            _link_costs(heads, tails, seen, past, future, max_gap, step, cost)
-            _set_links(heads, tails, assign(cost, 0), before, after)
+            pairs, costs = _link_costs(heads, tails, seen, past, future, max_gap, step)
+            _set_links(heads, tails, assign_sparse(pairs, costs, len(heads), len(tails)), before, after)
         if (before == unchanged).all():
             break
 
@@ -123,7 +131,8 @@ def _loose_ends(
     rows = np.empty(end - first, np.int64)
     heads = count = 0
     for row in range(first, end):
-        if (after[row] < 0 or after[row] >= cut) if row < cut else before[row] < cut:
+        link = after[row] if row < cut else before[row]
+        if link < 0 or (cut <= link < end if row < cut else first <= link < cut):
             rows[count] = row
             count += 1
             heads += row < cut
@@ -139,32 +148,71 @@ def _link_costs(
     future: _Summaries,
     max_gap: float,
     step: float,
-    cost: NDArray[np.float64],
-) -> None:
-    """What each link costs, less the ending and the beginning that it saves."""
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The links worth making, as places in `heads` and `tails`, and what each costs less the ending and
+    the beginning that it saves."""
     times, sizes, values, pasts, futures = seen.times, seen.sizes, seen.values, past.motion, future.motion
     beginnings = np.empty(len(tails))
     for j, tail in enumerate(tails):
         beginnings[j] = _end_cost(futures[tail], seen.way_out[tail], sizes[tail])
-    for i, head in enumerate(heads):
-        ending = _end_cost(pasts[head], seen.way_out[head], sizes[head])
-        for j, tail in enumerate(tails):
-            gap, size = times[tail] - times[head], min(sizes[head], sizes[tail])
-            apart = max(abs(values[head, 0] - values[tail, 0]), abs(values[head, 1] - values[tail, 1]))
-            if gap > max_gap or apart > size * (2 + _FASTEST * gap):
+    # Most tails lie in one frame, and are searched by their x. The later ones are all tried.
+    later = np.searchsorted(times[tails], times[tails[0]], "right") if len(tails) else 0
+    order = np.concatenate((np.argsort(values[tails[:later], 0]), np.arange(later, len(tails))))
+    xs, ys, moments = values[tails[order], 0], values[tails[order], 1], times[tails[order]]
+    pairs, costs, count = (
+        np.empty((_MOST_LINKS * len(heads), 2), np.int64),
+        np.empty(_MOST_LINKS * len(heads)),
+        0,
+    )
+    for i, head in enumerate(heads if len(tails) else heads[:0]):
+        motion, ending = pasts[head], _end_cost(pasts[head], seen.way_out[head], sizes[head])
+        x, _, radius = _expected(motion, moments[0] - times[head], sizes[head])
+        begin, stop = np.searchsorted(xs[:later], x - radius), np.searchsorted(xs[:later], x + radius)
+        own, gap, y = count, -1.0, 0.0
+        for tried in range(begin, len(tails) - (later - stop)):
+            k = tried if tried < stop else tried + later - stop
+            if moments[k] - times[head] != gap:
+                gap = moments[k] - times[head]
+                x, y, radius = _expected(motion, gap, sizes[head])
+            if gap > max_gap:
+                break
+            if abs(xs[k] - x) > radius or abs(ys[k] - y) > radius:
                 continue
+            j = order[k]
             total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0) - ending - beginnings[j]
-            for axis in range(4):
-                noise = _WANDER[axis] ** 2 * sizes[head] * sizes[tail] * gap
-                surprise, volume = _disagreement(pasts[head, axis], futures[tail, axis], gap, noise)
-                total += (_STUDENT_FREEDOM + 2) / 2 * np.log(1 + surprise / _STUDENT_FREEDOM)
-                if axis < 2:
-                    # A vague prediction is easy to agree with. The scale is that of a sharp one.
-                    total += np.log(np.sqrt(volume) / (0.05 * size * size))
-                if total > _HOPELESS:
-                    break
-            else:
-                cost[i, j] = total + _look_cost(past, future, head, tail)
+            total = _add_motion_cost(total, motion, futures[tails[j]], gap, sizes[head], sizes[tails[j]])
+            if total > _HOPELESS or (total := total + _look_cost(past, future, head, tails[j])) >= 0:
+                continue
+            place = count if count - own < _MOST_LINKS else own + costs[own:count].argmax()
+            if place == count or total < costs[place]:
+                pairs[place, 0], pairs[place, 1], costs[place] = i, j, total
+                count += place == count
+    return pairs[:count], costs[:count]
+
+
+@kernel
+def _expected(motion: State, gap: float, size: float) -> tuple[float, float, float]:
+    """Where an object should be after `gap`, and how far from there it may be."""
+    s, noise = motion[0], (_WANDER[0] * size) ** 2 * gap
+    variance = s[VARIANCE] + gap * (2 * s[COVARIANCE] + gap * (s[SPEED_VARIANCE] + noise / 3))
+    radius = _GATE_SIZES * size + _GATE_DEVIATIONS * np.sqrt(variance)
+    return s[VALUE] + gap * s[SPEED], motion[1, VALUE] + gap * motion[1, SPEED], radius
+
+
+@kernel
+def _add_motion_cost(
+    total: float, past: State, future: State, gap: float, size: float, later_size: float
+) -> float:
+    for axis in range(4):
+        noise = _WANDER[axis] ** 2 * size * later_size * gap
+        surprise, volume = _disagreement(past[axis], future[axis], gap, noise)
+        total += (_STUDENT_FREEDOM + 2) / 2 * np.log(1 + surprise / _STUDENT_FREEDOM)
+        if axis < 2:
+            # A vague prediction is easy to agree with. The scale is that of a sharp one.
+            total += np.log(np.sqrt(volume) / (0.05 * min(size, later_size) ** 2))
+        if total > _HOPELESS:
+            break
+    return total
 
 
 @kernel

@@ -12,7 +12,7 @@ from watchgraph import Recording, Tracks, kernel
 # From blue, green and red to brightness and two opponent colours.
 _OPPONENT = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]], np.float32)
 _EDGE = 0.15
-_SMOOTHING_SECONDS = 0.25
+_SMOOTHING_SECONDS = 0.3
 
 
 class Sightings(NamedTuple):
@@ -43,7 +43,7 @@ def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, vi
     if colors and len(colors) == len(seen):
         looks = (np.concatenate(colors, dtype=np.float32).reshape(-1, 3) @ _OPPONENT).reshape(len(boxes), -1)
     hidden = np.zeros(len(boxes))
-    _measure_hidden(numbers, boxes, hidden)
+    _measure_hidden(np.lexsort((boxes[:, 0], numbers)), numbers, boxes, hidden)
     clear = step * np.maximum(1 - 2 * hidden, 0.03) * np.maximum(scores, 0.1)
     sizes = np.sqrt(np.maximum(boxes[:, 2] * boxes[:, 3], 1))
     margins = _EDGE * sizes[:, None]
@@ -73,16 +73,19 @@ def _smooth(path: NDArray[np.float64], sigma: float) -> NDArray[np.float64]:
 
 @kernel
 def _measure_hidden(
-    frames: NDArray[np.int64], boxes: NDArray[np.float64], hidden: NDArray[np.float64]
+    order: NDArray[np.int64],
+    frames: NDArray[np.int64],
+    boxes: NDArray[np.float64],
+    hidden: NDArray[np.float64],
 ) -> None:
-    """The part of each box that one standing lower in the picture covers."""
-    for a in range(len(frames)):
-        b = a + 1
-        while b < len(frames) and frames[b] == frames[a]:
+    """The part of each box that one standing lower in the picture covers. `order` is by frame and left side."""
+    for place, a in enumerate(order):
+        for b in order[place + 1 :]:
+            width = min(boxes[a, 0] + boxes[a, 2] - boxes[b, 0], boxes[b, 2])
+            if frames[b] != frames[a] or boxes[b, 0] >= boxes[a, 0] + boxes[a, 2]:
+                break
             feet_a, feet_b = boxes[a, 1] + boxes[a, 3], boxes[b, 1] + boxes[b, 3]
-            width = min(boxes[a, 0] + boxes[a, 2], boxes[b, 0] + boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
             height = min(feet_a, feet_b) - max(boxes[a, 1], boxes[b, 1])
             if width > 0 and height > 0:
                 far = a if feet_a < feet_b else b
                 hidden[far] = max(hidden[far], width * height / (boxes[far, 2] * boxes[far, 3]))
-            b += 1

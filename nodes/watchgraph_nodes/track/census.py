@@ -7,17 +7,20 @@ from pydantic import Field
 
 from watchgraph import CLASS_NUMBERS, OTHER, PEDESTRIAN, VEHICLE, Node, Stamp, Tracks, label_of
 from watchgraph_nodes.track._census import DROPPED, Census
-from watchgraph_nodes.track._votes import NameVotes, names_of
+from watchgraph_nodes.common.votes import NameVotes, names_of
 
 _FORGET_SECONDS = 300
 _CUT_OFF_VOTE = 0.05
+_SURE_SCORE = 0.6
 
 
 @dataclass
 class _Life:
-    x: float
-    y: float
+    first_box: list[float]
+    first_seen: float
     last_seen: float = 0.0
+    score: float = 0.0
+    frames: int = 0
     travelled: bool = False
     votes: NameVotes = field(default_factory=NameVotes)
     given: Counter[int] = field(default_factory=Counter)
@@ -42,6 +45,12 @@ class TakeCensus(Node):
         description="Drop an unrecognised track that never moves this many times its shorter side.",
     )
 
+    parked: float = Field(
+        60.0,
+        ge=0,
+        description="Also drop a vehicle, or a doubtful object, that is seen for longer and never moves so far.",
+    )
+
     def start(self) -> None:
         self._lives: dict[int, _Life] = {}
         self._classes: list[int] = []
@@ -54,13 +63,15 @@ class TakeCensus(Node):
         arrays = tracks.ids, tracks.boxes, tracks.classes, tracks.scores
         columns = *(array.tolist() for array in arrays), names_of(tracks)
         right, bottom = self.video.width - 1, self.video.height - 1
-        for identity, (left, top, width, height), kind, score, name in zip(*columns, strict=True):
-            x, y = left + width / 2, top + height / 2
-            life = self._lives.get(identity) or self._lives.setdefault(identity, _Life(x, y))
+        for identity, box, kind, score, name in zip(*columns, strict=True):
+            left, top, width, height = box
+            life = self._lives.get(identity) or self._lives.setdefault(identity, _Life(box, at.time))
             life.last_seen = at.time
             if not life.travelled:
-                life.travelled = math.hypot(x - life.x, y - life.y) >= self.min_travel * min(width, height)
+                life.travelled = _travel(life.first_box, box) >= self.min_travel * min(width, height)
             life.votes.add(name, score)
+            life.frames += 1
+            life.score += (score - life.score) / life.frames
             if kind != OTHER:
                 life.given[kind] += 1
             whole = left > 1 and top > 1 and left + width < right and top + height < bottom
@@ -78,6 +89,11 @@ class TakeCensus(Node):
             return PEDESTRIAN
         return VEHICLE if height < self.vehicle_aspect * width else OTHER
 
+    def _is_scenery(self, life: _Life) -> bool:
+        if life.travelled or life.last_seen - life.first_seen <= self.parked:
+            return False
+        return life.score < _SURE_SCORE or label_of(life.votes.name) == "vehicle"
+
     def _close(self, before: float) -> None:
         for identity in [identity for identity, life in self._lives.items() if life.last_seen < before]:
             life = self._lives.pop(identity)
@@ -85,7 +101,14 @@ class TakeCensus(Node):
             missing = identity + 1 - len(self._classes)
             self._classes += [DROPPED] * missing
             self._names += [""] * missing
-            if name:
+            if name and not self._is_scenery(life):
                 self._classes[identity], self._names[identity] = CLASS_NUMBERS[label_of(name)], name
             elif life.travelled and not self._names[identity]:
                 self._classes[identity] = max(votes, key=votes.__getitem__)
+
+
+def _travel(first: list[float], box: list[float]) -> float:
+    """How far opposite sides have moved together. A patch that grows or shrinks has not travelled."""
+    near = box[0] - first[0], box[1] - first[1]
+    far = near[0] + box[2] - first[2], near[1] + box[3] - first[3]
+    return math.hypot(*(min(abs(a), abs(b)) * (a * b > 0) for a, b in zip(near, far, strict=True)))

@@ -9,6 +9,7 @@ from pydantic import Field
 from watchgraph import Detections, Node, Stamp, Tracks
 from watchgraph_nodes.common.limits import check_object_count
 from watchgraph_nodes.common.tracker import BoxTracker
+from watchgraph_nodes.track._cadence import Cadence
 
 _LONGEST_STEP = 2.0
 
@@ -25,7 +26,7 @@ class KalmanTracker(Node):
     """Give detections identities, by predicting each object's box and pairing for the best overall fit.
 
     A track's box, score, class and features are those of its detection. It is absent from the frames in
-    which it has none. A frame at which the detector did not look (`None`) counts against no track.
+    which it has none. If boxes come only every so many frames, the frames between count against no track.
     """
 
     confirm: float = Field(
@@ -43,25 +44,30 @@ class KalmanTracker(Node):
         self._tracker = BoxTracker()
         self._tracks: list[_Track] = []
         self._next_id = 1
+        self._cadence = Cadence()
         self._time = 0.0
-        self._held: deque[tuple[float, Detections | None, list[_Track], list[_Track]]] = deque()
+        self._held: deque[tuple[float, Detections, list[_Track], list[_Track]]] = deque()
 
-    def process(self, detections: Detections | None, at: Stamp) -> Iterator[Tracks | None]:
+    def process(self, detections: Detections, at: Stamp) -> Iterator[Tracks]:
         if at.after_break or at.time - self._time > max(self.patience, 2 / self.video.rate, _LONGEST_STEP):
             self._keep([False] * len(self._tracks))
         self._time = at.time
+        between_looks = self._cadence.is_between_looks(len(detections) > 0)
         present, waiting = [], []
-        if detections is not None and (len(detections) or self._tracks):
+        if len(detections) or self._tracks:
             check_object_count(len(detections), at, "Have the detector report fewer.")
             present = self._pair(detections, at.time)
             if len(present) < len(self._tracks):
-                self._keep([at.time - track.seen <= bool(track.id) * self.patience for track in self._tracks])
-                waiting = [track for track in self._tracks if track.seen < at.time]
+                if not between_looks:
+                    self._keep(
+                        [at.time - track.seen <= bool(track.id) * self.patience for track in self._tracks]
+                    )
+                waiting = [track for track in self._tracks if track.id and track.seen < at.time]
         self._held.append((at.time, detections, present, waiting))
         while self._held and at.time - self._held[0][0] >= self.confirm:
             yield self._release()
 
-    def flush(self) -> Iterator[Tracks | None]:
+    def flush(self) -> Iterator[Tracks]:
         while self._held:
             yield self._release()
 
@@ -81,10 +87,8 @@ class KalmanTracker(Node):
             self._tracker.keep(np.array(kept))
             self._tracks = list(compress(self._tracks, kept))
 
-    def _release(self) -> Tracks | None:
+    def _release(self) -> Tracks:
         _, seen, present, waiting = self._held.popleft()
-        if seen is None:
-            return None
         ids, hidden = (
             np.array([track.id for track in present], np.int64),
             tuple(track.id for track in waiting),

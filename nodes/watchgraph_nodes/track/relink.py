@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Node, Stamp, Tracks
+from watchgraph_nodes.track._cadence import Cadence
 from watchgraph_nodes.track._links import Links, chains, improve_links
 from watchgraph_nodes.track._sightings import Sightings, gather, path_through
 
@@ -15,6 +16,7 @@ BRIDGED_SCORE = 0.1
 _WEAK_SCORE = 0.3
 # In units of `max_gap`: the past that is kept, the stretch answered at once, and the look ahead.
 _BEHIND, _STRIDE, _AHEAD = 1, 3, 2
+_NOBODY = replace(Tracks.of(), hidden=())
 
 
 class Relink(Node):
@@ -34,6 +36,7 @@ class Relink(Node):
 
     def start(self) -> None:
         self._next_id = 1
+        self._cadence = Cadence()
         self._forget()
 
     def process(self, tracks: Tracks, at: Stamp) -> Iterator[Tracks]:
@@ -41,6 +44,7 @@ class Relink(Node):
             yield from self.flush()
         self._frames.append(tracks)
         self._times.append(at.time)
+        self._looked.append(not self._cadence.is_between_looks(len(tracks) > 0))
         if at.time - self._times[self._answered] >= (_STRIDE + _AHEAD) * self.max_gap:
             yield from self._answer(at.time - _AHEAD * self.max_gap)
 
@@ -52,6 +56,7 @@ class Relink(Node):
     def _forget(self) -> None:
         self._frames: list[Tracks] = []
         self._times: list[float] = []
+        self._looked: list[bool] = []
         self._answered = 0
         # For the rows that were linked the last time: the row before each, and the identity given out or 0.
         self._before = np.zeros(0, np.int64)
@@ -60,8 +65,7 @@ class Relink(Node):
     def _answer(self, until: float) -> Iterator[Tracks]:
         times = np.array(self._times)
         first, end = self._answered, int(times.searchsorted(until))
-        step = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
-        step = step or 1 / self.video.rate
+        step = self._usual_step(times[self._looked])
         seen = gather(self._frames, times, step, self.video)
         before = self._extend_links()
         improve_links(seen, before, first, self.max_gap, step)
@@ -71,15 +75,18 @@ class Relink(Node):
         ]
         for rows in due:
             ids[rows[seen.frames[rows] < end]] = ids[rows[0]] or self._new_id(seen, rows, step)
-        frames, tracks = self._draw([rows for rows in due if ids[rows[0]]], ids, seen, times, step)
+        frames, tracks = self._draw([rows for rows in due if ids[rows[0]]], ids, seen, times)
         for a, b in pairwise(frames.searchsorted(np.arange(first, end + 1)).tolist()):
-            yield replace(tracks[a:b], hidden=())
+            yield replace(tracks[a:b], hidden=()) if a < b else _NOBODY
 
         old_frames = min(int(times.searchsorted(until - _BEHIND * self.max_gap)), end)
         old_rows = seen.frames.searchsorted(old_frames)
-        del self._frames[:old_frames], self._times[:old_frames]
+        del self._frames[:old_frames], self._times[:old_frames], self._looked[:old_frames]
         self._answered = end - old_frames
         self._before, self._ids = np.maximum(before[old_rows:] - old_rows, -1), ids[old_rows:]
+
+    def _usual_step(self, times: NDArray[np.float64]) -> float:
+        return (float(np.median(np.diff(times))) if len(times) > 1 else 0.0) or 1 / self.video.rate
 
     def _extend_links(self) -> Links:
         """The links so far, and for new rows the tracker's own."""
@@ -95,8 +102,11 @@ class Relink(Node):
 
     def _new_id(self, seen: Sightings, rows: NDArray[np.int64], step: float) -> int:
         """0 for a track that is too short, weak or patchy to believe."""
-        span = seen.frames[rows[-1]] - seen.frames[rows[0]] + 1
-        if (seen.scores[rows].sum() - _WEAK_SCORE * span) * step < (1 - _WEAK_SCORE) * self.min_seconds:
+        seconds = seen.times[rows[-1]] - seen.times[rows[0]]
+        looks = (
+            min(seen.frames[rows[-1]] - seen.frames[rows[0]], max(round(seconds / step), len(rows) - 1)) + 1
+        )
+        if (seen.scores[rows].sum() - _WEAK_SCORE * looks) * step < (1 - _WEAK_SCORE) * self.min_seconds:
             return 0
         self._next_id += 1
         return self._next_id - 1
@@ -107,11 +117,11 @@ class Relink(Node):
         ids: NDArray[np.int64],
         seen: Sightings,
         times: NDArray[np.float64],
-        step: float,
     ) -> tuple[NDArray[np.int64], Tracks]:
         """A row for every frame of each track's life, in order of frame, and the frame of each row."""
         if not kept:
             return np.zeros(0, np.int64), Tracks.of()
+        step = self._usual_step(times)
         spans = [np.arange(seen.frames[rows[0]], seen.frames[rows[-1]] + 1) for rows in kept]
         lives = list(zip(kept, spans, strict=True))
         frames = np.concatenate(spans)

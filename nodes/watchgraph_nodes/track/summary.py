@@ -19,7 +19,7 @@ from watchgraph import (
     label_of,
     shared_area,
 )
-from watchgraph_nodes.track._votes import NameVotes, names_of
+from watchgraph_nodes.common.votes import NameVotes, names_of
 from watchgraph_nodes.types.crops import Crops
 
 _LEAST_OVERLAP = 0.1
