@@ -28,7 +28,7 @@ Links = NDArray[np.int64]
 _SWEEPS = 2
 _NEAR_SECONDS = 0.19
 """Links across longer gaps are weighed at one cut in so many seconds, since there are many of them."""
-_GATE_SIZES, _GATE_DEVIATIONS = 1.5, 3.0
+_GATE_SIZES, _GATE_DEVIATIONS = 1.2, 2.5
 # For centre x, centre y, width and height, in sizes of the object and seconds.
 _ERROR = (0.08, 0.08, 0.2, 0.2)
 _FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)

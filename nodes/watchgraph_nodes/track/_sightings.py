@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from watchgraph import Recording, Tracks, kernel
 
 # From blue, green and red to brightness and two opponent colours.
-_OPPONENT = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]], np.float32)
+_OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
 _EDGE = 0.15
 _SMOOTHING_SECONDS = 0.3
 
@@ -41,7 +41,8 @@ def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, vi
     colors = [look for look in seen if look is not None]
     looks = np.zeros((len(boxes), 0), np.float32)
     if colors and len(colors) == len(seen):
-        looks = (np.concatenate(colors, dtype=np.float32).reshape(-1, 3) @ _OPPONENT).reshape(len(boxes), -1)
+        stripes = np.concatenate(colors, dtype=np.float32).reshape(len(boxes), -1, 3)
+        looks = np.asarray(cv2.transform(stripes, _OPPONENT), np.float32).reshape(len(boxes), -1)
     hidden = np.zeros(len(boxes))
     _measure_hidden(np.lexsort((boxes[:, 0], numbers)), numbers, boxes, hidden)
     clear = step * np.maximum(1 - 2 * hidden, 0.03) * np.maximum(scores, 0.1)

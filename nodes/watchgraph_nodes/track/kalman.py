@@ -1,17 +1,37 @@
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from watchgraph import Detections, Node, Stamp, Tracks
+from watchgraph_nodes.common.kalman import SPEED, VALUE
 from watchgraph_nodes.common.limits import check_object_count
 from watchgraph_nodes.common.tracker import BoxTracker
 from watchgraph_nodes.track._cadence import Cadence
 
 _LONGEST_STEP = 2.0
+_NOTE_SECONDS = 0.5
+_NEAR, _STRAY, _LARGEST_GROWTH = 0.6, 0.4, 1.6
+
+
+class _Course(NamedTuple):
+    time: float
+    place: complex
+    velocity: complex
+    size: float
+
+    def miss(self, later: "_Course") -> float:
+        """How far a later sighting is from this course, where 1 is as far as it may be."""
+        seconds = later.time - self.time
+        if later.size > _LARGEST_GROWTH * self.size:
+            return math.inf
+        allowed = _NEAR * self.size + _STRAY * abs(self.velocity) * seconds
+        return abs(self.place + seconds * self.velocity - later.place) / allowed
 
 
 @dataclass(eq=False, slots=True)
@@ -20,6 +40,8 @@ class _Track:
     seen: float
     id: int = 0
     """0 until it is confirmed."""
+    courses: tuple["_Course", ...] = ()
+    """The last two that were noted. The older is from before whatever hid it began to cut its box."""
 
 
 class KalmanTracker(Node):
@@ -75,12 +97,27 @@ class KalmanTracker(Node):
         rows = self._tracker.update(detections.boxes, time, detections.classes)
         self._tracks += [_Track(time, time) for _ in range(len(self._tracker.state) - len(self._tracks))]
         present = [self._tracks[row] for row in rows.tolist()]
-        for track in present:
+        for track, row in zip(present, rows.tolist(), strict=True):
             track.seen = time
+            if not track.courses or time - track.courses[-1].time >= _NOTE_SECONDS:
+                (x, y, width, height), (vx, vy, _, _) = self._tracker.state[row, :, [VALUE, SPEED]].tolist()
+                course = _Course(time, complex(x, y), complex(vx, vy), math.sqrt(max(width * height, 1)))
+                track.courses = (*track.courses[-1:], course)
+        for track in present:
             if not track.id and time - track.born >= self.confirm:
-                track.id = self._next_id
-                self._next_id += 1
+                track.id = self._id_for(track)
         return present
+
+    def _id_for(self, new: _Track) -> int:
+        """That of a hidden track on whose course it came into view, whatever its shape, or else the next."""
+        hidden = [track for track in self._tracks if track.id and track.seen < new.born]
+        misses = [track.courses[0].miss(new.courses[0]) for track in hidden]
+        if misses and min(misses) < 1:
+            old = hidden[misses.index(min(misses))]
+            self._keep([track is not old for track in self._tracks])
+            return old.id
+        self._next_id += 1
+        return self._next_id - 1
 
     def _keep(self, kept: list[bool]) -> None:
         if not all(kept):
@@ -93,6 +130,6 @@ class KalmanTracker(Node):
             np.array([track.id for track in present], np.int64),
             tuple(track.id for track in waiting),
         )
-        if not all(track.id for track in present):
+        if not ids.all():
             seen, ids = seen[ids > 0], ids[ids > 0]
         return Tracks(seen.boxes, seen.scores, seen.classes, ids, features=seen.features, hidden=hidden)
