@@ -37,6 +37,7 @@ nodes:
     use: parts/objects
     from: {frame: video, mask: foreground, blobs: people, color: color, given: described}
     detector: ${detector}
+    found.min_score: 0.15    # hindsight sorts the weak ones out
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}

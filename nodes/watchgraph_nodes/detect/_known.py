@@ -18,6 +18,8 @@ _PAIRED, _SAME, _STALE, _INSIDE = 0.35, 0.4, 0.55, 0.85
 _SCORE_GAIN, _MISS_GAIN, _STANDING_MISS_GAIN = 0.5, 0.3, 0.12
 _BOX_GAIN, _STANDING_BOX_GAIN = 0.7, 0.3
 _FIRST_DOUBT, _COVERED_DOUBT = 0.85, 0.5
+_ONCE_DOUBT = 1.5
+_MOST_MISSES, _MISS_ERROR = 2, 16.0
 _MOVING_EVIDENCE = 2.5
 """An object that is seen to travel counts as if found this many times with its score."""
 # In sizes of the object, and seconds.
@@ -41,14 +43,19 @@ _OBJECT = np.dtype(
         ("score", np.float64),
         ("travel", np.float64, 2),  # in its own sizes
         ("evidence", np.float64),
+        ("finds", np.int64),
+        ("misses", np.int64),  # in a row, while it did not look as it had
+        ("believed", np.bool_),
     ],
     align=True,
 )
 
 
 class KnownObjects:
-    def __init__(self, frame: tuple[int, int]) -> None:
-        self._frame = frame
+    """An object is reported from when its score reaches `least`, and until it sinks to half of that."""
+
+    def __init__(self, frame: tuple[int, int], least: float) -> None:
+        self._frame, self._least = frame, least
         self._rows = np.zeros(0, _OBJECT)
         self._votes: list[NameVotes] = []
         self._time, self._pixel = 0.0, 1.0
@@ -62,17 +69,21 @@ class KnownObjects:
         return np.asarray(self._rows["corners"] + self._pixel * self._rows["shift"][:, [0, 1, 0, 1]])
 
     @property
+    def believed(self) -> NDArray[np.bool_]:
+        return np.asarray(self._rows["believed"])
+
+    @property
     def changed(self) -> NDArray[np.bool_]:
         """Which have moved since the last look, or no longer look as they did."""
         moved = np.abs(self._rows["shift"] - self._rows["looked_shift"]).max(axis=1) > 1
         return np.asarray(moved | (self._rows["error"] > _CHANGED_ERROR))
 
-    def detections(self, least: float) -> Detections:
+    def detections(self) -> Detections:
         if not len(self):
             return self._named
         boxes = _boxes(np.minimum(np.maximum(self.corners, 0), self._frame * 2)).astype(np.float32)
         seen = Detections(boxes, self._named.scores, self._named.classes, features=self._named.features)
-        shown = (seen.scores >= least) & (self._time - self._rows["followed"] <= _COAST_SECONDS)
+        shown = self._rows["believed"] & (self._time - self._rows["followed"] <= _COAST_SECONDS)
         shown &= np.minimum(boxes[:, 2], boxes[:, 3]) >= 2 * self._pixel
         return seen if shown.all() else seen[shown]
 
@@ -118,7 +129,8 @@ class KnownObjects:
         missed = unseen & look.shows(corners) & (lost | (look.scale > 0.7 * rows["scale"]))
         rows["score"] *= 1 - missed * np.where(standing, _STANDING_MISS_GAIN, _MISS_GAIN)
         stale = (overlap > _STALE) | (inside & ~standing)
-        rows["score"][unseen & stale.any(axis=0)] = 0
+        rows["misses"] += missed & (rows["error"] > _MISS_ERROR)
+        rows["score"][unseen & (stale.any(axis=0) | (rows["misses"] >= _MOST_MISSES))] = 0
         gains = np.where(lost, np.inf, np.where(standing, _STANDING_BOX_GAIN, _BOX_GAIN))
         self._confirm(partners[paired], found[paired], corners, gains)
 
@@ -165,13 +177,16 @@ class KnownObjects:
             look.scale,
             self._time,
         )
-        rows["shift"][which] = rows["error"][which] = 0
+        rows["shift"][which] = rows["error"][which] = rows["misses"][which] = 0
+        rows["finds"][which] += 1
 
     def _settle(self) -> None:
         """Work out what stays the same until the next look."""
         boxes = _boxes(self._rows["corners"])
         scores = 1 - (1 - self._rows["score"]) ** self._rows["evidence"]
         self._named = Detections.of(boxes, scores=scores, class_names=[votes.name for votes in self._votes])
+        rows, doubt = self._rows, np.where(self._rows["finds"] > 1, 1, _ONCE_DOUBT)
+        rows["believed"] = scores >= self._least * np.where(rows["believed"], 0.5, doubt)
         self._sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
 
 

@@ -51,15 +51,15 @@ class Labelled(Node):
         on = shared_area(blobs.boxes, found.boxes) >= _LEAST_SHARE * smaller
         fits = iou(blobs.boxes, found.boxes) * on
         # One region may hold a person and their dog, but a person who passes a parked car is not that car.
-        asked = fits * self._wanted(found) * (fits >= _RIVAL * fits.max(axis=1, keepdims=True))
+        asked = fits * self._is_asked_for(found) * (fits >= _RIVAL * fits.max(axis=1, keepdims=True))
         owners, owned = np.where(asked.any(axis=1), asked.argmax(axis=1), fits.argmax(axis=1)), on.any(axis=1)
         features = blobs.features | {"class_name": np.where(owned, found.class_names[owners], "")}
         named = replace(
             blobs, classes=np.where(owned, found.classes[owners], np.int32(OTHER)), features=features
         )
-        return named[self._wanted(named)]
+        return named[self._is_asked_for(named)]
 
-    def _wanted(self, objects: Detections) -> NDArray[np.bool_]:
+    def _is_asked_for(self, objects: Detections) -> NDArray[np.bool_]:
         if not self.labels:
             return np.ones(len(objects), bool)
         return np.isin(objects.labels, self.labels) | np.isin(objects.class_names, self.labels)

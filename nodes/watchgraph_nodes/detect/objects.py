@@ -17,18 +17,16 @@ from watchgraph_nodes.detect._models import is_onnx, open_network
 from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect._words import Words
 
-WHOLE_EVERY = 4
+_WHOLE_EVERY = 4
 """Of so many looks, one is at the whole frame."""
-SETTLING_LOOKS = 2
-STANDING_SECONDS = 10.0
-MARGIN, LEAST_MARGIN = 0.3, 0.02
-GOOD_SIZE = 56
+_SETTLING_LOOKS, _STANDING_SECONDS = 2, 10.0
+_MARGIN, _LEAST_MARGIN = 0.3, 0.02
+"""Around a part: in sizes of its object, and at least in longer sides of the frame."""
+_GOOD_SIZE = 56
 """In the network's pixels, the size of an object that gains nothing from a closer look."""
-LARGEST_SCALE = 2.0
-VIEWS = (0.8,)
-_CHANGE = 12
-_LEAST_PIXELS = 8
-_MOST_PARTS = 60
+_SHARP_SCALE, _LARGEST_SCALE = 0.8, 2.0
+"""Video is softer than the photographs that detectors learn from, so only what is too small is enlarged."""
+_CHANGE, _LEAST_PIXELS, _MOST_PARTS = 12, 8, 60
 
 
 def _path_or_name(model: Any) -> Any:
@@ -53,7 +51,9 @@ class FindObjects(Node):
         description="An `.onnx` file, a model folder, or a name on Hugging Face such as `owner/model`."
     )
     rate: float = Field(4.0, gt=0, le=120, description="Looks a second while something moves.")
-    min_score: float = Field(0.15, ge=0.05, le=1, description="Of an object, averaged over its last looks.")
+    min_score: float = Field(
+        0.4, ge=0.05, le=1, description="Of an object, averaged over its last looks and raised if it travels."
+    )
     names: Words = Field(
         [], description="The model's classes in order, if they are not COCO's and it does not hold them."
     )
@@ -91,6 +91,7 @@ class FindObjects(Node):
 
     def start(self) -> None:
         self._frame = self.video.width, self.video.height
+        self._whole = whole_frame(self._frame, self._network.size, _SHARP_SCALE)
         self._forget()
 
     def process(self, frame: Frame, mask: Mask, at: Stamp) -> Detections:
@@ -103,37 +104,34 @@ class FindObjects(Node):
         slot = math.floor(at.time * self.rate + 1e-6)
         if slot != self._slot:
             self._slot = slot
-            if look := self._choose_look(gray, mask, at.time):
+            if look := self._choose_look(gray, mask, slot, at.time):
                 self._known.update(self._look(frame, look, mirrored=slot % 2 == 1), look, gray, mask)
                 self._looked, self._last_gray = at.time, gray
-        return self._known.detections(self.min_score)
-
-    @property
-    def _whole(self) -> Mosaic:
-        return whole_frame(self._frame, self._network.size, VIEWS[self._slot % len(VIEWS)])
+        return self._known.detections()
 
     def _forget(self) -> None:
-        self._known = KnownObjects(self._frame)
+        self._known = KnownObjects(self._frame, self.min_score)
         self._last_gray: Gray | None = None
         self._slot: int | None = None
         self._looked = -math.inf
         self._owed = 0
 
-    def _choose_look(self, gray: Gray, mask: Mask, time: float) -> Mosaic | None:
+    def _choose_look(self, gray: Gray, mask: Mask, slot: int, time: float) -> Mosaic | None:
         if self._last_gray is None:
-            self._owed = SETTLING_LOOKS
+            self._owed = _SETTLING_LOOKS
             return self._whole
-        moving = np.vstack(
-            [self._moving_regions(gray, self._last_gray, mask), self._known.corners[self._known.changed]]
-        )
+        known, is_whole_due = self._known, slot % _WHOLE_EVERY == 0
+        moving, changed = self._moving_regions(gray, self._last_gray, mask), known.changed
         if len(moving):
-            self._owed = SETTLING_LOOKS
-            return self._whole if self._slot % WHOLE_EVERY == 0 else self._closer(moving)
-        due = time // STANDING_SECONDS != self._looked // STANDING_SECONDS
-        if not len(self._known) or not (self._owed or due):
-            return None
-        self._owed = max(self._owed - 1, 0)
-        return self._whole if self._owed else self._closer(self._known.corners)
+            self._owed = _SETTLING_LOOKS
+            return self._whole if is_whole_due else self._closer(np.vstack([moving, known.corners[changed]]))
+        if len(known) and self._owed:
+            self._owed -= 1
+            return self._whole if self._owed else self._closer(known.corners)
+        # What changes outside the foreground is in another light, or in a zone that is ignored.
+        stirring = is_whole_due and (changed & known.believed).any()
+        is_check_due = time // _STANDING_SECONDS != self._looked // _STANDING_SECONDS
+        return self._closer(known.corners) if stirring or (is_check_due and known.believed.any()) else None
 
     def _moving_regions(self, gray: Gray, before: Gray, mask: Mask) -> Corners:
         """The regions of the foreground that have changed since the last look."""
@@ -149,13 +147,11 @@ class FindObjects(Node):
 
     def _closer(self, places: Corners) -> Mosaic:
         sizes = np.sqrt((places[:, 2:] - places[:, :2]).prod(axis=1))
-        margins = np.maximum(MARGIN * sizes, LEAST_MARGIN * max(self._frame))[:, None]
+        margins = np.maximum(_MARGIN * sizes, _LEAST_MARGIN * max(self._frame))[:, None]
         parts = join_overlapping((places + margins * (-1, -1, 1, 1)).round().clip(0, self._frame * 2))
         parts = parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]
-        largest = min(GOOD_SIZE / np.median(sizes), LARGEST_SCALE)
-        closer = len(parts) and pack(
-            parts, self._network.size, 1.15 * whole_frame(self._frame, self._network.size, 1).scale, largest
-        )
+        largest = min(_GOOD_SIZE / np.median(sizes), _LARGEST_SCALE)
+        closer = len(parts) and pack(parts, self._network.size, 1.15 * self._whole.scale, largest)
         return closer or self._whole
 
     def _look(self, frame: Frame, look: Mosaic, mirrored: bool) -> Detections:

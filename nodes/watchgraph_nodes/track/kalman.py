@@ -15,7 +15,7 @@ from watchgraph_nodes.common.tracker import BoxTracker
 from watchgraph_nodes.track._cadence import Cadence
 
 _LONGEST_STEP = 2.0
-_NOTE_SECONDS = 0.5
+_NOTES, _NOTE_SECONDS = 4, 0.5
 _NEAR, _STRAY, _LARGEST_GROWTH = 0.6, 0.4, 1.6
 
 
@@ -41,7 +41,7 @@ class _Track:
     id: int = 0
     """0 until it is confirmed."""
     courses: tuple["_Course", ...] = ()
-    """The last two that were noted. The older is from before whatever hid it began to cut its box."""
+    """The last few that were noted. The largest is from before whatever hid it began to cut its box."""
 
 
 class KalmanTracker(Node):
@@ -102,7 +102,7 @@ class KalmanTracker(Node):
             if not track.courses or time - track.courses[-1].time >= _NOTE_SECONDS:
                 (x, y, width, height), (vx, vy, _, _) = self._tracker.state[row, :, [VALUE, SPEED]].tolist()
                 course = _Course(time, complex(x, y), complex(vx, vy), math.sqrt(max(width * height, 1)))
-                track.courses = (*track.courses[-1:], course)
+                track.courses = (*track.courses[1 - _NOTES :], course)
         for track in present:
             if not track.id and time - track.born >= self.confirm:
                 track.id = self._id_for(track)
@@ -111,7 +111,7 @@ class KalmanTracker(Node):
     def _id_for(self, new: _Track) -> int:
         """That of a hidden track on whose course it came into view, whatever its shape, or else the next."""
         hidden = [track for track in self._tracks if track.id and track.seen < new.born]
-        misses = [track.courses[0].miss(new.courses[0]) for track in hidden]
+        misses = [max(track.courses, key=lambda old: old.size).miss(new.courses[0]) for track in hidden]
         if misses and min(misses) < 1:
             old = hidden[misses.index(min(misses))]
             self._keep([track is not old for track in self._tracks])
