@@ -79,7 +79,7 @@ def _measure_hidden(
     boxes: NDArray[np.float64],
     hidden: NDArray[np.float64],
 ) -> None:
-    """The part of each box that one standing lower in the picture covers. `order` is by frame and left side."""
+    """The part of each box that one standing lower in the picture covers. `order` is by frame and x."""
     for place, a in enumerate(order):
         for b in order[place + 1 :]:
             width = min(boxes[a, 0] + boxes[a, 2] - boxes[b, 0], boxes[b, 2])

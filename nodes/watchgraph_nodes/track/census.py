@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from watchgraph import CLASS_NUMBERS, OTHER, PEDESTRIAN, VEHICLE, Node, Stamp, Tracks, label_of
-from watchgraph_nodes.track._census import DROPPED, Census
 from watchgraph_nodes.common.votes import NameVotes, names_of
+from watchgraph_nodes.track._census import DROPPED, Census
 
 _FORGET_SECONDS = 300
 _CUT_OFF_VOTE = 0.05
@@ -48,7 +48,7 @@ class TakeCensus(Node):
     parked: float = Field(
         60.0,
         ge=0,
-        description="Also drop a vehicle, or a doubtful object, that is seen for longer and never moves so far.",
+        description="Also drop a vehicle or a doubtful object that stays longer and never moves so far.",
     )
 
     def start(self) -> None:
