@@ -31,7 +31,7 @@ def test_each_layout_reads_its_example(layout):
         return
     wall = (time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None)
     assert wall in (TEN.replace(minute=4, second=5), TEN.replace(minute=4))
-    assert camera == ("door" if "door" in layout.example else "exports")
+    assert camera == next((name for name in ("door", "RecM02") if name in layout.example), "exports")
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,9 @@ def test_each_layout_reads_its_example(layout):
         "door_2027-01-25_1920x1080_22-00-00": "door_1920x1080",
         "door_2027-01-25_22-00-00-000000": "door",
         "2027-01-25_22-09-41/2027-01-25_22-00-00-front": "front",
+        "door 1-25-2027, 22.00.00 EST - 1-25-2027, 22.05.00 EST": "door",
+        "door 2027-01-25 10.00.00 م": "door",
+        "door/2027-01-25/10-00 PM": "door",
         "2027-01-25/22/22-00-00": "exports",
     }.items(),
 )
@@ -152,6 +155,12 @@ def test_a_wrong_pattern_is_explained(pattern):
 def test_a_last_digit_is_a_channel_unless_it_marks_a_second_file():
     names = ["a_20270125_220000", "a_20270125_220000_1", "b_20270125_220000_1", "b_20270125_220000_2"]
     assert [camera for _, camera in read(*names)] == ["a", "a", "b_1", "b_2"]
+
+
+def test_date_folders_above_the_input_do_not_hide_those_below():
+    top = PurePosixPath("/exports/2027/01/25")
+    paths = [top / camera / "20270125_220000" for camera in ("door", "yard")]
+    assert cameras_of(paths, [*map(clock_of, paths)], top, lambda _: 5.0) == ["door", "yard"]
 
 
 def test_cameras_of_files_without_a_time():

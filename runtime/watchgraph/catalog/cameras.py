@@ -38,7 +38,7 @@ _SERIAL = re.compile(
 _MODES = "motion|alarms?|alerts?|events?|continuous|scheduled?|manual|timing|regular"
 _TRIGGERS = re.compile(
     rf"(?:[-_.,()\[\] \0]|{_MODES}|md|pir|detect(?:ion|ed)?|person|people|human|vehicle|animal|pet"
-    r"|package|face|intrusion|line|crossing|sound)+",
+    r"|vmd|car|dog|cat|package|face|intrusion|line|crossing|sound)+",
     re.IGNORECASE,
 )
 _EVENT_FOLDER = re.compile(rf"{_UUID}|(?=[a-f]*\d)[\da-f]{{16,}}|1\d{{9}}", re.IGNORECASE)
@@ -66,7 +66,11 @@ def cameras_of(paths: Sequence[PurePath], clocks: Clocks, top: PurePath, duratio
 
 def _without_date_folders(clocks: Clocks) -> list[Clock | None]:
     """Two digits below a date are an hour if they are so for every file, and otherwise a channel."""
-    clocks = [clock and replace(clock, rest=_DATE_FOLDERS.sub("/\0", clock.rest)) for clock in clocks]
+    clocks = [
+        clock
+        and replace(clock, rest=_DATE_FOLDERS.sub(lambda found: "/\0" * found[0].count("/"), clock.rest))
+        for clock in clocks
+    ]
     hours = {
         place: (found, int(found[1]) == clock.time.hour)
         for place, clock in enumerate(clocks)
@@ -147,7 +151,8 @@ def _named(rest: str, depth: int, *, is_timed: bool = True) -> str:
 
 def _untimed(path: PurePath, depth: int) -> str:
     channel = _CHANNEL.findall(path.name)[:1]
-    return "/".join(dict.fromkeys(filter(None, [*map(_tidy, path.parts[depth:-1]), *channel])))
+    folders = _DATE_FOLDERS.sub("", "/".join(["", *path.parts[depth:-1], ""])).split("/")
+    return "/".join(dict.fromkeys(filter(None, [*map(_tidy, folders), *channel])))
 
 
 def _tidy(part: str) -> str:

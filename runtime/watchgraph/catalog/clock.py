@@ -31,10 +31,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PLAIN = str.maketrans("\xa0\u202f\u2009\u3000\uff1a\ua789\u2236\uf03a\uf022\u2013\u2010", "    :::::--")
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e]")
 
-_MORNING, _AFTERNOON = (
-    "上午|早上|凌晨|午前|오전|vorm\\.|π\\.μ\\.?|ÖÖ",
-    "下午|晚上|午後|오후|nachm\\.|μ\\.μ\\.?|ÖS",
-)
+_MORNING = r"上午|早上|凌晨|午前|오전|vorm\.|π\.μ\.?|ÖÖ|(?<![^\d ])ص$"
+_AFTERNOON = r"下午|晚上|午後|오후|nachm\.|μ\.μ\.?|ÖS|(?<![^\d ])م$"
 _HALF_OF_DAY = rf"(?<![a-z])[ap]\.? ?m(?![a-z])\.?|{_MORNING}|{_AFTERNOON}"
 
 _DATES = (
@@ -59,14 +57,17 @@ _ZONE = (
     r"Z(?![a-z])|[ _]?(?:UTC|GMT)(?:[+-]\d\d?(?:[:._]?[03]0|[:._]?45)?(?!\d))?(?![a-z])"
     r"|(?: ?\+|-(?=\d\d:)|ISO-)(?:0\d|1[0-4])(?:[-:._]?(?:00|30|45)|(?<=\+\d\d))(?![.:-]?\d)"
 )
+# These name several zones each, so they tell nothing.
+_ZONE_NAME = r" (?:(?:[ECMP]|AE|AK|NZ)[SD]T|[CE]ES?T|[BIJ]ST|MES?Z)(?![a-z])"
 _CONNECTOR = r"[-_., T]{0,3}|[-_ ](?:at|um|a las?|\xe0|om|kl\.?|alle|\xe0s)[-_ ]"
 _NUMBERED = r"(?<![a-z])(?:clip|img|image|dsc[fn]?|mov|mvi|event|file|frame|seq|part|no|id)[-_ ]?$"
 _UNIX = r"(?<![\da-f])(?!%Y%m%d%H)%s(?:\.%f|(?P<ms>\d{3}(?:\d{3})?))?(?![\da-f])"
 _SEP = r"[-_.: ]"
 _END = (
-    rf"[-_~ ]{{1,3}}(?:to[-_ ]|E)?(?:(?:\d{{1,4}}{_SEP}?\d\d?{_SEP}?\d{{1,4}}[-_., T]{{0,3}})?"
+    rf"(?:{_ZONE_NAME})?[-_~ ]{{1,3}}(?:to[-_ ]|E)?"
+    rf"(?:(?:\d{{1,4}}{_SEP}?\d\d?{_SEP}?\d{{1,4}}[-_., T]{{0,3}})?"
     rf"\d\d?{_SEP}?\d\d{_SEP}?\d\d(?:\.?\d{{3}})?|\d{{13}}|\d{{10}})(?!\d)"
-    rf"(?: ?(?:{_HALF_OF_DAY}))?(?:{_ZONE})?"
+    rf"(?: ?(?:{_HALF_OF_DAY}))?(?:{_ZONE}|{_ZONE_NAME})?|{_ZONE_NAME}"
 )
 _END_MINUTE = rf"-(?:\d{{8}}[-_T]?)?%H{_SEP}?%M(?!\d)"
 _FOLDERS_BETWEEN = 3
@@ -177,7 +178,8 @@ def _time_after(text: str, start: int, *, may_be_minutes: bool) -> re.Match[str]
         is_shifted = near["by"] and any(
             at.start() == near.start("M") and at["by"] == near["by"] for at in whole
         )
-        return None if is_shifted and not _compiled(_END).match(text, near.end()) else near
+        is_sure = text[near.start() - 1] == "T" or _compiled(_END).match(text, near.end())
+        return None if is_shifted and not is_sure else near
     if whole:
         is_rival = near and near.end() <= whole[0].start() and not whole[0]["by"]
         # A word of another language before the time may say that it is afternoon.

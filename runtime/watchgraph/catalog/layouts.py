@@ -23,6 +23,7 @@ LAYOUTS = (
         "20270125/21/20270125_215900_1A2B_door/20270125_22/20270125_220405_C3D4",
     ),
     Layout("Blink", r"(\d\d-\d\d/)?%y-%m-%d/%H-%M-%S_<camera>_\d{3}", "27-01/27-01-25/22-04-05_door_001"),
+    Layout("Blue Iris", r"<camera>\.%Y%m%d_%H%M%S_\d+(?P<z>Z)", "door.20270125_220405_1Z"),
     Layout(
         "CamHi",
         r"(\d{8}/record\d*/)?[AP]%y%m%d_%H%M%S_\d{6}",
@@ -49,6 +50,11 @@ LAYOUTS = (
     Layout("Novatek dash cameras", r"%Y_%m%d_%H%M%S_\d+P?(?P<camera>[FRI])?", "2027_0125_220405_001"),
     Layout("Pixel phones", r"PXL_%Y%m%d_%H%M%S%f(\.\w+)?", "PXL_20270125_220405000", in_utc=True),
     Layout(
+        "Reolink",
+        r"(?P<camera>Rec[MS]\w\w)_(DST)?%Y%m%d_%H%M%S_\d{6}(_[\da-f]+)+",
+        "RecM02_DST20270125_220405_220430_0_6D28808_1A468",
+    ),
+    Layout(
         "Synology",
         r"(\d{8}[AP]M/)?<camera>-?%Y%m%d-%H%M%S-(\d{10}|\d{13})(-\d+)?",
         "20270125PM/door20270125-220405-1800914645",
@@ -69,5 +75,9 @@ LAYOUTS = (
         "2027-01-25/door/22/04-05-000000",
     ),
     Layout(HOUR_FOLDERS, r"%Y[-/]?%m[-/]?%d/%H/(?!\d\d/)<camera>/%M([-_.]?%S)?", "20270125/22/door/04"),
-    Layout("day folders", r"%Y[-/]?%m[-/]?%d/((?!\d\d/)<camera>/)?%H[-_.:h]?%M", "2027-01-25/2204"),
+    Layout(
+        "day folders",
+        r"%Y[-/]?%m[-/]?%d/((?!\d\d/)<camera>/)?%H[-_.:h]?%M( ?(?P<p>[ap]m))?",
+        "2027-01-25/2204",
+    ),
 )

@@ -80,7 +80,7 @@ def read_bytes(address: str) -> bytes:
 def _fetch(url: str, start: int, end: int) -> bytes:
     try:
         with _store_of(url) as store:
-            return store.cat_file(url, start, end)
+            return store.cat_file(url, start=start, end=end)
     except OSError as error:
         # FFmpeg would take an OSError for damage, and ask again and again.
         raise InputError(f"cannot be read: {error.strerror}") from error
