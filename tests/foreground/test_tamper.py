@@ -54,7 +54,7 @@ def test_a_blinded_camera_is_an_event_and_blind_time(pictures, deed):
 @pytest.mark.parametrize("deed", tampering.TURNINGS)
 def test_a_turned_camera_is_an_event_and_a_new_view(pictures, deed):
     run = watch(done(pictures, (deed, 5, 99)))
-    assert spans(run) == [pytest.approx((5, 16), abs=1)]
+    assert spans(run) == [pytest.approx((5, 15), abs=0.5)]
     assert views(run) == [ViewChange(1, 5)]
     assert not run.blind
 

@@ -1,8 +1,8 @@
 """What the background models share."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -46,6 +46,8 @@ class LookAhead(Compiled):
     first_seconds: float = Field(
         10.0, ge=0, le=60, description="The first background is made from this long, and 7 frames at least."
     )
+
+    live_settings: ClassVar[Mapping[str, Any]] = {"first_seconds": 0.5}
 
     def answers_within(self) -> float:
         """Only at the start. After that it answers at once."""

@@ -19,7 +19,7 @@ NUDGE = 3
 SMEARED = 0.45
 """The part of their sharpness that edges keep, at most."""
 SOFT_EDGE = 4.0
-LEFT_SHOWING = 0.2
+LEFT_SHOWING = 0.3
 
 
 class Look:
@@ -57,6 +57,10 @@ class KnownView:
         self.shapes = look.shapes
         self.edge = self.last_edge = look.sample.edge
         self.count = 1
+
+    @property
+    def age(self) -> float:
+        return self.last - self.first
 
     def learn(self, look: Look, time: float) -> None:
         self.count += 1

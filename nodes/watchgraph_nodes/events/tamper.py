@@ -35,6 +35,8 @@ class _Loss:
     peak: Stamp | None = None
     """Set once an event is open."""
     new_view: KnownView | None = None
+    look: Look | None = None
+    """The latest of the new view."""
 
 
 class TamperOutputs(Outputs):
@@ -69,7 +71,9 @@ class Tamper(Node):
         if self.last and self.loss and self.loss.cause != TURNED:
             self._report_blindness(self.loss, self.last, at)
         self.last = at
-        change = self._judge(Look(sample), at) if sample else None
+        if sample:
+            self._judge(Look(sample), at)
+        change = self._confirm_turn(self.loss, at) if self.loss else None
         changes = self.log.changes()
         return TamperOutputs(changes, change) if changes or change else None
 
@@ -81,24 +85,23 @@ class Tamper(Node):
                 self.mark_blind(self.loss.first.time, end.time, BLANK)
         return Events(self.log.events())
 
-    def _judge(self, look: Look, at: Stamp) -> ViewChange | None:
+    def _judge(self, look: Look, at: Stamp) -> None:
         view = self.views.get(self.number)
         is_shown = bool(look.showing and view and view.is_shown_by(look))
-        if view and not is_shown and view.last - view.first < SETTLED_SECONDS:
+        if view and not is_shown and view.age < SETTLED_SECONDS:
             view = None
         if not look.showing or (view and not is_shown and view.is_blanked_in(look)):
             self._lose(BLANK, at)
         elif view and view.is_smeared_in(look, is_shown):
             self._lose(SMEARED, at)
         elif view and not is_shown:
-            return self._consider_turn(self._lose(TURNED, at), look, at)
+            self._learn_new_view(self._lose(TURNED, at), look, at)
         else:
             self._end_loss()
             if view:
                 view.learn(look, at.time)
             else:
                 self.views[self.number] = KnownView(look, at.time)
-        return None
 
     def _lose(self, cause: str, at: Stamp) -> _Loss:
         loss = self.loss = self.loss or _Loss(at, cause, at.time)
@@ -125,13 +128,17 @@ class Tamper(Node):
         loss.peak = loss.peak or last
         self.log.report(None, Event(loss.first, last, loss.peak, "tamper", SCORE, REASONS[loss.cause]))
 
-    def _consider_turn(self, loss: _Loss, look: Look, at: Stamp) -> ViewChange | None:
+    def _learn_new_view(self, loss: _Loss, look: Look, at: Stamp) -> None:
         """Only a picture that keeps still is a new view. A train that fills the picture does not."""
         if loss.new_view and loss.new_view.is_shown_by(look):
             loss.new_view.learn(look, at.time)
         else:
             loss.new_view = KnownView(look, at.time)
-        if at.time - loss.first.time < self.seconds or at.time - loss.new_view.first < 0.6 * self.seconds:
+        loss.look = look
+
+    def _confirm_turn(self, loss: _Loss, at: Stamp) -> ViewChange | None:
+        new, look = loss.new_view, loss.look
+        if not (new and look) or at.time - loss.first.time < self.seconds or new.age < self.seconds / 2:
             return None
         number = next((n for n, view in self.views.items() if view.is_shown_by(look)), max(self.views) + 1)
         is_put_back = number == self.turned_from
@@ -139,7 +146,7 @@ class Tamper(Node):
             self._raise(loss, at)
         self._end_loss()
         self.turned_from, self.number = None if is_put_back else self.number, number
-        self.views[number] = loss.new_view
+        self.views[number] = new
         if len(self.views) > MOST_VIEWS:
             del self.views[min(sorted(self.views)[:-1], key=lambda n: self.views[n].last)]
         return ViewChange(number, loss.first.time)
