@@ -1,10 +1,11 @@
 """Accuracy and speed of the foreground methods, from a decoded frame to the finished mask.
 
-    python benchmarks/foreground.py [methods] [papers]
+    python benchmarks/foreground.py [methods] [papers] [rivals]
 
 Without an argument it runs `methods`.
 """
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -37,6 +38,20 @@ METHODS = [
     ("knn", "color"),
 ]
 PAPER_NMF = {"spacing": 0, "cold": True, "updates": 10}
+PAPER_SECONDS = -1 / (25 * math.log(1 - 0.02))
+"""The memory that its rate of 0.02 a frame gives, at the 25 frames a second of the rendered scenes."""
+NMF_AND_RIVALS = {
+    "nmf": PAPER_NMF,
+    "difference": {"threshold": 25},
+    "gaussian": {"seconds": PAPER_SECONDS, "first_sigma": 15},
+    "gmm": {
+        "seconds": PAPER_SECONDS,
+        "components": 3,
+        "share": 0.8,
+        "deviations": 2.9,
+        "new_variance": 15,
+    },
+}
 
 
 def inputs() -> dict[str, Path]:
@@ -122,12 +137,10 @@ def papers() -> None:
         for title, (fast, plain) in pairs.items()
     ]
     print_table([*rows, robust_pca()])
-    print_table(
-        [
-            claims(*method)
-            for method in [("nmf", PAPER_NMF), *((m, {}) for m in ("difference", "gaussian", "gmm"))]
-        ]
-    )
+
+
+def rivals() -> None:
+    print_table([claims(*method) for method in NMF_AND_RIVALS.items()])
 
 
 def robust_pca() -> dict[str, object]:
@@ -168,4 +181,4 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     threadpool_limits(1)
     for part in sys.argv[1:] or ["methods"]:
-        {"methods": methods, "papers": papers}[part]()
+        {"methods": methods, "papers": papers, "rivals": rivals}[part]()

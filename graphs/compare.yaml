@@ -18,5 +18,5 @@ nodes:
     ignore: ${ignore}
     zones: ${zones}
   masks:        {use: sink.comparison_masks, from: foreground, truth: "${truth}"}
-  side_by_side: {use: sink.comparison_video, from: {frame: video, masks: foreground}}
+  side_by_side: {use: sink.comparison_video, from: {frame: video, masks: foreground}, size: 320}
   table:        {use: sink.comparison, from: masks}

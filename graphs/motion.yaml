@@ -6,6 +6,7 @@ params:
   detector: null      # a model that says what moved
   labels: null        # with a detector: count only these, such as person
   rules: null         # from the site file
+  shapes: null        # its zones and lines, to draw
   watch: null
   ignore: null
   zones: null
@@ -43,4 +44,4 @@ nodes:
     index: false
 
   merged: {use: events.merge, from: {events: [events, tamper, asked]}}
-  review: {use: parts/review, from: {events: merged, detections: named}, clips: "${clips}"}
+  review: {use: parts/review, from: {events: merged, detections: named}, clips: "${clips}", shapes: "${shapes}"}

@@ -11,6 +11,7 @@ from watchgraph.scene import Person, Scene
 from watchgraph.testing import check_node, run_node
 from watchgraph_nodes.background._low_rank import sparse_part
 from watchgraph_nodes.background._plane import median
+from watchgraph_nodes.background.nmf import _factorise
 from watchgraph_nodes.mask.morphology import Morphology
 
 LEAST_F = {
@@ -108,6 +109,27 @@ def test_robust_pca_matches_full_svds():
     frames = np.reshape([shot.gray[30:80] for shot in crossing()[40:70]], (30, -1))
     fast, plain = (solve(frames, 1.2, 2.0, 1.25, 1e-3) for solve in (sparse_part, sparse_part_by_svd))
     assert np.abs(fast - plain).max() < 0.5 < 50 < np.abs(plain).max()
+
+
+def test_robust_pca_from_a_sample_of_the_pixels_finds_the_same_foreground(monkeypatch):
+    frames = np.reshape([shot.gray for shot in crossing()[40:70]], (30, -1))
+    exact = np.abs(sparse_part_by_svd(frames, 1.2, 2.0, 1.25, 1e-3)) >= 20
+    monkeypatch.setattr("watchgraph_nodes.background._low_rank.SAMPLE", 2000)
+    sampled = np.abs(sparse_part(frames, 1.2, 2.0, 1.25, 1e-3)) >= 20
+    assert (exact & sampled).sum() > 0.98 * (exact | sampled).sum()
+
+
+@pytest.mark.parametrize(("rank", "shortcut"), [(1, True), (1, False), (3, False)])
+def test_nmf_matches_the_plain_rule(rank, shortcut):
+    random = np.random.default_rng(0)
+    frames = random.integers(0, 256, (6, 5000), np.uint8)
+    basis, weights = random.random((rank, 5000), np.float32), random.random((6, rank), np.float32)
+    v, w, h = frames.T.astype(float), basis.T.astype(float), weights.T.astype(float)
+    for _ in range(4):
+        h *= w.T @ v / (w.T @ w @ h)
+        w *= v @ h.T / (w @ h @ h.T)
+    _factorise(frames, basis, weights, 4, np.float32(v.T @ v) if shortcut else None)
+    assert weights @ basis == pytest.approx((w @ h).T, rel=1e-3, abs=0.01)
 
 
 def test_robust_pca_fills_up_a_last_window_of_one_frame():

@@ -75,3 +75,26 @@ def test_jumps_at_breaks_are_no_movement():
 
 def test_digits_that_jump_once_a_second_are_no_event():
     assert spans_of([[(100 + 12 * (frame // 10), 20, 30, 40)] for frame in range(100)]) == []
+
+
+def changes_of(boxes):
+    answers = check_node(Motion(), video=VIDEO, detections=[Detections.of(frame) for frame in boxes]).answers
+    changes = [(frame / 10, change.state) for frame, answer in enumerate(answers) for change in answer or ()]
+    return [change for change in changes if change[1] != "update"]
+
+
+def test_an_event_opens_within_half_a_second_and_closes_after_the_gap():
+    assert changes_of(walking((1, 3))) == [(pytest.approx(1.3, abs=0.2), "start"), (5.1, "end")]
+
+
+def test_an_event_stays_open_while_its_mover_stands():
+    boxes = [[(np.interp(frame, [0, 20, 80, 100], [50, 130, 130, 210]), 200, 16, 40)] for frame in range(100)]
+    assert [state for _, state in changes_of(boxes)] == ["start"]
+
+
+def test_an_event_names_what_moved():
+    detections = [Detections.of(frame) for frame in walking((1, 3))]
+    for each in detections:
+        each.features["class_name"] = np.array(["person"] * len(each))
+    (event,) = check_node(Motion(), video=VIDEO, detections=detections).result
+    assert event.reason.startswith("A person moved")

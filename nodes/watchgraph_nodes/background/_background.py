@@ -29,7 +29,7 @@ STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
-SUDDEN_SHARE, SUDDEN_SHARE_AFTER_PAUSE = 0.015, 0.12
+SUDDEN_SHARE, AT_ONCE, SUDDEN_SHARE_AFTER_PAUSE = 0.015, 0.45, 0.12
 """Things arrive by moving. So much of the picture that changes at once and then keeps still is a lamp."""
 SETTLING_SECONDS, RELIT_VARIANCE = 5.0, 100.0
 SPECK_HOLD = 2
@@ -51,7 +51,7 @@ class Background:
         self.channels = steady[0]
         self.states = [np.zeros_like(channel) for channel in self.channels]
         self.reviewed = self.channels[0]
-        self.mask = self.seconds_held = np.zeros_like(self.reviewed)
+        self.mask = self.changed = self.seconds_held = np.zeros_like(self.reviewed)
         self.ghosts: list[Bytes] = []
         self.learnt_at = self.reviewed_at = time
         self.shaken_at = self.seen_at = self.looked_at = self.sudden_at = -math.inf
@@ -74,9 +74,11 @@ class Background:
         if self._find_things(time, pause=time - past.learnt_at):
             self.states = self._per_plane(grown(self.mask))
             self.seconds_held = cv2.add(shifted(past.seconds_held, right, down), int(time - past.reviewed_at))
+            self._note_sudden_change(np.zeros_like(self.mask), time, math.inf)
         else:
             self.states = self._per_plane(np.zeros_like(self.mask))
         self._learn(rate=1.0, spread=0.0)
+        self.seen_at = -math.inf
 
     def subtract(self, picture: Bytes, time: float) -> Bytes:
         gray, step = as_gray(picture), time - self.learnt_at
@@ -84,7 +86,7 @@ class Background:
         if any(shift):
             self.shaken_at = time
         self.channels = _split(picture, gray, shift)
-        before, pause, self.seen_at = self.mask, time - self.seen_at, time
+        before, pause, self.seen_at = self.changed, time - self.seen_at, time
         if not (regions := self._find_things(time, step)):
             self._learn(rate=1.0, spread=0.0)
             return shifted(self.mask, *shift)
@@ -102,7 +104,7 @@ class Background:
 
     def _note_sudden_change(self, before: Bytes, time: float, pause: float) -> None:
         area = cv2.countNonZero(self.mask)
-        share = SUDDEN_SHARE if pause < LONG_PAUSE else SUDDEN_SHARE_AFTER_PAUSE
+        share = SUDDEN_SHARE if pause < AT_ONCE else SUDDEN_SHARE_AFTER_PAUSE
         if area - cv2.countNonZero(before) > max(share * before.size, area / 2):
             self.sudden, self.sudden_at = cv2.subtract(self.mask, before), time
 
@@ -117,7 +119,7 @@ class Background:
             return None
         changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
         regions = Outlines(changed, changed, evidence, self.channels, self.planes, min_step)
-        self.mask = regions.mask_of(THING)
+        self.mask, self.changed = regions.mask_of(THING), changed
         return regions
 
     def _evidence(self, time: float) -> Bytes:

@@ -1,5 +1,7 @@
 """Robust PCA by alternating directions, without an SVD."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,8 @@ from watchgraph import kernel
 Floats = NDArray[np.float32]
 
 BLOCK = 512
-"""Pixels handled at a time, so that the three steps of an iteration find them in the cache."""
+"""Pixels handled at a time, so that they stay in the cache through all the iterations."""
+SAMPLE = 24000
 MAX_ITERATIONS = 100
 
 
@@ -19,39 +22,64 @@ def sparse_part(
 
     It minimises ||A||* + lambda ||E||1, where lambda is `sparsity` / sqrt(the longer side). Each iteration
     shrinks the singular values of M = data - E + Y / mu. They and their left vectors come from M times its
-    transpose, which is only frames by frames.
+    transpose, which is only frames by frames, and which a sample of the pixels gives well enough.
     """
     frames, pixels = data.shape
-    padded = np.pad(data, ((0, 0), (0, -pixels % BLOCK)))
-    blocks = np.ascontiguousarray(padded.reshape(frames, -1, BLOCK).swapaxes(0, 1))
-    del padded
-    target = blocks.astype(np.float32)
-    multiplier = np.zeros_like(target)
-    gram = sum((block @ block.T).astype(np.float64) for block in target)
-    energy = np.trace(gram)
-    if not energy:
-        return np.zeros(data.shape, np.float32)
-    threshold = np.sqrt(np.linalg.eigvalsh(gram)[-1]) / first_mu
     weight = sparsity / np.sqrt(max(frames, pixels))
-    for _ in range(MAX_ITERATIONS):
-        squares, vectors = np.linalg.eigh(gram)
+    sample = data[:, :: -(-pixels // SAMPLE) | 1]
+    iterations = _solve(sample, pixels / sample.shape[1], weight, growth, first_mu, tolerance)
+    sparse = np.empty(data.shape, np.float32)
+    for first in range(0, pixels, BLOCK):
+        block = _Block(data[:, first : first + BLOCK])
+        for iteration in iterations:
+            block.advance(iteration)
+        sparse[:, first : first + BLOCK] = block.multiplier + block.data - block.target
+    return sparse
+
+
+class _Iteration(NamedTuple):
+    """All that one pixel needs to know of the others."""
+
+    basis: Floats
+    shrunk: Floats
+    limit: np.float32
+    decay: np.float32
+
+
+class _Block:
+    def __init__(self, data: NDArray[np.generic]) -> None:
+        self.data = np.array(data, order="C")
+        self.target = self.data.astype(np.float32)
+        self.multiplier = np.zeros_like(self.target)
+
+    def advance(self, iteration: _Iteration) -> float:
+        basis, shrunk, limit, decay = iteration
+        low_rank = np.dot(basis, np.dot(shrunk, self.target)).ravel()
+        return _step(self.data.ravel(), low_rank, self.target.ravel(), self.multiplier.ravel(), limit, decay)
+
+
+def _solve(
+    sample: NDArray[np.generic], scale: float, weight: float, growth: float, first_mu: float, tolerance: float
+) -> list[_Iteration]:
+    """Each pixel of the sample stands for `scale` pixels."""
+    blocks = [_Block(sample[:, first : first + BLOCK]) for first in range(0, sample.shape[1], BLOCK)]
+
+    def gram() -> NDArray[np.float64]:
+        return scale * np.sum([block.target @ block.target.T for block in blocks], axis=0, dtype=np.float64)
+
+    squares, vectors = np.linalg.eigh(gram())
+    energy, threshold = squares.sum(), np.sqrt(squares[-1]) / first_mu
+    iterations: list[_Iteration] = []
+    while energy and len(iterations) < MAX_ITERATIONS:
         kept = squares > threshold**2
         basis = vectors[:, kept].astype(np.float32)
         shrunk = np.ascontiguousarray((basis * (1 - threshold / np.sqrt(squares[kept]))).T, np.float32)
-        limit, decay = np.float32(weight * threshold), np.float32(1 / growth)
-        gram, residual = np.zeros((frames, frames)), 0.0
-        for seen, m, y in zip(blocks, target, multiplier, strict=True):
-            residual += _step(
-                seen.ravel(), np.dot(basis, shrunk @ m).ravel(), m.ravel(), y.ravel(), limit, decay
-            )
-            gram += m @ m.T
-        threshold /= growth
-        if residual < tolerance**2 * energy:
+        iterations.append(_Iteration(basis, shrunk, np.float32(weight * threshold), np.float32(1 / growth)))
+        if scale * sum(block.advance(iterations[-1]) for block in blocks) < tolerance**2 * energy:
             break
-    multiplier += blocks
-    multiplier -= target
-    del target
-    return multiplier.swapaxes(0, 1).reshape(frames, -1)[:, :pixels]
+        squares, vectors = np.linalg.eigh(gram())
+        threshold /= growth
+    return iterations
 
 
 @kernel

@@ -24,7 +24,7 @@ MAX_HOLE, MAX_HOLE_OF_FRAME = 0.25, 0.01
 """Holes up to this part of their region, and of the frame, are filled."""
 MIN_RELIT, SAME_LINES = 0.004, 0.5
 """The least part of the frame that a relit region covers, and how well its lines agree with the known."""
-MIN_LINES, MIN_SLOPE = 24, 2.0
+MIN_LINES, MIN_SLOPE = 60, 2.0
 
 
 class Outlines:

@@ -3,18 +3,18 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Color, Gray, Memory, Node, Stamp, warm_up
-from watchgraph_nodes.background._model import Subtraction, as_gray, differing
+from watchgraph import Color, Gray, Memory, Stamp, kernel, warm_up
+from watchgraph_nodes.background._model import Compiled, Subtraction, as_gray, differing
+from watchgraph_nodes.background._plane import Bytes, Floats
 
 FIRST_UPDATES = 10
 TINY = np.float32(1e-6)
 """A factor that reached zero could never grow again."""
 
 
-class SlidingNmf(Node):
+class SlidingNmf(Compiled):
     """Factorise the last frames as V = WH; the newest frame's reconstruction is the background.
 
     Each frame starts from the factors of the one before, so that one multiplicative update is enough.
@@ -37,7 +37,8 @@ class SlidingNmf(Node):
     def process(self, image: Gray | Color, at: Stamp) -> Subtraction:
         gray = as_gray(image)
         if not self.entered:
-            self.frames = np.empty((self.window, gray.size), np.float32)
+            self.frames = np.empty((self.window, gray.size), np.uint8)
+            self.gram = np.zeros((self.window, self.window), np.float32)
         tick = at.time // self.spacing if self.spacing else self.entered
         enters, self.tick = tick != self.tick, tick
         self.entered += enters
@@ -52,15 +53,50 @@ class SlidingNmf(Node):
             updates = self.updates if self.cold else max(self.updates, FIRST_UPDATES)
         elif enters:
             self.weights[newest] = self.weights[newest - 1]
-        for _ in range(updates):
-            _update(self.frames[:count], self.basis, self.weights[:count])
+        frames, gram = self.frames[:count], None
+        if self.rank == 1 and self.updates > 2:
+            gram = self.gram[:count, :count]
+            gram[newest] = gram[:, newest] = _products(frames, frames[newest, None].astype(np.float32))[:, 0]
+        _factorise(frames, self.basis, self.weights[:count], updates, gram)
         background = as_gray(np.dot(self.weights[newest], self.basis).reshape(gray.shape))
         return Subtraction(differing(gray, background, self.threshold), background)
 
 
-def _update(frames: NDArray[np.float32], basis: NDArray[np.float32], weights: NDArray[np.float32]) -> None:
+def _factorise(frames: Bytes, basis: Floats, weights: Floats, updates: int, gram: Floats | None) -> None:
     """Lee and Seung's rule for the squared error. Frames are rows here, so this is V' = H'W'."""
-    weights *= np.dot(frames, basis.T) / (weights @ np.dot(basis, basis.T) + TINY)
-    weights += TINY
-    basis *= np.dot(weights.T, frames) / (np.dot(weights.T @ weights, basis) + TINY)
-    basis += TINY
+    for _ in range(updates if gram is None else 1):
+        weights *= _products(frames, basis) / (weights @ np.dot(basis, basis.T) + TINY)
+        weights += TINY
+        # At rank 1 the rule makes the basis a mix of the frames, so their products are all that it needs.
+        for _ in range(0 if gram is None else updates - 1):
+            mixed = np.dot(gram, weights)
+            weights[:] = mixed * np.vdot(weights, weights) / (np.vdot(weights, mixed) + TINY) + TINY
+        basis *= _mixes(frames, weights) / (np.dot(weights.T @ weights, basis) + TINY)
+        basis += TINY
+
+
+@kernel
+def _products(frames: Bytes, pictures: Floats) -> Floats:
+    """`frames @ pictures.T`. Bytes are read in a quarter of the time of floats."""
+    products = np.empty((len(frames), len(pictures)), np.float32)
+    for row in range(len(frames)):
+        for column in range(len(pictures)):
+            frame, picture, total = frames[row], pictures[column], np.float32(0)
+            for i in range(len(frame)):
+                total += np.float32(frame[i]) * picture[i]
+            products[row, column] = total
+    return products
+
+
+@kernel
+def _mixes(frames: Bytes, weights: Floats) -> Floats:
+    """`weights.T @ frames`."""
+    mixes = np.zeros((weights.shape[1], frames.shape[1]), np.float32)
+    for first in range(0, frames.shape[1], 4096):
+        for row in range(len(frames)):
+            for column in range(weights.shape[1]):
+                frame, mix = frames[row, first : first + 4096], mixes[column, first : first + 4096]
+                weight = weights[row, column]
+                for i in range(len(frame)):
+                    mix[i] += weight * np.float32(frame[i])
+    return mixes

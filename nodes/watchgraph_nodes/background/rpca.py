@@ -11,7 +11,7 @@ from watchgraph_nodes.background._low_rank import sparse_part
 from watchgraph_nodes.background._model import MAX_WAITING_PIXELS, Compiled, Subtraction, as_gray
 from watchgraph_nodes.common.pictures import at_least
 
-MAX_WINDOW_PIXELS = 20e6
+MAX_WINDOW_PIXELS = 32e6
 MIN_FRAMES, MAX_FRAMES = 10, 250
 
 
@@ -33,6 +33,10 @@ class RobustPca(Compiled):
 
     def remembers(self) -> Memory:
         return warm_up(self.seconds, ahead=self.seconds)
+
+    def answers_within(self) -> float:
+        """At a start it also waits for `MIN_FRAMES`, which a camera may send as slowly as one a second."""
+        return self.seconds + MIN_FRAMES
 
     def start(self) -> None:
         self.solved: list[Gray] = []

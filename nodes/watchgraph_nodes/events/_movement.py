@@ -14,6 +14,8 @@ SMALLEST_SIDE = 0.015
 """Narrower boxes are widened to this, so that a pixel more or less does not make them strangers."""
 STRIDES, SOLID_CREDIT, RESTLESS_SECONDS = 3, 0.9, 0.3
 CLUTTER_CELL, CLUTTER_SECONDS, MAX_CLUTTER = 0.125, 10.0, 4.0
+SUDDEN_EXTENT, SETTLING_SECONDS = 0.2, 2.5
+"""So large a box out of nowhere may be a light. Until the mask has learnt it, only long travel counts."""
 SPARSE_SECONDS, LONGEST_SKIP = 0.7, 2.2
 """Frames this far apart, by the camera's doing or at all, show a passer-by too few times to be followed."""
 SIGHTING = 0.035
@@ -54,9 +56,11 @@ class MovementJudge:
         self.clutter: dict[tuple[int, int], FadingCount] = {}
         """By cell: how many boxes lately came to nothing there."""
         self.flakes = FadingCount()
+        self.lit_until = -math.inf
 
     def update(self, detections: Detections, at: Stamp) -> list[tuple[int, Stamp]]:
         """Take one frame's boxes. Return the index of each that is moving, and since when it has been."""
+        has_past = self.last is not None and not at.after_break
         self._keep_pace(at)
         if at.after_break:
             self._keep([False] * len(self.trails))
@@ -70,19 +74,16 @@ class MovementJudge:
         moving = []
         for index, (row, edges, shine) in enumerate(zip(rows, every, brightness, strict=True)):
             if row == len(self.trails):
-                self.trails.append(Trail.begin(edges, shine, at))
+                if has_past and not self.is_sparse and extent(edges) >= SUDDEN_EXTENT:
+                    self.lit_until = at.time + SETTLING_SECONDS
+                self.trails.append(Trail(edges, at.time, edges, at, at, shine))
             else:
                 self._follow(self.trails[row], edges, shine, complex(*speeds[row]), at)
             trail = self.trails[row]
-            if trail.proven and trail.stepped is at:
+            if trail.proven and not trail.misfits and trail.stepped is at:
                 moving.append((index, trail.since))
             elif self.is_sparse and self._is_sighting(trail, before):
                 moving.append((index, at))
-        if self.is_sparse:
-            # Among so few frames, the tracker finds a partner for any leaf, and no box comes to nothing.
-            for row in rows:
-                if not self.trails[row].proven and self.trails[row].stepped is at:
-                    self._add_clutter(self.trails[row].edges)
         self._drop_lost(at.time)
         return moving
 
@@ -101,22 +102,35 @@ class MovementJudge:
 
     def _follow(self, trail: Trail, edges: Edges, brightness: float, velocity: complex, at: Stamp) -> None:
         is_large = min(extent(edges), extent(trail.edges)) >= self.large
+        had_forecast = trail.velocity is not None
         carries_on = trail.follow(edges, brightness, at.time, is_large, self.is_sparse)
         trail.velocity = (velocity + trail.velocity) / 2 if trail.velocity and carries_on else velocity
+        if self.is_sparse and had_forecast and not trail.credit:
+            # Among so few frames the tracker finds a partner for any leaf, so few tracks are ever lost.
+            self._add_clutter(edges)
         if not carries_on:
             trail.restart(at)
-        elif trail.step(at, self.interval, self.pause) and not trail.proven:
-            doubt = self._doubt_at(edges)
-            credit, strides = (SOLID_CREDIT * doubt, 2) if self.is_sparse else (SOLID_CREDIT, STRIDES)
-            is_steady = trail.credit >= credit and trail.strides >= strides
-            stirs = max(2, doubt * RESTLESS_SECONDS / self.interval)
-            is_restless = is_large and not self.is_sparse and trail.stirs >= stirs
-            has_travelled = is_steady and abs(trail.travelled) >= self.travel * doubt
+        elif trail.step(at, self.interval, self.pause):
             if trail.strides > 1 and self._is_flake(trail):
                 if trail.flake_until < 0:
                     self.flakes.add(at.time, self._memory)
                 trail.flake_until = at.time + PATIENCE
-            trail.proven = is_restless or (has_travelled and at.time > trail.flake_until)
+            trail.proven = at.time > trail.flake_until and (trail.proven or self._proves(trail, is_large))
+
+    def _proves(self, trail: Trail, is_large: bool) -> bool:
+        if self.is_sparse and self._is_in_caption(trail.edges):
+            return False
+        is_settling = trail.seen < self.lit_until
+        doubt = 1 + MAX_CLUTTER if is_settling else self._doubt_at(trail.edges)
+        may_stir = is_large and not (self.is_sparse or is_settling)
+        if may_stir and trail.stirs >= max(2, doubt * RESTLESS_SECONDS / self.interval):
+            return True
+        credit, strides = (SOLID_CREDIT * doubt, 2) if self.is_sparse else (SOLID_CREDIT, STRIDES)
+        return (
+            trail.credit >= credit
+            and trail.strides >= strides
+            and abs(trail.travelled) >= self.travel * doubt
+        )
 
     def _is_sighting(self, trail: Trail, before: list[Edges]) -> bool:
         edges = trail.edges
@@ -144,7 +158,7 @@ class MovementJudge:
         if all(kept):
             return
         for trail, is_kept in zip(self.trails, kept, strict=True):
-            if not (is_kept or trail.proven or self.is_sparse) and trail.flake_until < 0:
+            if not (is_kept or trail.proven) and trail.flake_until < 0:
                 self._add_clutter(trail.edges)
         self._keep(kept)
 

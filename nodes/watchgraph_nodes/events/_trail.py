@@ -40,13 +40,11 @@ class Trail:
     """Steps that went the same way."""
     stirs: int = 0
     """Steps in quick succession that reached out anywhere."""
+    misfits: int = 0
+    """How many of its newest boxes lay far from their forecasts."""
     proven: bool = False
     flake_until: float = -math.inf
     """A flake that merges with another for a moment stays one."""
-
-    @classmethod
-    def begin(cls, edges: Edges, brightness: float, at: Stamp) -> "Trail":
-        return cls(edges, at.time, edges, at, at, brightness)
 
     def follow(self, edges: Edges, brightness: float, time: float, is_large: bool, is_sparse: bool) -> bool:
         """Take the track's next box, and say whether it was near enough to its forecast to carry on."""
@@ -60,7 +58,9 @@ class Trail:
             # A figure that the mask has thinned to a sliver, or missed once, is still the same mover.
             fit = max(fit, overlap(_squared(edges), _squared(forecast)))
         # The first jump has no forecast. The next one will tell.
-        carries_on = fit >= 0.1 or is_large or self.proven or self.velocity is None
+        fits = fit >= 0.1 or is_large or self.velocity is None
+        self.misfits = 0 if fits else self.misfits + 1
+        carries_on = fits or (self.proven and self.misfits < 2)
         self.credit = min(max(self.credit + fit - CHANCE_FIT, 0), MAX_CREDIT) if carries_on else 0
         self.proven &= is_large or self.credit > 0
         self.edges, self.seen, self.brightness = edges, time, (self.brightness + brightness) / 2
