@@ -1,6 +1,7 @@
 import json
 import math
 import pickle
+import shutil
 import tracemalloc
 from collections import Counter
 
@@ -19,6 +20,7 @@ from watchgraph.graph.model import Link
 from watchgraph.plan.delays import delays
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Kind, make_plan
+from watchgraph.scene import RUN, Person, Scene, travel
 from watchgraph.store.seal import pack
 
 
@@ -305,6 +307,13 @@ def test_no_shipped_delay_is_undeclared(name):
     assert [node for node, delay in delays(watchgraph.load_graph(name)).items() if math.isnan(delay)] == []
 
 
+@pytest.mark.parametrize("name", ["anomaly", "motion", "tracks", "masks", "learn"])
+def test_wrapping_a_shipped_graph_changes_no_key(name):
+    graphs = name, {"nodes": {"base": {"use": name}}}
+    plain, wrapped = (Keys.of(make_plan(watchgraph.load_graph(graph))).nodes for graph in graphs)
+    assert [node for node, key in plain.items() if wrapped[f"base.{node}"] != key] == []
+
+
 def test_delays_add_up_along_a_path():
     nodes = {"one": probe("Coming", "level"), "two": probe("Coming", "one")}
     found = delays(
@@ -422,3 +431,21 @@ def test_remembers_may_make_a_whole_run_node(footage, out):
         graph(peak=probe("Highest", "level"), out={"use": Counter, "from": "peak"}), footage, out
     )
     assert results.status.notes[-3:] == ["a.mkv", "b.mkv", "c.mkv"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["anomaly", "motion", "tracks"])
+def test_results_do_not_depend_on_how_far_into_the_year_the_clock_is(tmp_path, name):
+    people = [Person(travel(1, (0, 0.5), (1.1, 0.5))), Person(travel(3, (1.1, 0.8), (-0.1, 0.8), speed=RUN))]
+    video = Scene(people, seconds=8, noise=1).save(tmp_path / "yard.mp4", 160, 120, 10)
+    found = []
+    for start in ("0101_0000", "1230_2200"):
+        (tmp_path / start).mkdir()
+        for second in (0, 8):
+            shutil.copy(video, tmp_path / start / f"yard_2026{start}{second:02}.mp4")
+        results = watchgraph.run(name, tmp_path / start, tmp_path / f"out{start}", workers=1)
+        assert results.complete
+        events = [] if name == "tracks" else [(e.kind, e.start_s, e.end_s) for e in results.events]
+        files = sorted(results.folder.glob("*/tracks.txt"))
+        found.append([*events, *(len(file.read_text().splitlines()) for file in files)])
+    assert found[0] == found[1] != []

@@ -219,6 +219,10 @@ class Node(_Settings):
     def node_name(self) -> str:
         return self._name
 
+    def setting_path(self, setting: str) -> str:
+        """How `--set` names a setting, for an error's message. Unlike `node_name`, it is in no cache key."""
+        return f"{self._name}.{setting}"
+
     def graph_svg(self) -> str:
         """For a whole-run node: a picture of the graph, with the time spent in each node."""
         return self._context.draw_graph()

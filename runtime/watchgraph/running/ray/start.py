@@ -46,7 +46,7 @@ def _nothing(*_: Any, **__: Any) -> None:
 
 def _reread_environment() -> None:
     """Ray reads its settings on import, and the user's program may import it before us or use it after."""
-    with importing():
+    with importing(), uninterrupted():
         from ray._private import ray_constants
         from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
