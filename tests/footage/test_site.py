@@ -151,6 +151,12 @@ def test_a_camera_without_footage_is_mentioned(found):
     assert footage.notes[0].endswith("no footage here: cam2.")
 
 
+def test_a_camera_that_recorded_nothing_is_accounted_for_unless_the_input_is_anothers(found):
+    site = {"cameras": {"door": {}, "yard": {}}}
+    assert found(site, "door/20270105_220000").coverage.cameras == ["yard"]
+    assert found(site, below="door").coverage.cameras == []
+
+
 def test_an_ambiguous_date_stops_only_a_selection_by_the_clock(found):
     footage = found(None, "door_05-01-2027_22-00-00")
     assert (footage.recordings[0].camera, footage.recordings[0].files[0].start_time) == ("door", None)

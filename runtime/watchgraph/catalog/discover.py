@@ -16,7 +16,7 @@ from watchgraph.catalog.memo import Memo
 from watchgraph.catalog.notes import ambiguity, notes_on
 from watchgraph.catalog.patterns import NO_CLOCK
 from watchgraph.catalog.selection import select
-from watchgraph.catalog.site_check import check_shapes, unseen_cameras
+from watchgraph.catalog.site_check import check_shapes, spans_cameras, unseen_cameras
 from watchgraph.catalog.walk import PathText, file_at
 from watchgraph.core.errors import InputError, UsageError
 from watchgraph.core.moments import (
@@ -98,10 +98,13 @@ def find_footage(
     footage.recordings.sort(key=lambda recording: order[recording.files[0].address])
 
     files = [*listing.files, *(file for file, _ in footage.failed), *(video.files[0] for video in whole)]
-    footage.notes = [*notes_on(listing, whole, unseen_cameras(site, {file.camera for file in files}))]
-    timed = sorted({file.camera for file in listing.files if file.start_time} if since or until else [])
+    unseen = unseen_cameras(site, {file.camera for file in files})
+    footage.notes = [*notes_on(listing, whole, unseen)]
+    expected = {file.camera for file in listing.files if file.start_time} if since or until else set()
     footage.coverage = Coverage(
-        since.isoformat() if since else None, until.isoformat() if until else None, timed
+        since.isoformat() if since else None,
+        until.isoformat() if until else None,
+        sorted(expected.union(unseen if spans_cameras(site, files) else ())),
     )
     check_shapes(site, footage.recordings)
     return footage

@@ -5,8 +5,9 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from watchgraph.catalog.assign import camera_for
 from watchgraph.core.errors import suggest
-from watchgraph.core.recording import Recording
+from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.shapes import check_zone_fits, in_pixels
 from watchgraph.core.site import Site
 
@@ -32,6 +33,12 @@ def unseen_cameras(site: Site, seen: Collection[str]) -> list[str]:
                 f"no footage is of the camera '{name}'. {remedy} Or give its `files`.", "cameras", name
             )
     return unseen
+
+
+def spans_cameras(site: Site, files: Collection[SourceFile]) -> bool:
+    """Whether the inputs lie above the cameras' folders, so that a camera with no file recorded nothing."""
+    is_above = any(camera_for(file.name, site, "/") for file in files if site.cameras)
+    return is_above or len({file.camera for file in files} & site.cameras.keys()) > 1
 
 
 def check_shapes(site: Site, recordings: Iterable[Recording]) -> None:
