@@ -1,6 +1,6 @@
 """A recorder's exports, through the `motion` graph."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -87,7 +87,9 @@ def test_the_repeated_hour_is_analysed_twice(export, motion):
     zero = datetime(2027, 10, 31, 2, 30)
     for suffix in (".mp4", "_1.mp4"):
         export((0, 14), (14, 28), zero=zero, suffix=suffix)
-    assert walks(motion(), zero) == np.array(sorted(WALKS * 2))
+    results = motion(site={"timezone": "Europe/Berlin"})
+    later = [(start + 3600, end + 3600) for start, end in WALKS]
+    assert walks(results, zero.replace(tzinfo=timezone(timedelta(hours=2)))) == np.array(WALKS + later)
 
 
 def test_a_grown_folder_costs_only_its_new_footage(export, motion):
