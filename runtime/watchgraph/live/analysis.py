@@ -38,10 +38,11 @@ class Surroundings(Protocol):
     baseline: Baseline
     alerts: Alerts
 
-    def later(self, job: Callable[..., Any], *arguments: Any) -> Future[None]:
+    def learn(self, job: Callable[..., Any], *arguments: Any) -> Future[None]:
         """Do it in another thread, after the jobs before it."""
 
-    def settle(self, journal: Path) -> None: ...
+    def settle(self, journal: Path) -> None:
+        """Make a file's results, in another thread."""
 
     def saw(self, at: Stamp) -> None: ...
 
@@ -117,7 +118,7 @@ class Analysis:
 
     def _start(self, video: Recording) -> Runner:
         plan, camera = self._plan, self._camera
-        camera.later(camera.baseline.calibrate, video).result()
+        camera.learn(camera.baseline.calibrate, video).result()
         self._values = camera.baseline.values
         steps = [plan.graph.steps[node.events.node] for node in plan.event_nodes]
         empty = values_without_frames(plan.graph, steps, Context(video), self._values)
@@ -150,14 +151,14 @@ class Analysis:
                 self._journals[-1].page.values[link].append(finished[link])
         learning = {step.name for step in self._plan.learning}
         if seen := {link: value for link, value in finished.items() if link.node in learning}:
-            self._camera.later(self._camera.baseline.learn, self._context.video, seen)
+            self._camera.learn(self._camera.baseline.learn, self._context.video, seen)
 
     def _keep_up(self, runner: Runner, at: Stamp) -> None:
         camera, plan = self._camera, self._plan
         if at.time >= self._lesson_ends and plan.learning:
             self._lesson_ends, self._lesson = at.time + self._lesson, min(2 * self._lesson, _LONGEST_LESSON)
             self._renew(runner, [step.name for step in plan.learning])
-            camera.later(camera.baseline.update, self._context.video)
+            camera.learn(camera.baseline.update, self._context.video)
         is_busy = any(node.alerts for node, _ in self._open)
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values
@@ -241,7 +242,7 @@ class Analysis:
                     journal.page.seconds[name], running.log.seconds = running.log.seconds, 0.0
             journal.write()
         while self._journals and (everything or self._is_answered(self._journals[0])):
-            self._camera.later(self._camera.settle, self._journals.popleft().path)
+            self._camera.settle(self._journals.popleft().path)
 
     def _is_answered(self, journal: Journal) -> bool:
         is_over = journal is not self._journals[-1]

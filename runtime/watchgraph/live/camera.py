@@ -51,7 +51,8 @@ class Camera:
         self._last_frame = _earlier_state(folders).get("last_frame")
         self.alerts = Alerts(name, folders, receivers, self._say, self._last_frame)
         self.baseline = Baseline(plan, folders.private / "baseline", self._say)
-        self._jobs = ThreadPoolExecutor(1)
+        # Two, so that no long clip holds up the baseline.
+        self._settling, self._learning = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._state, self._since, self._fault = "connecting", self._now(), ""
         self._newest: Stamp | None = None
@@ -60,7 +61,7 @@ class Camera:
         self._seen = self._failed = self._written = self._overloaded = -_CALM
         self._ticking = threading.Lock()
         for journal in names_in(folders.journals):
-            self.later(self.settle, folders.journals / journal)
+            self.settle(folders.journals / journal)
 
     def start(self) -> None:
         self._seen = time.monotonic()
@@ -72,22 +73,28 @@ class Camera:
     def join(self) -> None:
         """Until the results of all that was analysed are made, and their alerts tried."""
         self._thread.join(self._limits.hang)
-        self._jobs.shutdown()
+        self._learning.shutdown()
+        self._settling.shutdown()
         with self._ticking:
             self._enter("stopped", "The live run has stopped.")
             self.alerts.close()
             self._write_state("The live run has stopped.")
 
-    def later(self, job: Callable[..., Any], *arguments: Any) -> Future[None]:
+    def learn(self, job: Callable[..., Any], *arguments: Any) -> Future[None]:
+        return self._watched(self._learning.submit(job, *arguments))
+
+    def settle(self, journal: Path) -> None:
+        self._watched(self._settling.submit(self._settle, journal))
+
+    def _watched(self, future: Future[None]) -> Future[None]:
         def complain(done: Future[None]) -> None:
             if error := done.exception():
                 self._fail(error)
 
-        future = self._jobs.submit(job, *arguments)
         future.add_done_callback(complain)
         return future
 
-    def settle(self, journal: Path) -> None:
+    def _settle(self, journal: Path) -> None:
         status, untold = settle(self.plan, self.folders, journal)
         for event in untold:
             self.alerts.end(self.alerts.start(event, None, 0), event)
@@ -137,7 +144,7 @@ class Camera:
                 analysis = None
 
     def _entries(self) -> Iterator[Entry]:
-        self.later(lambda: None).result()
+        self._settling.submit(lambda: None).result()
         yield from (Entry.read(self.folders.entries / name) for name in names_in(self.folders.entries))
 
     def _fail(self, error: BaseException) -> str:

@@ -40,7 +40,7 @@ def demo_camera(when_over: Callable[[], None]) -> Iterator[str]:
 
 
 def _play(footage: Path, into: Any, when_over: Callable[[], None]) -> None:
-    with av.open(footage) as source, av.open(into, "w", "flv", options={"flush_packets": "1"}) as output:
+    with av.open(footage) as source, av.open(into, "w", "mpegts", options={"flush_packets": "1"}) as output:
         stream, began = output.add_stream_from_template(source.streams.video[0]), time.monotonic()
         for packet in source.demux(video=0):
             if packet.dts is not None:

@@ -26,6 +26,9 @@ STALL = 10.0
 _LONGEST_GOP = 120.0
 _FIRST_LOOK = 1.0
 """Seconds of packets from which the rate and the clock time are taken."""
+_WAIT = 0.015
+"""A packet that takes longer to come was not in a buffer."""
+_MOST_HELD = 100
 _OPTIONS = {
     # Neither a playlist nor a redirect may lead to an address that the user did not give.
     "format_whitelist": "rtsp,mpegts,mpjpeg,mjpeg,flv,live_flv,matroska,mov,avi,asf,ogg,h264,hevc",
@@ -74,6 +77,7 @@ def connect(address: Address, stall: float = STALL) -> Iterator["Connection"]:
     if address.scheme.startswith("rtsp"):
         options["rtsp_transport"] = "udp" if address.scheme == "rtsp+udp" else "tcp"
         url = url.replace("+udp", "", 1) if address.scheme == "rtsp+udp" else url
+    began = time.monotonic()
     try:
         container = av.open(url, "r", options=options, timeout=stall, metadata_errors="replace")
     except (*READ_ERRORS, ValueError) as error:
@@ -82,21 +86,30 @@ def connect(address: Address, stall: float = STALL) -> Iterator["Connection"]:
         streams = [stream for stream in container.streams.video if stream.codec_context is not None]
         if not streams:
             raise StreamBreak("it sends no video that FFmpeg decodes: set the camera to H.264")
-        yield Connection(max(streams, key=lambda stream: stream.width * stream.height))
+        yield Connection(
+            max(streams, key=lambda stream: stream.width * stream.height), time.monotonic() - began
+        )
 
 
 class Connection:
     """`packets` always ends with a `StreamBreak`."""
 
-    def __init__(self, stream: VideoStream) -> None:
+    def __init__(self, stream: VideoStream, opening: float) -> None:
+        """FFmpeg holds what came in the `opening` seconds, and does not say when it came."""
         self.stream = stream
         arriving = dropwhile(lambda item: not item.packet.is_keyframe, self._arriving())
         first = [next(arriving)]
         self._origin = first[0].shown
         self._rest: Iterator[TimedPacket] = arriving
         try:
-            while first[-1].shown - self._origin < _FIRST_LOOK and len(first) < MAX_RATE:
-                first.append(next(arriving))
+            for item in arriving:
+                has_waited = item.arrival - first[-1].arrival > _WAIT
+                first.append(item)
+                if (
+                    item.shown - self._origin > _FIRST_LOOK + opening * (not has_waited)
+                    or len(first) > MAX_RATE
+                ):
+                    break
         except StreamBreak as error:
             self._rest = _raising(error)
         self._first = first
@@ -127,11 +140,15 @@ class Connection:
         stream, has_times = self.stream, not is_bare(self.stream)
         step, last_key = 1 / nominal_rate(stream, None), time.monotonic()
         shown, untimed = math.nan, None
+        arrival, held = last_key, 0 if has_times else _MOST_HELD
         try:
             for packet in container_of(stream).demux(stream):
                 if not packet.size:
                     continue
-                arrival = time.monotonic()
+                before, arrival = arrival, time.monotonic()
+                # With no times of their own, the packets that FFmpeg has held back have none at all.
+                if held := max(0, held - 1) * (arrival - before < _WAIT):
+                    continue
                 if packet.is_keyframe:
                     last_key = arrival
                 elif arrival - last_key > _LONGEST_GOP:
