@@ -142,6 +142,16 @@ def test_what_cannot_be_read_is_named_and_the_command_exits_with_1(tmp_path):
         export(Results(results).status, "door", "22:00:06", "22:00:08", tmp_path / "export")
 
 
+def test_a_file_that_is_cut_off_gives_what_can_be_decoded(tmp_path):
+    path = door(tmp_path, 0, muxer={"movflags": "+faststart"})
+    last = packets_of(path)[70]
+    path.write_bytes(path.read_bytes()[: last.pos + last.size // 2])
+    done = cut(tmp_path, DAY + "22:00:02", DAY + "22:00:05")
+    with av.open(str(done.videos[0])) as container:
+        assert len(list(container.decode(video=0))) == 30
+    assert not done.is_whole and "reading stopped" in done.holes[0]
+
+
 def test_an_earlier_export_is_never_replaced(tmp_path):
     door(tmp_path, 0)
     first, second = (cut(tmp_path, DAY + "22:00:01", DAY + "22:00:03") for _ in range(2))

@@ -221,6 +221,12 @@ def test_results_without_report_json_are_drawn_from_their_tables(client_of, fold
     assert [event["start_s"] for event in data_of(client_of(folder))["events"]] == [0.5, 2, 4]
 
 
+def test_results_of_the_first_release_open(client_of):
+    folder = Path(__file__).parents[1] / "stored" / "format_1" / "results"
+    data = data_of(client_of(folder))
+    assert len(data["events"]) == len(Results(folder).events) > 0 and data["lanes"][0]["series"]
+
+
 def test_a_port_that_is_taken_is_refused(folder):
     with serving(folder) as address, pytest.raises(UsageError, match="Choose another --port"):
         Server(Review(folder), httpx.URL(address).port)

@@ -276,6 +276,6 @@ def _note(
             )
             if isinstance(stretch.start, datetime):
                 yield f"            {stretch.span_text(start, end)}"
-    yield "\nHoles:      " + ("the last picture stands still through each" if holes else "none")
+    yield "\nHoles:      " + ("through each, the picture stands still or is damaged" if holes else "none")
     yield from (f"            {hole}" for hole in holes)
     yield ""

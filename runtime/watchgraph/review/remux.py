@@ -60,7 +60,11 @@ class Cut:
                 if packets.order_known
                 else _shown_order(stream, scan, first, stop_frame)
             )
-        count = int(np.flatnonzero((frames >= first_frame) & (frames < stop_frame)).max()) + 1
+        if scan.gaps and scan.gaps[-1].end_s >= scan.duration and first + len(frames) == len(packets.frame):
+            frames = frames[:-1]  # The file is cut off, most likely within its last packet.
+        count = int(np.flatnonzero((frames >= first_frame) & (frames < stop_frame)).max(initial=-1)) + 1
+        if not count:
+            return None
         # B-frames are stored after the frame that follows them.
         while count < len(frames) and frames[count] < frames[:count].max():
             count += 1

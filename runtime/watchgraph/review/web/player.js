@@ -103,7 +103,7 @@ async function windTo(mine, time) {
   mine.winding = true;
   resume();
   while (playing === mine && !player.ended && mine.zero + player.currentTime < time) {
-    player.playbackRate = clamp(4 * (time - mine.zero - player.currentTime), 1, 16);
+    player.playbackRate = clamp(2 * (time - mine.zero - player.currentTime), 0.25, 16);
     await new Promise((later) => setTimeout(later, 25));
   }
   if (playing === mine) player.playbackRate = 1;
