@@ -1,15 +1,20 @@
-"""What clips and the report cost, and how quickly a week's report opens.
+"""How quickly a week's page opens and a moment plays, and what clips and the report cost.
 
-    python benchmarks/review.py [MINUTES]
+    python benchmarks/review.py [week] [play] [cost] [--quick]
 
-The run is `anomaly` on a loop of PETS and on still footage, with one event of ten seconds put in every six
-minutes in place of those that it finds. The default is twelve minutes; 60 gives ten events in an hour.
+`week` is made-up records of eight cameras. `play` clicks on moments that the served page has not loaded, and
+waits for moving pictures. `cost` is `anomaly` on twelve minutes of a loop of PETS and of still footage,
+with an event of ten seconds put in every six minutes in place of those that it finds.
 The engine loads this file for its node too, so what lies beside it is imported only where it is used.
 """
 
+import argparse
+import re
 import shutil
+import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +23,18 @@ from watchgraph import Event, Events, Node, Results, Score, Stamp
 
 HERE = Path(__file__).resolve().parent
 STILL_CAMERAS = "noise 2, no B-frames", "noise 2, B-frames", "no noise, B-frames"
+PLAYED_CAMERAS = "noise 2, B-frames", "noise 2, no B-frames, 10 s groups", "noise 2, no B-frames, HEVC"
+DRAWN = "new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))"
+TIME_TO_PLAY = """() => {
+    let pressed, frames;
+    addEventListener("pointerup", () => ([pressed, frames] = [performance.now(), 0]), true);
+    player.addEventListener("seeked", () => (frames = 1));
+    const note = () => {
+        if (frames && ++frames === 4) window.waited = (performance.now() - pressed) / 1000;
+        player.requestVideoFrameCallback(note);
+    };
+    note();
+}"""
 
 
 class RegularEvents(Node):
@@ -68,43 +85,108 @@ def share_of_the_run(title: str, footage: Path, clips: bool = True) -> dict[str,
     }
 
 
-def time_to_open(folder: Path) -> list[dict[str, object]]:
-    sys.path.append(str(HERE.parent / "tests"))
+@contextmanager
+def browser():
     from playwright.sync_api import sync_playwright
-    from support.review import OFF_THE_NETWORK, write_week
+    from support.browser import OFF_THE_NETWORK
 
-    report = write_week(folder)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=OFF_THE_NETWORK
-        ).new_page()
-        metrics = page.context.new_cdp_session(page)
-        metrics.send("Performance.enable")
-        started = time.perf_counter()
-        page.goto(report.as_uri())
-        page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
-        seconds = time.perf_counter() - started
-        cpu = {m["name"]: m["value"] for m in metrics.send("Performance.getMetrics")["metrics"]}[
-            "ProcessTime"
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFF_THE_NETWORK)
+
+
+@contextmanager
+def served(results: Path):
+    from common import WATCHGRAPH
+
+    with subprocess.Popen([WATCHGRAPH, "review", results, "--no-browser"], stdout=subprocess.PIPE) as server:
+        try:
+            yield re.search(r"http\S+", server.stdout.readline().decode())[0]
+        finally:
+            server.terminate()
+
+
+def opening(chromium, title: str, address: str) -> dict[str, object]:
+    page = chromium.new_page()
+    metrics = page.context.new_cdp_session(page)
+    metrics.send("Performance.enable")
+    started = time.perf_counter()
+    page.goto(address, wait_until="domcontentloaded")
+    page.evaluate(DRAWN)
+    seconds = time.perf_counter() - started
+    cpu = {m["name"]: m["value"] for m in metrics.send("Performance.getMetrics")["metrics"]}["ProcessTime"]
+    assert page.locator("canvas").count() == 8
+    page.close()
+    return {"a week of eight cameras": title, "s": seconds, "the page's CPU, s": cpu}
+
+
+def week(folder: Path, quick: bool) -> list[dict[str, object]]:
+    import cv2
+    from support.review import write_week
+    from support.videos import numbered
+
+    cv2.imwrite(str(folder / "thumbnail.jpg"), numbered(0, 640, 480))
+    report = write_week(folder, thumbnail="thumbnail.jpg")
+    with browser() as chromium:
+        rows = [
+            opening(chromium, f"report.html of {report.stat().st_size / 1e6:.1f} MB opens", report.as_uri())
         ]
-    return [{"a week's report, MB": report.stat().st_size / 1e6, "opens in, s": seconds, "its CPU, s": cpu}]
-
-
-def main(minutes: float) -> None:
-    from busy import busy
-    from common import print_table, scratch
-
-    with TemporaryDirectory(dir=scratch()) as name:
-        folder, video = Path(name), busy(60 * minutes)
-        rows = [share_of_the_run("busy 768x576", video), share_of_the_run("the same, no clips", video, False)]
-        for camera in STILL_CAMERAS:
+        started = time.perf_counter()
+        with served(folder) as address:
             rows.append(
-                share_of_the_run(f"still 1080p, {camera}", still_export(camera, folder / camera, minutes))
+                dict(zip(rows[0], ("the server starts", time.perf_counter() - started, ""), strict=True))
             )
-        print_table(rows)
-        if shutil.which("chromium"):
-            print_table(time_to_open(folder))
+            return [*rows, opening(chromium, "the served page opens", address)]
+
+
+def play(folder: Path, quick: bool) -> list[dict[str, object]]:
+    import numpy as np
+    from common import data
+    from footage import still_video
+    from support.review import results_for
+
+    videos = {"PETS, 768x576 AVI": data("multi_target", "PETS09-S2L1", "pets.avi")}
+    videos |= {} if quick else {f"1080p, {camera}": still_video(camera) for camera in PLAYED_CAMERAS}
+    rows = []
+    with browser() as chromium:
+        for number, (title, video) in enumerate(videos.items()):
+            with served(results_for(folder / str(number), video)) as address:
+                waits = []
+                for share in np.random.default_rng(0).uniform(0.05, 0.9, 3 if quick else 8):
+                    page = chromium.new_page()
+                    page.goto(address)
+                    page.evaluate(TIME_TO_PLAY)
+                    width = page.locator("canvas").bounding_box()["width"]
+                    page.click("canvas", position={"x": share * width, "y": 20})
+                    waits.append(page.wait_for_function("window.waited").json_value())
+                    page.close()
+            rows.append(
+                {"from a click to moving pictures": title, "median, s": np.median(waits), "worst": max(waits)}
+            )
+    return rows
+
+
+def cost(folder: Path, quick: bool) -> list[dict[str, object]]:
+    from busy import busy
+
+    minutes = 3.5 if quick else 12
+    video = busy(60 * minutes)
+    rows = [share_of_the_run("busy 768x576", video), share_of_the_run("the same, no clips", video, False)]
+    for camera in () if quick else STILL_CAMERAS:
+        rows.append(
+            share_of_the_run(f"still 1080p, {camera}", still_export(camera, folder / camera, minutes))
+        )
+    return rows
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 12)
+    from common import print_table, scratch
+
+    sys.path.append(str(HERE.parent / "tests"))
+    parts = {"week": week, "play": play, "cost": cost}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=[[], *parts])
+    parser.add_argument("--quick", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        with TemporaryDirectory(dir=scratch()) as temporary:
+            print_table(parts[name](Path(temporary), arguments.quick))

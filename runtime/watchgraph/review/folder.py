@@ -65,8 +65,7 @@ class Snapshot:
     @cached_property
     def _picture_folders(self) -> set[str]:
         return {
-            "live",
-            "index",
+            "alerts",
             *self.results.status.files,
             *(v.folder for v in self.results.videos if v.folder),
         }
@@ -90,7 +89,11 @@ class Snapshot:
         written = results.status.files
         for row in results.events if "events.csv" in written else ():
             report.add_card(self._card(row))
-        for move in results.movement if "movement.csv" in written else ():
+        for move in (
+            results.movement
+            if "movement.csv" in written and (results.folder / "movement.csv").exists()
+            else ()
+        ):
             video = self._videos[move.video]
             span = zero_of(video) + move.start_s, zero_of(video) + move.end_s
             report.lanes[lane_of(video)].movement.append(span)

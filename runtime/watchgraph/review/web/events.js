@@ -56,8 +56,7 @@ const shortcuts = {
   ArrowLeft: () => step(-1),
   "/": () => filters.words.focus(),
   " ": ({ target }) => {
-    const focused = eventOf(target);
-    focused && focused !== state.event ? showEvent(focused) : playOrPause();
+    target.matches(".card") && target !== state.event?.card ? target.click() : playOrPause();
   },
   Enter: () => document.activeElement.click(),
 };

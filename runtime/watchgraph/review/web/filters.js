@@ -94,7 +94,7 @@ const MOST_LANES_EXPLAINED = 8;
 // No events is only good news for footage that was analysed.
 function whyEmpty(eventCount) {
   const chosen = [...chosenLanes()];
-  if (!lanes.some((lane) => lane.files.length)) return ["No footage was analysed."];
+  if (!lanes.some((lane) => lane.files.length)) return ["There is no analysed footage to show."];
   if (!chosen.length) return ["This footage has no clock, so a clock time finds nothing in it."];
   if (chosen.every(([, [from, to]]) => from > to)) return ["“From” is later than “To”."];
   const inRange = chosen.filter(([lane, [from, to]]) => from < lane.end && to > lane.start);
@@ -110,7 +110,10 @@ function whyEmpty(eventCount) {
     .filter((pair) => pair[0].clock || inRange.includes(pair))
     .map((pair) => accountOf(...pair));
   const lines = accounts.filter(({ lost }) => lost.length).map(({ text }) => text);
-  if (unplaced.length) lines.unshift(`Not read at all, and of unknown length: ${unplaced.slice(0, 3).join(", ")}${unplaced[3] ? ", …" : ""}`);
+  if (unplaced.length)
+    lines.unshift(
+      `Not read at all, and of unknown length: ${unplaced.slice(0, 3).join(", ")}${unplaced[3] ? ", …" : ""}`,
+    );
   const none = eventCount ? "No event matches." : "No events.";
   if (!lines.length) return [`${none} All of this time was analysed.`];
   const more = lines.length - MOST_LANES_EXPLAINED;

@@ -256,7 +256,9 @@ class LaneView {
   describe() {
     const { lane, pointer } = this;
     if (pointer === undefined) {
-      const [from, to] = [this.from, this.to].map((time) => timeText(lane, time).slice(0, 16));
+      const [from, to] = [this.from, this.to].map((time) =>
+        timeText(lane, time).slice(0, this.to - this.from < 600 ? 19 : 16),
+      );
       return lane.clock ? `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to}` : "";
     }
     const time = this.time(pointer);
