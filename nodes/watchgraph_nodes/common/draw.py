@@ -103,8 +103,8 @@ def draw_shapes(picture: Picture, shapes: Iterable[tuple[str, Any]], width: int,
         if len(points) == 2:
             along, middle = points[1] - points[0], points.mean(axis=0)
             forward = np.array([-along[1], along[0]]) / np.hypot(*along) * max(picture.shape[:2]) / 25
-            ends = (end.astype(int).tolist() for end in (middle, middle + forward))
-            cv2.arrowedLine(picture, *ends, _DRAWN, _stroke(picture), cv2.LINE_AA, tipLength=0.4)
+            tail, tip = (end.astype(int).tolist() for end in (middle, middle + forward))
+            cv2.arrowedLine(picture, tail, tip, _DRAWN, _stroke(picture), cv2.LINE_AA, tipLength=0.4)
         x, y = points[points[:, 1].argmin()].astype(int).tolist()
         draw_label(picture, name, x, y, _DRAWN)
 

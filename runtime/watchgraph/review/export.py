@@ -24,7 +24,7 @@ from watchgraph.core.status import RunStatus
 from watchgraph.core.times import length_text
 from watchgraph.media.files import below, read_bytes
 from watchgraph.media.scan import FileScan
-from watchgraph.review.playback import scanned
+from watchgraph.review.playback import frame_shown, scanned
 from watchgraph.review.remux import Cut, write_cuts
 
 _LONGEST_HELD = 3600.0
@@ -197,8 +197,8 @@ def _source(
 ) -> _Source | None:
     if scan.packets:
         cut = Cut.of(file, scan, start, end)
-        return cut and _Source(video, zero + cut.start, zero + cut.end, zero, cut)
-    first, stop = max(0, scan.times.searchsorted(start, "right") - 1), scan.times.searchsorted(end)
+        return _Source(video, zero + cut.start, zero + cut.end, zero, cut) if cut else None
+    first, stop = frame_shown(scan, start), int(scan.times.searchsorted(end))
     if first >= stop or start >= scan.duration:
         return None
     ends = scan.times[stop] if stop < len(scan.times) else scan.duration

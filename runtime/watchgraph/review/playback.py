@@ -8,7 +8,6 @@ from threading import Lock
 
 import av
 import cv2
-import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from watchgraph.catalog.discover import source_of
@@ -53,10 +52,15 @@ def scanned(video: VideoStatus, site: Site) -> tuple[SourceFile, FileScan]:
     return file, scan
 
 
+def frame_shown(scan: FileScan, time: float) -> int:
+    return max(0, int(scan.times.searchsorted(time + 1e-6, "right")) - 1)
+
+
 def _reader(video: VideoStatus, site: Site) -> tuple[Reader, FileScan]:
     # A live camera's newest file grows.
     key = video.path, video.name, video.duration_s
-    file, scan = _opened[key] = _opened.pop(key, None) or scanned(video, site)
+    kept = _opened.pop(key, None)
+    file, scan = _opened[key] = kept or scanned(video, site)
     for old in list(_opened)[:-_MOST_OPENED]:
         _opened.pop(old, None)
     rate = 1 / usual_step(scan.times, 1.0)
@@ -75,7 +79,7 @@ def fragments(video: VideoStatus, site: Site, start: float, end: float) -> Itera
     It raises here, and not once it is iterated, if there is no picture.
     """
     reader, scan = _reader(video, site)
-    shown = float(scan.times[max(0, np.searchsorted(scan.times, start + 1e-6, "right") - 1)])
+    shown = float(scan.times[frame_shown(scan, start)])
     rate = _MOST_RATE if reader.recording.rate > 1.5 * _MOST_RATE else 0.0
     frames = reader.frames(Span(shown, end), rate=rate, size=PLAYED_SIZE, exact=False)
     pictures = ((at.time - start, frame.color()) for at, frame in frames)

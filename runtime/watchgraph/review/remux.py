@@ -18,6 +18,7 @@ from watchgraph.core.recording import SourceFile
 from watchgraph.media.container import READ_ERRORS, container_of, open_video, read_packets
 from watchgraph.media.scan import FileScan
 from watchgraph.media.timeline import REORDER, Times, usual_step
+from watchgraph.review.playback import frame_shown
 
 _TICK = Fraction(1, 90000)
 _MP4_CODECS = {"h264", "hevc", "av1", "vp9", "mpeg4", "aac", "mp3", "mp3float", "opus"}
@@ -47,8 +48,7 @@ class Cut:
         """From the keyframe at or before `start`, to `end` or the few frames beyond that it needs."""
         packets = scan.packets
         assert packets is not None
-        first_frame = max(0, int(np.searchsorted(scan.times, start + 1e-6, "right")) - 1)
-        key = max(0, int(np.searchsorted(packets.key_frames, first_frame, "right")) - 1)
+        key = max(0, int(np.searchsorted(packets.key_frames, frame_shown(scan, start), "right")) - 1)
         first_frame, stop_frame = int(packets.key_frames[key]), int(np.searchsorted(scan.times, end - 1e-6))
         if first_frame >= stop_frame or start >= scan.duration:
             return None

@@ -77,9 +77,9 @@ def save_entries(path: Path, entries: Mapping[tuple[str, ...], Any], cameras: Se
 
 
 def _other_than(site: Site, entries: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:
-    content = asdict(site) | {"path": None, "places": None}
+    content: dict[str, Any] = asdict(site) | {"path": None, "places": None}
     for *parents, last in entries:
-        inner = content
+        inner: Any = content
         for depth, key in enumerate(parents):
             inner = inner.setdefault(key, asdict(SiteCamera()) if depth == 1 else {})
         inner.pop(last, None)
