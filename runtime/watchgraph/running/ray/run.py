@@ -29,6 +29,7 @@ ATTEMPTS = 3
 _AGAIN = object()
 """Stands for the answer of a task that must be handed out again."""
 _MOST_IN_FLIGHT = 4096
+_CANCEL_SECONDS = 5
 # A task that follows others takes a worker process of its own, which a short video does not repay.
 _TASKS_WORTH_FOLLOWING = 4
 
@@ -76,8 +77,11 @@ class OnRay:
 
     def close(self) -> None:
         with uninterrupted():
-            for reference in list(self.flying):
+            for reference in (cancelled := list(self.flying)):
                 self._cancel(reference)
+            # Ray may be shut down next, and a task must not go on writing to a cache that is being removed.
+            if cancelled:
+                ray.wait(cancelled, num_returns=len(cancelled), timeout=_CANCEL_SECONDS)
             ray.kill(self.monitor)
 
     def _submit(self) -> None:

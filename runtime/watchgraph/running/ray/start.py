@@ -122,7 +122,7 @@ def _connected(complaint: str, **settings: Any) -> Iterator[None]:
 def uninterrupted() -> Iterator[None]:
     """Hold the first Ctrl-C or SIGTERM back until Ray's code has returned.
 
-    Raised inside it, an interrupt is printed and dropped, or comes out as another error. This also undoes
+    Raised inside it, an interrupt may leave a start half done, or be dropped by a finalizer. This also undoes
     the handler that `ray.init` sets, which would exit without keeping what was finished.
     """
     is_main = threading.current_thread() is threading.main_thread()
