@@ -8,7 +8,7 @@ from support.disturbances import hard_lamp, infrared_tile, snow, yard
 from support.foreground import motion_in
 
 import watchgraph
-from watchgraph.scene import RUN, WALK, Person, Scene, travel
+from watchgraph.scene import RUN, WALK, Car, Person, Scene, travel
 
 BLACK, DARK, WHITE = (15, 15, 15), (60, 40, 25), (235, 235, 240)
 GROUNDS = {"yard": yard() // 2 + 10, "bare": np.full((3, 4, 3), 90, np.uint8)}
@@ -27,6 +27,7 @@ LIGHTS = {
     "off": hard_lamp(since=-1, until=11),
     "weak": hard_lamp(gain=1.35, since=11),
     "dazzling": hard_lamp(gain=4, since=11),
+    "warming up to dazzle": hard_lamp(gain=4, since=9, fade=2),
     "small": hard_lamp((0.05, 0.6, 0.3, 0.95), since=11),
     "set off by the walker": hard_lamp(since=15),
 }
@@ -37,6 +38,12 @@ LIGHTS = {
 def test_a_lamp_is_no_event_and_hides_no_walker(light, ground):
     walker = Person([(14, 0.08, 0.9), (17, 0.4, 0.9)], 0.25, color=BLACK)
     assert events_in([walker], 19, LIGHTS[light], 5, ground) == [pytest.approx((14, 17), abs=0.5)]
+
+
+def test_a_parked_lorry_hides_nobody_who_passes_in_front_of_it():
+    lorry = Car([(11, -0.5, 0.95), (14, 0.4, 0.95), (40, 0.4, 0.95)], 0.45, color=WHITE)
+    walker = Person([(32, 0.25, 0.96), (35, 0.55, 0.96)], 0.25, color=BLACK)
+    assert events_in([lorry, walker], 37, rate=5)[-1] == pytest.approx((32, 35), abs=0.5)
 
 
 def test_one_tile_of_a_grid_switches_to_infrared():

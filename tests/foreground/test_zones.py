@@ -91,7 +91,7 @@ def test_refuses_a_wrong_zone(zone, cause):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"watch": "dor: 0,0,0.5,1"}, "camera 'dor'. The footage has: 'door', 'till'"),
+        ({"watch": "dor: 0,0,0.5,1"}, "camera 'dor'. The footage has 'door', 'till'"),
         ({"ignore": {"yard": "0,0,0.5,1"}}, "camera 'yard'"),
         ({"watch": "900,0,100,100"}, "outside the 640x360"),
         ({"ignore": "0,0,0.1,0.1; 1.2,0,0.5,0.5"}, "zone 2 of `ignore` lies outside"),

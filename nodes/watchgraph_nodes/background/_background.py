@@ -29,9 +29,11 @@ STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
-SUDDEN_SHARE, AT_ONCE, SUDDEN_SHARE_AFTER_PAUSE = 0.015, 0.45, 0.12
+SUDDEN_SHARE, AT_ONCE = 0.015, 0.45
 """Things arrive by moving. So much of the picture that changes at once and then keeps still is a lamp."""
 SETTLING_SECONDS, RELIT_VARIANCE = 5.0, 100.0
+VAST_SHARE, VAST_HOLD = 0.1, 3
+"""So large a region is held for only this many seconds, or it would hide whoever passes in front of it."""
 SPECK_HOLD = 2
 """Seconds. A speck that keeps still is too small to be told from a ghost."""
 SQUARE = np.ones((5, 5), np.uint8)
@@ -51,7 +53,7 @@ class Background:
         self.channels = steady[0]
         self.states = [np.zeros_like(channel) for channel in self.channels]
         self.reviewed = self.channels[0]
-        self.mask = self.changed = self.seconds_held = np.zeros_like(self.reviewed)
+        self.mask = self.seconds_held = np.zeros_like(self.reviewed)
         self.ghosts: list[Bytes] = []
         self.learnt_at = self.reviewed_at = time
         self.shaken_at = self.seen_at = self.looked_at = self.sudden_at = -math.inf
@@ -74,7 +76,6 @@ class Background:
         if self._find_things(time, pause=time - past.learnt_at):
             self.states = self._per_plane(grown(self.mask))
             self.seconds_held = cv2.add(shifted(past.seconds_held, right, down), int(time - past.reviewed_at))
-            self._note_sudden_change(np.zeros_like(self.mask), time, math.inf)
         else:
             self.states = self._per_plane(np.zeros_like(self.mask))
         self._learn(rate=1.0, spread=0.0)
@@ -86,13 +87,14 @@ class Background:
         if any(shift):
             self.shaken_at = time
         self.channels = _split(picture, gray, shift)
-        before, pause, self.seen_at = self.changed, time - self.seen_at, time
+        before, pause, self.seen_at = self.mask, time - self.seen_at, time
         if not (regions := self._find_things(time, step)):
             self._learn(rate=1.0, spread=0.0)
             return shifted(self.mask, *shift)
         if RELIT in regions.kinds:
             self._relight(grown(regions.mask_of(RELIT)))
-        self._note_sudden_change(before, time, pause)
+        if pause < AT_ONCE:
+            self._note_sudden_change(before, time)
         mask = with_specks(self.mask, regions.evidence)
         if step >= LEARN_EVERY:
             self.learnt_at = time
@@ -102,10 +104,9 @@ class Background:
                 self._review(regions, seconds)
         return shifted(mask, *shift)
 
-    def _note_sudden_change(self, before: Bytes, time: float, pause: float) -> None:
+    def _note_sudden_change(self, before: Bytes, time: float) -> None:
         area = cv2.countNonZero(self.mask)
-        share = SUDDEN_SHARE if pause < AT_ONCE else SUDDEN_SHARE_AFTER_PAUSE
-        if area - cv2.countNonZero(before) > max(share * before.size, area / 2):
+        if area - cv2.countNonZero(before) > max(SUDDEN_SHARE * before.size, area / 2):
             self.sudden, self.sudden_at = cv2.subtract(self.mask, before), time
 
     def _find_things(self, time: float, pause: float) -> Outlines | None:
@@ -119,7 +120,7 @@ class Background:
             return None
         changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
         regions = Outlines(changed, changed, evidence, self.channels, self.planes, min_step)
-        self.mask, self.changed = regions.mask_of(THING), changed
+        self.mask = regions.mask_of(THING)
         return regions
 
     def _evidence(self, time: float) -> Bytes:
@@ -156,17 +157,22 @@ class Background:
         overdue |= at_least(self.seconds_held, SPECK_HOLD + 1) & ~grown(self.mask | moved)
         self._take(overdue | grown(parts.mask_of(GHOST)) & ~moved)
         if self.sudden is not None and looked_at >= self.sudden_at:
-            self._review_sudden_change(self.sudden, earlier)
+            is_lamp = self._relight_if_still(self.sudden, self.mask, earlier)
+            if is_lamp or self.seen_at - self.sudden_at >= SETTLING_SECONDS:
+                self.sudden = None
+        if cv2.countNonZero(self.mask) > VAST_SHARE * gray.size:
+            _, labels, stats, _ = cv2.connectedComponentsWithStats(self.mask)
+            largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+            if stats[largest, cv2.CC_STAT_AREA] > VAST_SHARE * gray.size:
+                vast = (labels == largest) * np.uint8(255)
+                self._relight_if_still(vast, at_least(self.seconds_held, VAST_HOLD), earlier)
 
-    def _review_sudden_change(self, sudden: Bytes, earlier: Bytes) -> None:
-        """A lamp may take some seconds to warm up, and infrared is noisy."""
-        area = cv2.countNonZero(sudden)
+    def _relight_if_still(self, region: Bytes, held: Bytes, earlier: Bytes) -> bool:
+        """Someone may be walking through it, and infrared is noisy."""
         moved = at_least(cv2.absdiff(cv2.blur(self.channels[0], (7, 7)), cv2.blur(earlier, (7, 7))), STILL)
-        if cv2.countNonZero(sudden & self.mask & ~moved) > 0.7 * area:
-            self._relight(grown(sudden))
-        elif self.seen_at - self.sudden_at < SETTLING_SECONDS:
-            return
-        self.sudden = None
+        if is_still := cv2.countNonZero(region & held & ~moved) > 0.7 * cv2.countNonZero(region):
+            self._relight(grown(region))
+        return is_still
 
     def _relight(self, pixels: Bytes) -> None:
         """What was known of these pixels' noise no longer holds either."""

@@ -56,8 +56,9 @@ class Zoned(Node):
         cameras = {_folded(video.camera): video.camera for video in videos}
         for zone in self.zones:
             if videos and zone.camera and _folded(zone.camera) not in cameras:
-                names = ", ".join(f"'{name}'" for name in sorted(cameras.values())[:20])
-                raise UsageError(f"{zone.title} is for the camera '{zone.camera}'. The footage has: {names}.")
+                names = ", ".join(f"'{name}'" for name in sorted(cameras.values())[:20] if name)
+                names = names or "no named camera"
+                raise UsageError(f"{zone.title} is for the camera '{zone.camera}'. The footage has {names}.")
         for video in {(video.camera, video.width, video.height): video for video in videos}.values():
             self._fitting(video)
 

@@ -26,7 +26,7 @@ class Look:
     """One sample, and what is worked out from it."""
 
     def __init__(self, sample: PictureSample) -> None:
-        self.sample = sample
+        self.sample, self.level = sample, cv2.mean(sample.thumbnail)[0] + 1
         floor = math.hypot(FAINTEST, 1.6 * min(sample.noise, LOUDEST_NOISE))
         self.showing = np.count_nonzero(sample.contrast > floor) / sample.contrast.size
         """The share of the picture in which anything can be made out."""
@@ -54,7 +54,7 @@ class KnownView:
     def __init__(self, look: Look, time: float) -> None:
         self.first = self.last = time
         self.lines, self.showing = look.lines, look.showing
-        self.shapes = look.shapes
+        self.shapes, self.level = look.shapes, look.level
         self.edge = self.last_edge = look.sample.edge
         self.count = 1
 
@@ -68,6 +68,7 @@ class KnownView:
         self.lines = self.lines + rate * (look.lines - self.lines)
         self.showing += rate * (look.showing - self.showing)
         self.shapes += rate * (look.shapes - self.shapes)
+        self.level += rate * (look.level - self.level)
         # The edges of snow and traffic come and go, and must not be missed once they have gone.
         lasting = np.minimum(look.sample.edge, self.last_edge)
         self.edge = lasting if self.count == 2 else self.edge + rate * (lasting - self.edge)
@@ -93,7 +94,8 @@ class KnownView:
             return False
         # Even the smoothest blocks show the sensor's noise.
         above_noise = math.sqrt(edge**2 - float(np.quantile(look.sample.edge, 0.25)) ** 2)
-        return above_noise < (0.7 * limit * look.shapes / self.shapes if is_shown else SOFT_EDGE)
+        light = max(look.shapes / self.shapes, 0.7 * min(look.level / self.level, 1))
+        return above_noise < (0.7 * limit * light if is_shown else SOFT_EDGE)
 
 
 def _sharpest(edge: NDArray[np.float32]) -> float:
