@@ -68,6 +68,17 @@ def test_a_slow_camera_sees_whoever_is_in_a_few_frames(step, height, frames):
     assert events_in([walker], 18 * step, rate=1 / step, ground="bare") == [pytest.approx((start, end))]
 
 
+def test_a_slow_camera_sees_a_faint_walker():
+    def walker(picture, time):
+        return (
+            cv2.circle(picture, (round(10 * time) - 250, 120), 14, (60,) * 3, -1)
+            if 30 <= time < 39
+            else picture
+        )
+
+    assert events_in([], 60, walker, 1 / 3, "bare") == [pytest.approx((30, 39))]
+
+
 @pytest.mark.parametrize("name", ["lights", "clouds", "exposure", "infrared", "night", "shake", "clock"])
 def test_a_slow_camera_raises_nothing_for_light_or_its_clock(name):
     assert events_in([], 90, getattr(disturbances, name), 1 / 3, size=(320, 240)) == []

@@ -21,8 +21,11 @@ CHANGED = THRESHOLD - 7
 MEAN_SECONDS, VARIANCE_SECONDS, SHAKE_SECONDS = 2.0, 5.0, 2.0
 LEARN_EVERY = 0.12
 STILL_JITTER, SHAKING_JITTER = 0.2, 1.2
-EDGE_STEP, EDGE_STEP_AFTER_PAUSE, LONG_PAUSE = 7.0, 40.0, 3.0
-"""Drifting clouds are learnt as they go. Across a pause they jump, so a thing needs a harder outline."""
+EDGE_STEP, EDGE_STEP_AFTER_PAUSE, EDGE_STEP_OF_KEYFRAMES, LONG_PAUSE = 7.0, 14.0, 40.0, 3.0
+"""Drifting clouds are learnt as they go. Across a pause they jump, so a thing needs a harder outline.
+
+A slow camera must still see faint walkers, whereas what a warm-up mistakes for a thing stays for long.
+"""
 GHOST_VERDICTS = 3
 """A mover can look like a ghost for a moment, so it takes this many verdicts in a row."""
 STILL = 6
@@ -73,7 +76,7 @@ class Background:
         for plane, old, scale in zip(self.planes, past.planes, (1, 2, 2), strict=False):
             plane.mean = shifted(old.mean, right // scale, down // scale)
         self.mask = shifted(past.mask, right, down)
-        if self._find_things(time, pause=time - past.learnt_at):
+        if self._find_things(time, time - past.learnt_at, is_warm_up=True):
             self.states = self._per_plane(grown(self.mask))
             self.seconds_held = cv2.add(shifted(past.seconds_held, right, down), int(time - past.reviewed_at))
         else:
@@ -81,14 +84,14 @@ class Background:
         self._learn(rate=1.0, spread=0.0)
         self.seen_at = -math.inf
 
-    def subtract(self, picture: Bytes, time: float) -> Bytes:
+    def subtract(self, picture: Bytes, time: float, is_warm_up: bool = False) -> Bytes:
         gray, step = as_gray(picture), time - self.learnt_at
         shift = find_shift(gray, self.planes[0].mean)
         if any(shift):
             self.shaken_at = time
         self.channels = _split(picture, gray, shift)
         before, pause, self.seen_at = self.mask, time - self.seen_at, time
-        if not (regions := self._find_things(time, step)):
+        if not (regions := self._find_things(time, step, is_warm_up)):
             self._learn(rate=1.0, spread=0.0)
             return shifted(self.mask, *shift)
         if RELIT in regions.kinds:
@@ -109,7 +112,7 @@ class Background:
         if area - cv2.countNonZero(before) > max(SUDDEN_SHARE * before.size, area / 2):
             self.sudden, self.sudden_at = cv2.subtract(self.mask, before), time
 
-    def _find_things(self, time: float, pause: float) -> Outlines | None:
+    def _find_things(self, time: float, pause: float, is_warm_up: bool) -> Outlines | None:
         """Sort what has changed and make the mask, unless the light was switched."""
         brightness = self.planes[0]
         last_gain = brightness.gain
@@ -118,7 +121,8 @@ class Background:
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
         if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
             return None
-        changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else EDGE_STEP_AFTER_PAUSE
+        harder = EDGE_STEP_OF_KEYFRAMES if is_warm_up else EDGE_STEP_AFTER_PAUSE
+        changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else harder
         regions = Outlines(changed, changed, evidence, self.channels, self.planes, min_step)
         self.mask = regions.mask_of(THING)
         return regions

@@ -57,7 +57,7 @@ class Adaptive(LookAhead):
             self.scene.recall(self.past, at.time)
 
     def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
-        mask = Mask(self.scene.subtract(image, at.time))
+        mask = Mask(self.scene.subtract(image, at.time, at.sparse))
         return Subtraction(mask, as_gray(self.scene.planes[0].mean) if self.wants("background") else None)
 
     def _scene(self, samples: Sequence[Gray | Color], at: Stamp) -> Background:

@@ -28,7 +28,7 @@ class Blobs(Node):
             same_size = image if image.shape == mask.shape else cv2.resize(image, mask.shape[::-1])
             features["brightness"] = brightness_of(*regions, same_size)[kept]
         count = len(extents)
-        check_object_count(count, at, f"Raise {self.node_name}.min_area.")
+        check_object_count(count, at, f"Raise {self.setting_path('min_area')}.")
         boxes = extents[:, :4].astype(np.float32)
         boxes[:, 2:] -= boxes[:, :2]
         boxes *= (self.video.width / mask.shape[1], self.video.height / mask.shape[0]) * 2
