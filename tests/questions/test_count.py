@@ -129,5 +129,7 @@ def test_the_commands(night):
     assert "=door was not fully analysed" in found.stderr
     shown = printed("find", night.folder, "--limit", "1").stdout
     assert "=door/22-0.mp4 at 0:01.0" in shown and "objects/1.jpg" in shown and "The other 3" in shown
+    minutes = printed("count", night.folder, "--per", "minute").stdout.splitlines()
+    assert minutes[-1].startswith("80 more rows, 60 not fully analysed") and minutes[-1].endswith("up to 4.")
     refused = command("find", night.folder, "--color", "reed")
     assert (refused.returncode, refused.stdout) == (2, "")

@@ -15,6 +15,7 @@ from watchgraph.cli.terminal import clock, complain, counted, say, table
 from watchgraph.core.startup import importing
 
 _SHOWN = 50
+_COUNTS_SHOWN = 400
 
 ResultsName = Annotated[str, typer.Argument(metavar="RESULTS", help="The output folder of a run.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print every row and column, as CSV.")]
@@ -124,7 +125,7 @@ def count(
     if as_csv:
         _print_csv(list(counts), [counts])
     else:
-        _print_table(counts)
+        _print_counts(counts)
 
 
 def _print_csv(header: Sequence[str], batches: Iterable[Mapping[str, Any]]) -> None:
@@ -166,6 +167,17 @@ def _print_matches(found: Mapping[str, Any], total: int, results: str) -> None:
     _print_table(shown)
     rest = total - len(found["track"])
     say(f"{counted(total, 'object')}." + f" The other {rest:,} come with --limit or --csv." * (rest > 0))
+
+
+def _print_counts(counts: Mapping[str, Any]) -> None:
+    _print_table({name: column[:_COUNTS_SHOWN] for name, column in counts.items()})
+    if (rest := len(counts["count"]) - _COUNTS_SHOWN) > 0:
+        total = sum(number for number in counts["count"] if number != "?")
+        partial = sum(map(bool, counts.get("note", ())[_COUNTS_SHOWN:]))
+        unseen = f", {partial:,} not fully analysed" * (partial > 0)
+        say(
+            f"{counted(rest, 'more row')}{unseen}: narrow the question, or use --csv. All add up to {total:,}."
+        )
 
 
 def _print_table(columns: Mapping[str, Any]) -> None:
