@@ -175,9 +175,7 @@ def _print_counts(counts: Mapping[str, Any]) -> None:
         total = sum(number for number in counts["count"] if number != "?")
         partial = sum(map(bool, counts.get("note", ())[_COUNTS_SHOWN:]))
         unseen = f", {partial:,} not fully analysed" * (partial > 0)
-        say(
-            f"{counted(rest, 'more row')}{unseen}: narrow the question, or use --csv. All add up to {total:,}."
-        )
+        say(f"{counted(rest, 'more row')}{unseen}: narrow it, or use --csv. All add up to {total:,}.")
 
 
 def _print_table(columns: Mapping[str, Any]) -> None:
