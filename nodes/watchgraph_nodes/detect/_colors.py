@@ -18,7 +18,7 @@ _LEAST_CHROMA = 9.0
 def name_color(blue: float, green: float, red: float) -> int:
     value = max(blue, green, red)
     chroma = value - min(blue, green, red)
-    if chroma < 20 + 0.12 * value or value < 45:
+    if chroma < 14 + 0.14 * value or value < 42:
         return BLACK if value < 80 else GRAY if value < 185 else WHITE
     if value == red:
         hue = 60 * (green - blue) / chroma % 360

@@ -25,7 +25,7 @@ from watchgraph_nodes.types.crops import Crops
 _LEAST_OVERLAP = 0.1
 _UPRIGHT = 1.5
 # Shadows, windows and tyres are black or gray, and so is the road behind.
-_SALIENCE = np.array([{"black": 1.0, "gray": 1.0, "white": 1.4}.get(color, 1.7) for color in COLORS])
+_SALIENCE = np.array([{"black": 1.0, "gray": 0.6, "white": 1.2}.get(color, 1.7) for color in COLORS])
 _TRUNK, _LEGS, _WHOLE = np.array([[0, 1, 0, 0], [0, 0, 1, 0.5], [0.3, 1, 1, 0.5]])
 _APPEARANCE_WEIGHTS = np.array([[0.4], [1.0], [0.7], [0.5]])
 
