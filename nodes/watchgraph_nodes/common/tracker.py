@@ -62,6 +62,12 @@ class BoxTracker:
 
 
 @kernel
+def is_scrap(width: float, height: float, whole_width: float, whole_height: float) -> bool:
+    """Too small to be the same object, even one that has fallen or is half behind a post."""
+    return height < 0.6 * whole_height and width * height < 0.35 * whole_width * whole_height
+
+
+@kernel
 def _costs(
     values: NDArray[np.float64],
     classes: NDArray[np.int32],
@@ -77,8 +83,11 @@ def _costs(
             vagueness += 0.5 * np.log(1 + state[track, axis, VARIANCE] / errors[track, axis] ** 2)
         for row in range(len(values)):
             total = vagueness
-            if OTHER != classes[row] != track_classes[track] != OTHER:
-                total += _COST_OF_OTHER_CLASS
+            if classes[row] != track_classes[track]:
+                if is_scrap(values[row, 2], values[row, 3], state[track, 2, VALUE], state[track, 3, VALUE]):
+                    total += _COST_LIMIT
+                elif classes[row] != OTHER != track_classes[track]:
+                    total += _COST_OF_OTHER_CLASS
             for axis in range(4):
                 surprise = values[row, axis] - state[track, axis, VALUE]
                 spread = state[track, axis, VARIANCE] + errors[track, axis] ** 2

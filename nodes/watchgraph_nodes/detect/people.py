@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import OTHER, Detections, Node
+from watchgraph import OTHER, Detections, Node, shared_area
 from watchgraph_nodes.common.limits import MAX_OBJECTS
 from watchgraph_nodes.detect._figures import (
     FIT,
@@ -15,6 +15,7 @@ from watchgraph_nodes.detect._figures import (
     new_canvas,
     place_figures,
 )
+from watchgraph_nodes.detect._lobes import find_lobes
 from watchgraph_nodes.detect._silhouettes import (
     STRIPES,
     PersonSize,
@@ -27,13 +28,20 @@ from watchgraph_nodes.detect._silhouettes import (
 _BULKY_RUN, _BULKY_SHARE = 0.9, 0.55
 _CERTAIN_FIT = 0.7
 _LEFT_OVER_SCORE = 0.5
+_UPRIGHT, _THIN, _SMALL = 1.45, 0.36, 0.004
+"""A far walker: height per width, area per height squared, and area as a fraction of the frame."""
+_EMPTY, _FULL = 0.3, 0.7
+"""The shares of its box that a lobe fills for the scores 0 and 1."""
+_SMALL_SCORE, _SCRAP_SHARE, _SCRAP_COVER = 0.6, 0.35, 0.7
+_NOTHING = Detections.of()
+_NOTHING.features["appearance"] = np.zeros((0, STRIPES, 3), np.float32)
 
 
 class People(Node):
     """Find each person in the foreground, splitting groups and joining fragments by a person's size there.
 
-    A region too bulky for people (a vehicle) or too small for one keeps its own box, as all do when the
-    size is unknown. Every box has the feature `appearance`, and no class yet.
+    A region too bulky for people is split where it narrows, as between two vehicles, and so are all when
+    the size is unknown. Every box has the feature `appearance`, and no class yet.
     """
 
     min_area: float = Field(
@@ -46,18 +54,28 @@ class People(Node):
         self._figures = np.zeros((MAX_OBJECTS, 5))
 
     def process(self, silhouettes: Silhouettes) -> Detections:
+        if not len(silhouettes.extents):
+            return _NOTHING
         rows, columns = silhouettes.shape
         areas, regions = silhouettes.extents[:, 4], silhouettes.extents[:, :4].astype(np.float64)
         regions[:, 2:] -= regions[:, :2]
         bulky = self._too_bulky(silhouettes, regions)
-        people, fits = self._find_people(silhouettes, ~bulky)
-        stripes = np.zeros((len(people) + len(regions), STRIPES, 4), np.float32)
-        sum_stripes(silhouettes.pieces, silhouettes.colors, people, regions, bulky, stripes)
-        untouched = stripes[len(people) :, :, 3].sum(axis=1) == areas
-        kept = np.concatenate([fits > 0, untouched & (areas >= self.min_area * rows * columns)])
-        boxes = np.concatenate([people, regions])[kept]
+        far = (regions[:, 3] > _UPRIGHT * regions[:, 2]) & (areas < _THIN * regions[:, 3] ** 2)
+        thick = bulky & ~(far & (areas < _SMALL * rows * columns))
+        figures, fits = self._find_people(silhouettes, ~bulky)
+        scores, left_over = np.minimum(fits / _CERTAIN_FIT, 1), areas >= self.min_area * rows * columns
+        if (thick & left_over).any():
+            lobes, solidities = self._find_lobes(silhouettes, thick)
+            figures, scores = np.vstack([figures, lobes]), np.concatenate([scores, solidities])
+            covered = shared_area(regions, lobes).max(axis=1, initial=0) / regions[:, 2:].prod(axis=1)
+            left_over &= ~thick & (covered < _SCRAP_COVER)
+        stripes = np.zeros((len(figures) + len(regions), STRIPES, 4), np.float32)
+        sum_stripes(silhouettes.pieces, silhouettes.colors, figures, regions, bulky & ~thick, stripes)
+        left_over &= stripes[len(figures) :, :, 3].sum(axis=1) == areas
+        kept = np.concatenate([np.ones(len(figures), bool), left_over])
+        boxes = np.concatenate([figures, regions])[kept]
         boxes *= (self.video.width / columns, self.video.height / rows) * 2
-        scores = np.concatenate([np.minimum(fits / _CERTAIN_FIT, 1), np.where(bulky, 1, _LEFT_OVER_SCORE)])
+        scores = np.concatenate([scores, np.where(bulky, _SMALL_SCORE, _LEFT_OVER_SCORE)])
         pixels = stripes[kept, :, 3:]
         return Detections(
             boxes.astype(np.float32),
@@ -75,6 +93,23 @@ class People(Node):
         bulk = np.zeros(len(regions))
         measure_bulk(silhouettes.pieces, _BULKY_RUN * heights, bulk)
         return bulk > _BULKY_SHARE * silhouettes.extents[:, 4]
+
+    def _find_lobes(
+        self, silhouettes: Silhouettes, wanted: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Their boxes and scores. A small lobe beside a large one is likely a scrap of it."""
+        mask = np.zeros(silhouettes.shape, np.uint8)
+        paint(silhouettes.pieces, wanted, mask)
+        left, top = silhouettes.extents[wanted, :2].min(axis=0).tolist()
+        right, bottom = silhouettes.extents[wanted, 2:4].max(axis=0).tolist()
+        boxes, areas = find_lobes(mask[top:bottom, left:right])
+        large = areas >= self.min_area * mask.size
+        boxes, areas = boxes[large] + (left, top, 0, 0), areas[large]
+        filled = np.clip((areas / boxes[:, 2:].prod(axis=1) - _EMPTY) / (_FULL - _EMPTY), 0, 1)
+        near = shared_area(boxes, boxes + np.tile(boxes[:, 2:], 2) * (-1, -1, 2, 2)) > 0
+        rank = np.minimum(areas / (near * areas).max(axis=1, initial=1) / _SCRAP_SHARE, 1)
+        bulk = np.clip(areas / (_SMALL * mask.size), _SMALL_SCORE**2, 1)
+        return boxes, filled * np.sqrt(rank * bulk)
 
     def _find_people(
         self, silhouettes: Silhouettes, wanted: NDArray[np.bool_]

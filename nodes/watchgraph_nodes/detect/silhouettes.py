@@ -22,7 +22,7 @@ class FindSilhouettes(Node):
     def process(self, mask: Mask, image: Color, at: Stamp) -> Silhouettes:
         runs, extents = find_regions(mask)
         large = extents[:, 4] >= self.min_area * mask.size
-        check_object_count(int(large.sum()), at, f"Raise {self.node_name}.min_area.")
+        check_object_count(int(large.sum()), at, f"Raise {self.setting_path('min_area')}.")
         runs = runs[large[runs[:, 3]]]
         runs[:, 3] = (large.cumsum() - 1)[runs[:, 3]]
         count = ((runs[:, 2] - runs[:, 1] + _PIECE - 1) // _PIECE).sum()

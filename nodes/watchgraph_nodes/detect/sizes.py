@@ -10,8 +10,12 @@ _CELLS = 24
 _STEP = 0.1
 """Of the logarithm of a height, for a bin and for agreeing with the fit."""
 _LEAST_HEIGHT = 10
-_LEAST_SHARE = 0.1
+_LEAST_SHARE, _LEAST_SHARE_IN_TRAFFIC = 0.1, 0.3
 _LEAST_PLACES = 4
+_WIDEST = 1.5
+"""A box is at most this many mean widths of the body. The rest is shadow, or the longest stride."""
+_SOLID, _FILLED = 0.4, 0.5
+"""A vehicle covers this much of the square on its height, and of its box."""
 
 
 class Sizes(Node):
@@ -24,12 +28,14 @@ class Sizes(Node):
     def start(self) -> None:
         # By place and height: a count, and the sums of foot x, foot y, height, width and area.
         self._bins: dict[tuple[int, int, int], NDArray[np.float64]] = {}
-        self._all_area = 0
+        self._all_area = self._solid_area = 0
 
     def process(self, silhouettes: Silhouettes) -> None:
         rows, columns = silhouettes.shape
         for left, top, right, bottom, area in silhouettes.extents.tolist():
             width, height = right - left, bottom - top
+            if area > _SOLID * height**2 and area > _FILLED * width * height:
+                self._solid_area += area
             if min(left, top, columns - right, rows - bottom) == 0 or height < _LEAST_HEIGHT:
                 continue
             self._all_area += area
@@ -48,13 +54,16 @@ class Sizes(Node):
         # The root keeps something that stays in one place from outvoting the walkers.
         votes = np.sqrt(count * height)
         plane, fits = _fit_plane(x, y, height, votes)
-        if fits.sum() < _LEAST_PLACES or sums[fits, 5].sum() < _LEAST_SHARE * self._all_area:
+        fitting = sums[fits, 5].sum()
+        # Two cars, one behind the other, have the outline of a person.
+        least_share = _LEAST_SHARE_IN_TRAFFIC if self._solid_area > 2 * fitting else _LEAST_SHARE
+        if fits.sum() < _LEAST_PLACES or fitting < least_share * self._all_area:
             return PersonSize()
         box_width, body_width = np.average([width / height, area / height**2], axis=1, weights=count * fits)
         least = max(
             0.7 * np.quantile(height, 0.05, weights=votes * fits, method="inverted_cdf"), _LEAST_HEIGHT
         )
-        return PersonSize(plane, min(box_width, 2 * body_width), body_width, least)
+        return PersonSize(plane, min(box_width, _WIDEST * body_width), body_width, least)
 
 
 def _fit_plane(

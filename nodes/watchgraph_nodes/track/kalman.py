@@ -11,7 +11,7 @@ from pydantic import Field
 from watchgraph import Detections, Node, Stamp, Tracks
 from watchgraph_nodes.common.kalman import SPEED, VALUE
 from watchgraph_nodes.common.limits import check_object_count
-from watchgraph_nodes.common.tracker import BoxTracker
+from watchgraph_nodes.common.tracker import BoxTracker, is_scrap
 from watchgraph_nodes.track._cadence import Cadence
 
 _LONGEST_STEP = 2.0
@@ -23,12 +23,17 @@ class _Course(NamedTuple):
     time: float
     place: complex
     velocity: complex
-    size: float
+    width: float
+    height: float
+
+    @property
+    def size(self) -> float:
+        return math.sqrt(max(self.width * self.height, 1))
 
     def miss(self, later: "_Course") -> float:
         """How far a later sighting is from this course, where 1 is as far as it may be."""
         seconds = later.time - self.time
-        if later.size > _LARGEST_GROWTH * self.size:
+        if later.size > _LARGEST_GROWTH * self.size or is_scrap(*later[3:], *self[3:]):
             return math.inf
         allowed = _NEAR * self.size + _STRAY * abs(self.velocity) * seconds
         return abs(self.place + seconds * self.velocity - later.place) / allowed
@@ -101,7 +106,7 @@ class KalmanTracker(Node):
             track.seen = time
             if not track.courses or time - track.courses[-1].time >= _NOTE_SECONDS:
                 (x, y, width, height), (vx, vy, _, _) = self._tracker.state[row, :, [VALUE, SPEED]].tolist()
-                course = _Course(time, complex(x, y), complex(vx, vy), math.sqrt(max(width * height, 1)))
+                course = _Course(time, complex(x, y), complex(vx, vy), width, height)
                 track.courses = (*track.courses[1 - _NOTES :], course)
         for track in present:
             if not track.id and time - track.born >= self.confirm:
@@ -109,7 +114,7 @@ class KalmanTracker(Node):
         return present
 
     def _id_for(self, new: _Track) -> int:
-        """That of a hidden track on whose course it came into view, whatever its shape, or else the next."""
+        """That of a hidden track on whose course it came into view, even as a sliver, or else the next."""
         hidden = [track for track in self._tracks if track.id and track.seen < new.born]
         misses = [max(track.courses, key=lambda old: old.size).miss(new.courses[0]) for track in hidden]
         if misses and min(misses) < 1:
