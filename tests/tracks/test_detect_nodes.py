@@ -55,7 +55,7 @@ def people_in(shot, size):
 
 
 def assert_finds_all(found, shot):
-    assert len(found) == len(shot.tracks)
+    assert len(found) == len(shot.tracks), found.boxes.round().tolist()
     assert iou(shot.tracks.boxes, found.boxes).max(axis=1).min() > 0.6
 
 
@@ -139,17 +139,21 @@ def test_scores_on_another_scale(tmp_path, scores, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "error", "message"),
+    ("text", "message"),
     [
-        ("1,-1,0.5,0.5,0.1,0.2,1\n", UsageError, "pixels, not fractions"),
-        ("1,-1,5,5,9,9,1\n2,-1,5,5,9,9\n", UsageError, "line 2: the score is missing"),
-        ("1,-1,900,5,9,9,1\n", InputError, "outside this video's 320x240"),
-        pytest.param("1,-1,5,5,9,9,1\n" * (MAX_OBJECTS + 1), UsageError, "the limit", id="crowded"),
+        ("1,-1,0.5,0.5,0.1,0.2,1\n", "pixels, not fractions"),
+        ("1,-1,5,5,9,9,1\n2,-1,5,5,9,9\n", "line 2: the score is missing"),
+        ("1,-1,900,5,9,9,1\n", "outside this video's 320x240"),
+        ("1,-1,-900,5,9,9,1\n", "outside this video's 320x240"),
+        ("1,-1,250,100,280,180,1\n", "look like corners"),
+        ("".join(f"{n},-1,{5 * n},20,{5 * n + 20},80,1\n" for n in range(1, 20)), "look like corners"),
+        pytest.param("1,-1,5,5,9,9,1\n" * (MAX_OBJECTS + 1), "the limit", id="crowded"),
     ],
 )
-def test_detections_that_cannot_be_this_videos(tmp_path, text, error, message):
-    with pytest.raises(error, match=message):
-        from_file(tmp_path, text)
+def test_detections_that_cannot_be_this_videos(tmp_path, text, message):
+    (tmp_path / "det.txt").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        DetectionsFile(path=tmp_path / "det.txt").check_footage([Recording(320, 240)])
 
 
 def test_one_file_of_detections_is_for_one_file_of_video(tmp_path):

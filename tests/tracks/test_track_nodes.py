@@ -1,5 +1,4 @@
-import pickle
-
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -118,7 +117,7 @@ def test_a_stream_of_people_costs_no_more_memory_and_each_keeps_one_id():
         answers += nodes[1].process(*nodes[0].process(Detections.of(boxes), at), at)
         assert n - len(answers) <= 300
         if n % 900 == 0:
-            held.append(len(pickle.dumps(nodes)))
+            held.append(len(cloudpickle.dumps(nodes)))
     assert ids(answers) == truth[: len(answers)]
     assert held[-1] < 1.1 * held[1]
 

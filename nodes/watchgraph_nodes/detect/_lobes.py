@@ -47,10 +47,10 @@ def _flood(depth: NDArray[np.float32], order: NDArray[np.int64], width: int) -> 
             if own >= 0 and other != own:
                 # Lobes are numbered from the deepest.
                 large, small = min(own, other), max(own, other)
-                peak = depth[peaks[small]]
-                if depth[place] > _NECK * peak or peak < max(
-                    _LEAST_DEPTH, _LEAST_SHARE * depth[peaks[large]]
-                ):
+                peak, top = depth[peaks[small]], depth[peaks[large]]
+                # Beside a much thicker lobe, as a bonnet is beside a cabin, the neck must be thinner still.
+                neck = _NECK * peak * (peak / top) ** 0.3
+                if depth[place] > neck or peak < max(_LEAST_DEPTH, _LEAST_SHARE * top):
                     parents[small] = own = other = large
             if depth[place + step] > deepest:
                 own, deepest = other, depth[place + step]

@@ -10,7 +10,6 @@ from watchgraph import (
     STATELESS,
     Detections,
     Frame,
-    InputError,
     Node,
     Recording,
     Stamp,
@@ -24,7 +23,8 @@ class DetectionsFile(Node):
     """Another detector's boxes for one video, from a MOTChallenge file such as `det.txt`.
 
     A row is `frame,id,left,top,width,height,score`, with frames and pixels counted from 1. The id and any
-    later columns are not used. Scores that are not all between 0 and 1 are scaled to that range.
+    later columns are not used. The detector may have left frames out.
+    Scores that are not all between 0 and 1 are scaled to that range.
     """
 
     memory = STATELESS
@@ -48,14 +48,26 @@ class DetectionsFile(Node):
     def check_footage(self, videos: Sequence[Recording]) -> None:
         if sum(len(video.files) for video in videos) > 1:
             raise UsageError(f"{self.path} numbers the frames of one file. Run each file with its own.")
+        for video in videos:
+            self._check_fit(video.width, video.height)
 
-    def start(self) -> None:
-        outside = (self._boxes[:, :2] >= (self.video.width, self.video.height)).any(axis=1)
-        if outside.sum() > 0.05 * len(self._boxes):
-            raise InputError(
+    def _check_fit(self, width: int, height: int) -> None:
+        near, sides = self._boxes[:, :2], self._boxes[:, 2:]
+        outside = ((near >= (width, height)) | (near + sides <= 0)).any(axis=1)
+        if outside.sum() > 0.05 * len(outside):
+            raise UsageError(
                 f"{outside.mean():.0%} of the boxes in {self.path} lie outside this video's "
-                f"{self.video.width}x{self.video.height} pixels. Were they found at another size?"
+                f"{width}x{height} pixels. Were they found at another size?"
             )
+        if len(near) and (sides > near).all() and (sides <= np.multiply((width, height), 1.2)).all():
+            overrun = (near + sides > np.multiply((width, height), 1.1)).any(axis=1).mean() > 0.2
+            # Read as sizes, far corners make a box grow by just as much as it moves.
+            spread = near.std(axis=0)
+            if overrun or ((spread > 0.02 * width) & ((sides - near).std(axis=0) < 0.3 * spread)).any():
+                raise UsageError(
+                    f"the boxes in {self.path} look like corners (left,top,right,bottom). "
+                    "This format takes left,top,width,height."
+                )
 
     def process(self, frame: Frame, at: Stamp) -> Detections:
         first, end = self._frames.searchsorted((at.frame, at.frame + 1))

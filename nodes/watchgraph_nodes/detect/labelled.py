@@ -17,7 +17,7 @@ from watchgraph import (
     label_of,
     shared_area,
 )
-from watchgraph_nodes.detect._words import Words
+from watchgraph_nodes.common.words import Words
 
 _LEAST_SHARE, _RIVAL = 0.3, 0.2
 

@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field
 
 from watchgraph import COCO_NAMES, Detections, Frame, Gray, Mask, Node, Stamp, UsageError, label_of, warm_up
 from watchgraph_nodes.common.limits import MAX_OBJECTS
+from watchgraph_nodes.common.words import Words
 from watchgraph_nodes.detect._known import LEAST_SCORE, KnownObjects, one_per_object
 from watchgraph_nodes.detect._models import is_onnx, open_network
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
 from watchgraph_nodes.detect._regions import find_regions
-from watchgraph_nodes.detect._words import Words
 
 _WHOLE_EVERY = 4
 """Of so many looks, one is at the whole frame."""

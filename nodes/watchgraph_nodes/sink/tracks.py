@@ -1,6 +1,10 @@
 from typing import TextIO
 
-from watchgraph import Node, SourceFile, Stamp, Tracks
+import numpy as np
+from pydantic import Field
+
+from watchgraph import LABELS, Node, SourceFile, Stamp, Tracks
+from watchgraph_nodes.common.words import Words
 
 
 class TracksFile(Node):
@@ -8,6 +12,15 @@ class TracksFile(Node):
 
     A row is `frame,id,left,top,width,height,score,class,-1,-1`. Frames and pixels count from 1.
     """
+
+    trackeval: bool = Field(
+        False, description="Write -1 for each class, since TrackEval's loader refuses all but pedestrians."
+    )
+    labels: Words = Field([], description="Write only the tracks with these labels. By default, write all.")
+
+    def check(self) -> None:
+        if unknown := [label for label in self.labels if label not in LABELS]:
+            raise ValueError(f"'{unknown[0]}' is no label. The labels are {', '.join(LABELS)}.")
 
     def start(self) -> None:
         self._source: SourceFile | None = None
@@ -18,13 +31,15 @@ class TracksFile(Node):
             self.finish()
             self._source = at.file
             self._file = self.output_path("tracks.txt", at.file).open("a", encoding="ascii", newline="")
+        if tracks and self.labels:
+            tracks = tracks[np.isin(tracks.labels, self.labels)]
         if tracks:
             row = f"{at.frame + 1},%d,%.1f,%.1f,%.1f,%.1f,%.3g,%d,-1,-1\n"
             columns = (
                 tracks.ids.tolist(),
                 tracks.boxes.tolist(),
                 tracks.scores.tolist(),
-                tracks.classes.tolist(),
+                [-1] * len(tracks) if self.trackeval else tracks.classes.tolist(),
             )
             self._file.writelines(
                 row % (identity, left + 1, top + 1, width, height, score, kind)
