@@ -29,7 +29,9 @@ STILL_SHARE = 0.95
 
 def peer_command(video, model, output):
     python = peer_programs("supervision==0.26.1") / "python"
-    subprocess.run(["uv", "pip", "install", "-q", "-p", python, "onnxruntime"], check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "-q", "-p", python, "onnxruntime", "opencv-python-headless"], check=True
+    )
     return python, Path(__file__).with_name("objects_peer.py"), video, model, output
 
 

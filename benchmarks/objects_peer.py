@@ -1,4 +1,4 @@
-"""YOLOX on every frame, then ByteTrack. Run by objects.py in the peer's own environment: VIDEO MODEL OUTPUT."""
+"""YOLOX on every frame, then ByteTrack. objects.py runs it in its own environment: VIDEO MODEL OUTPUT."""
 
 import sys
 
