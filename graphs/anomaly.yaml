@@ -1,6 +1,14 @@
-description: Find abnormal behaviour - fights, panic, running and unusual routes.
+description: Find abnormal behaviour - fights, panic, running, falls and unusual routes.
 params:
-  {model: null, detector: null, clips: true, sensitivity: 1.0, watch: null, ignore: null, zones: null, rules: null}
+  model: null
+  detector: null
+  clips: true
+  sensitivity: 1.0
+  watch: null
+  ignore: null
+  zones: null
+  rules: null
+  shapes: null
 nodes:
   video:     {use: source.video, size: 320, min_height: 180, rate: 10, exact: false, skip_still: true}
   gray:      {use: image.gray, from: video}
@@ -17,14 +25,17 @@ nodes:
     from: {survey: seen.survey, routes: seen.sample, baseline: baseline}
     model: ${model}
   speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.summary.tracks, usual: normal.usual}}
-  agitation: {use: score.agitation, from: {agitation: seen.agitation, usual: normal.usual}}
+  agitation:
+    use: score.agitation
+    from: {agitation: seen.agitation, found: seen.objects.zoned, usual: normal.usual}
+  fall:      {use: score.fall, from: {tracks: seen.summary.tracks, flow: seen.zoned}, when: "${detector}"}
   crowd:     {use: score.crowd, from: {movers: seen.movers, usual: normal.usual}}
   direction: {use: score.direction, from: {movers: seen.movers, usual: normal.usual}}
   route:     {use: score.route, from: {tracks: seen.summary.tracks, routes: seen.routes, dictionary: normal.routes}}
   fused:
     use: score.any
-    from: {terms: [speed, agitation, crowd, direction], tracks: seen.summary.tracks}
-    prefer: [crowd, agitation]
+    from: {terms: [speed, agitation, crowd, direction, fall], tracks: seen.summary.tracks}
+    prefer: [crowd, agitation, fall]
     joining: [route]
   events:    {use: events.threshold, from: fused, sensitivity: "${sensitivity}"}
   # A route is known only many seconds later, so it has a threshold of its own and holds up no alert.
@@ -43,4 +54,5 @@ nodes:
   review:
     use: parts/review
     from: {events: merged, scores: scored, tracks: seen.summary.tracks, movement: moving}
-    clips: "${clips}"
+    clips: ${clips}
+    shapes: ${shapes}

@@ -57,11 +57,12 @@ class Threshold(Node):
         self.near_misses = NearMisses(self.min_seconds, self.max_gap)
         self.incident: _Incident | None = None
         self.time: float | None = None
+        self.shortest = LONGEST_STEP
 
     def process(self, score: Score | None, at: Stamp) -> EventChanges | None:
         step = 1 / self.video.rate if self.time is None else min(at.time - self.time, LONGEST_STEP)
-        self.time = at.time
-        if self.incident and at.time - self.incident.last.time > self.max_gap + step:
+        self.time, self.shortest = at.time, min(self.shortest, step)
+        if self.incident and at.time - self.incident.last.time > self.max_gap + min(step, 2 * self.shortest):
             self.log.close(None)
             self.incident = None
         if score is not None:

@@ -25,7 +25,7 @@ SPREADS = 3.0
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
 DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
-TRAFFIC = 0.25
+TRAFFIC = 0.18
 """Diagonals a second. In a view of faster traffic, flow often mismatches, which looks like agitation."""
 
 
@@ -74,7 +74,7 @@ def _alarming_agitation(survey: ViewSurvey, learned: bool) -> Floats:
     level = FIGHT
     if learned:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
-        level = min(max(2 * highest, FIGHT / 6), FIGHT)
+        level = min(max(2 * highest, FIGHT / 7), FIGHT)
     brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
     level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / LEAST_BUSY_SECONDS, 1)
     return np.maximum(3 * lasting, level)

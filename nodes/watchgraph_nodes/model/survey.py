@@ -99,7 +99,7 @@ class TakeSurvey(Node):
         _add(survey.sizes, movers[X], movers[Y], SIZES.of(movers[HEIGHT]), seconds)
         _add(survey.headings, movers[X], movers[Y], headings, seconds)
 
-        x, y, amounts, _ = np.array([spot for frame in spots for spot in frame]).reshape(-1, 4).T
+        x, y, amounts = np.array([spot[:3] for frame in spots for spot in frame]).reshape(-1, 3).T
         _add(survey.agitation, x, y, AMOUNTS.of(amounts), steps.repeat(list(map(len, spots))))
 
 

@@ -15,10 +15,12 @@ SLOW, BRISK = 1.0, 5.0
 """A cell counts from the first speed on, and in full from the second."""
 RADIUS = 3
 """A patch reaches this many cells from its centre, the last at half weight."""
-MASS, DISORDER, JERK, ROUGH, HEIGHT, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(11)
+MASS, DISORDER, JERK, ROUGH, HEIGHT, UNMATCHED, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(12)
 """The sums of a patch, each weighted by mass, and its place."""
-MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height"
+MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height", "unmatched"
 LEAST_DISORDER = 0.002
+LONGEST_CLEAR = 0.14
+"""Seconds. Frames that are further apart count for less, since their mismatches look like agitation."""
 
 
 class Patches:
@@ -30,7 +32,7 @@ class Patches:
     def of(self, flow: Flow | None, seconds: float) -> Floats | None:
         """A row for each patch in which something is brisk."""
         earlier, self.velocities = self.velocities, None
-        if not flow:
+        if not flow or seconds <= 0:
             return None
         grid = flow.grid
         # A border of one cell spares the kernels every test for the edge.
@@ -42,12 +44,14 @@ class Patches:
         sums = np.zeros(((grid.rows + 1) // 2, (grid.columns + 1) // 2, ROW + DIRECTIONS), np.float32)
         earlier = np.zeros_like(velocities) if earlier is None else earlier
         _describe(flow.points, velocities, earlier, seconds, bodies, boxes, sums)
+        _add_unmatched(flow.unmatched, sums)
         rows = np.empty((sums.shape[0] * sums.shape[1], COLUMN + 1), np.float32)
-        return rows[: _list(sums, seconds, rows)].copy()
+        weight = seconds * min(LONGEST_CLEAR / seconds, 1) ** 1.4
+        return rows[: _list(sums, weight, rows)].copy()
 
 
 def measures_of(patches: Floats, seconds: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """From the patches of several frames: the row and column of each place, and the logs of `MEASURES`."""
+    """From the patches of so many seconds: the row and column of each place, and the logs of `MEASURES`."""
     rows, columns = patches[:, ROW:].max(axis=0).astype(int) + 1
     places, measures = np.empty((rows * columns, 2), np.int64), np.empty((rows * columns, len(MEASURES)))
     count = _measure(patches, seconds, np.zeros((rows, columns, ROW)), places, measures)
@@ -65,6 +69,12 @@ def _lay_out(points: Floats, cells: float, velocities: Floats, moving: NDArray[n
         moving[row, column] = vx * vx + vy * vy > (SLOW / 2) ** 2
         counts |= vx * vx + vy * vy > SLOW**2
     return counts
+
+
+@kernel
+def _share(down: int, across: int) -> float:
+    """A cell's part in a patch, by its distance from the centre."""
+    return 1 / ((2 * RADIUS) ** 2 * (1 + (abs(down) == RADIUS)) * (1 + (abs(across) == RADIUS)))
 
 
 @kernel
@@ -111,7 +121,7 @@ def _describe(
         speed = math.sqrt(vx * vx + vy * vy)
         if speed <= SLOW:
             continue
-        mass = min((speed - SLOW) / (BRISK - SLOW), 1.0) / (2 * RADIUS) ** 2
+        mass = min((speed - SLOW) / (BRISK - SLOW), 1.0)
         x, y = vx / speed, vy / speed
         sector = round(math.atan2(y, x) * DIRECTIONS / (2 * math.pi)) % DIRECTIONS
         jerk = _jerk(earlier, row + 1, column + 1, vx, vy, seconds)
@@ -119,7 +129,7 @@ def _describe(
         height = math.log(boxes[bodies[row + 1, column + 1], 3])
         for r in range(max((row - RADIUS + 1) // 2, 0), min((row + RADIUS) // 2 + 1, rows)):
             for c in range(max((column - RADIUS + 1) // 2, 0), min((column + RADIUS) // 2 + 1, columns)):
-                weight = mass / (1 + (abs(2 * r - row) == RADIUS)) / (1 + (abs(2 * c - column) == RADIUS))
+                weight = mass * _share(2 * r - row, 2 * c - column)
                 sums[r, c, ROW + sector] += weight
                 sums[r, c, MASS] += weight
                 sums[r, c, JERK] += weight * jerk
@@ -130,6 +140,17 @@ def _describe(
                 # Doubling the angle makes opposite directions alike.
                 sums[r, c, AXIS_X] += weight * (x * x - y * y)
                 sums[r, c, AXIS_Y] += weight * 2 * x * y
+
+
+@kernel
+def _add_unmatched(cells: NDArray[np.int16], sums: Floats) -> None:
+    for i in range(len(cells)):
+        column, row = cells[i, 0], cells[i, 1]
+        for r in range(max((row - RADIUS + 1) // 2, 0), min((row + RADIUS) // 2 + 1, sums.shape[0])):
+            for c in range(
+                max((column - RADIUS + 1) // 2, 0), min((column + RADIUS) // 2 + 1, sums.shape[1])
+            ):
+                sums[r, c, UNMATCHED] += _share(2 * r - row, 2 * c - column)
 
 
 @kernel
@@ -183,5 +204,6 @@ def _measure(
             measures[count, 3] = math.log(max(total[row, column, ROUGH] / mass, 1e-3))
             measures[count, 4] = math.log(max(1 - max(math.hypot(x, y) / around, heading), 1e-3))
             measures[count, 5] = total[row, column, HEIGHT] / mass
+            measures[count, 6] = math.log(total[row, column, UNMATCHED] / mass + 0.03)
             count += 1
     return count

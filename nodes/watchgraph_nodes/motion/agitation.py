@@ -10,9 +10,11 @@ from watchgraph_nodes.types.motion import Agitation, Flow, Grid, Spot
 
 REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""
-POWERS, FACTOR = np.array([1.0, 2.8, 0.3, 1.0, 0.6, -0.5]), 2.0
-"""Agitation is a product of powers of the measures. `benchmarks/fights.py` fits them."""
-FAINTEST = 1e-4
+POWERS, FACTOR = np.array([1.0, 0.75, 2.0, 0.45, 0.65, -0.2, 0.45]), 0.69
+"""Agitation is a product of powers of the measures. `benchmarks/fit.py` fits them."""
+FINER = 0.7
+"""On the finer grid, the limbs of one person can look like several people."""
+FAINTEST = 3e-4
 
 
 class MeasureAgitation(Node):
@@ -34,6 +36,7 @@ class MeasureAgitation(Node):
         self.time = 0.0
 
     def process(self, flow: Flow, at: Stamp) -> Iterator[Agitation]:
+        self.grid = flow.grid
         seconds, self.time = min(at.time - self.time, LONGEST_STEP), at.time
         levels = (flow, self.coarse.of(flow, seconds)), (flow.finer, self.fine.of(flow.finer, seconds))
         found = [(level.grid, patches) for level, patches in levels if level and patches is not None]
@@ -57,16 +60,14 @@ class MeasureAgitation(Node):
     def spots(self, grid: Grid, places: NDArray[np.int64], measures: NDArray[np.float64]) -> list[Spot]:
         amounts, is_peak = FACTOR * np.exp(measures @ POWERS), np.zeros(len(places), np.bool_)
         _mark_peaks(places, amounts, is_peak)
-        step, size = 2 * grid.step, (2 * RADIUS + 1) * grid.step
-        return [
-            (
-                (grid.x + column * step) / self.video.width,
-                (grid.y + row * step) / self.video.height,
-                amount,
-                size,
-            )
-            for (row, column), amount in zip(places[is_peak].tolist(), amounts[is_peak].tolist(), strict=True)
-        ]
+        amounts *= FINER if grid != self.grid else 1
+        size, width, height = (2 * RADIUS + 1) * grid.step, self.video.width, self.video.height
+        spots = []
+        for peak in np.flatnonzero(is_peak).tolist():
+            row, column = places[peak].tolist()
+            x, y = grid.x + 2 * column * grid.step, grid.y + 2 * row * grid.step
+            spots.append((x / width, y / height, float(amounts[peak]), size))
+        return spots
 
 
 @kernel

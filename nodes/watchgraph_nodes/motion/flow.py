@@ -1,15 +1,17 @@
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Frame, Gray, Node, Recording, Stamp, warm_up
+from watchgraph import Frame, Gray, Node, Stamp, warm_up
 from watchgraph_nodes.motion import _matching
+from watchgraph_nodes.motion._cells import Cells
 from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
 from watchgraph_nodes.motion._small import LATELY, SmallThings
-from watchgraph_nodes.types.motion import Flow, Grid
+from watchgraph_nodes.types.motion import Flow
 
 Pyramid = list[NDArray[np.uint8]]
 
@@ -23,9 +25,6 @@ USUAL_STEP = 0.12
 SLOWEST_STEP = 0.55
 """Seconds between frames beyond which a runner cannot be followed."""
 LEAST_ZOOM = 1.5
-LEAST_FIT = 0.3
-LEAST_SHIFT = 0.3
-"""Pixels. Less is the flicker of compression."""
 UNSTEADY = 0.7
 """Seconds after the camera was last seen to move."""
 LONGEST_REPEAT = 0.3
@@ -50,14 +49,14 @@ class BlockFlow(Node):
     )
 
     def start(self) -> None:
-        self.cells = _Cells(self.video, self.size)
+        self.cells = Cells(self.video, self.size)
         self.shape = self.cells.shape
         blank = _pyramid(np.zeros(self.shape[::-1], np.uint8))
         self.at_rest = self.fields = [empty_field(level) for level in blank]
         self.everywhere = [np.ones(field.shape[:2], bool) for field in self.at_rest]
         self.no_flow = self.flow = Flow(np.zeros((0, 4), np.float32), self.cells.grid, blind=True)
         size = min(round(self.zoom * self.size), max(self.video.width, self.video.height))
-        self.fine_cells = _Cells(self.video, size) if size >= LEAST_ZOOM * self.size else None
+        self.fine_cells = Cells(self.video, size) if size >= LEAST_ZOOM * self.size else None
         self.fine_field: _matching.Field | None = None
         self.small = SmallThings(3 * self.noise)
         self.earlier: Pyramid = []
@@ -77,12 +76,12 @@ class BlockFlow(Node):
         if fields is None:
             self.flow = self.no_flow
         else:
-            points = self.cells.points(fields[0], seconds)
-            if seconds < LONGEST_REPEAT and self._froze(len(points)):
+            flow = self.cells.flow(fields[0], seconds, self.noise)
+            if seconds < LONGEST_REPEAT and self._froze(len(flow)):
                 return self.flow
             steady = at.time > self.shaken
             finer = self._look_closer(frame, now[0], fields[0], seconds) if frame and steady else None
-            self.flow = Flow(points, self.cells.grid, finer=finer)
+            self.flow = replace(flow, finer=finer) if finer else flow
         self.earlier, self.time, self.fields = now, at.time, fields or self.at_rest
         self.earlier_frame = frame
         return self.flow
@@ -124,7 +123,7 @@ class BlockFlow(Node):
             field,
         )
         self.fine_field = field
-        return Flow(cells.points(field, seconds), cells.grid)
+        return cells.flow(field, seconds, self.noise)
 
     def _froze(self, moved: int) -> bool:
         """Whether the picture seems a copy of the last. The next step would then look twice as fast."""
@@ -180,36 +179,6 @@ class BlockFlow(Node):
             if max(lost, moved) > most and time - self.shaken < UNSTEADY:
                 return None
         return [level(0, earlier, middle), middle, coarse]
-
-
-class _Cells:
-    """The grid of cells on a video's pictures of one size."""
-
-    def __init__(self, video: Recording, size: int) -> None:
-        width, height = video.width, video.height
-        step = max(width, height) / size
-        self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
-        blank = np.zeros(self.shape[::-1], np.uint8)
-        field = empty_field(blank)
-        self.first = left, top = first_centre(blank, field)
-        x, y = left * width / self.shape[0], top * height / self.shape[1]
-        self.grid = Grid(field.shape[0], field.shape[1], x, y, CELL * step, math.hypot(width, height))
-
-    def points(self, field: _matching.Field, seconds: float) -> NDArray[np.float32]:
-        rows, columns = np.nonzero(field[..., FIT] > LEAST_FIT)
-        shifts = field[rows, columns, :2]
-        points = np.empty((len(rows), 4), np.float32)
-        points[:, 0], points[:, 1] = columns, rows
-        points[:, 2:] = shifts / (seconds * math.hypot(*self.shape))
-        return points[np.hypot(shifts[:, 0], shifts[:, 1]) > LEAST_SHIFT]
-
-    def touching(self, boxes: NDArray[np.floating]) -> NDArray[np.bool_]:
-        touched = np.zeros(self.grid[:2], bool)
-        first = (boxes[:, :2] - self.first) / CELL + 0.5
-        corners = np.maximum(np.hstack([first, first + boxes[:, 2:] / CELL + 1]), 0)
-        for left, top, right, bottom in corners.astype(int).tolist():
-            touched[top:bottom, left:right] = True
-        return touched
 
 
 def _stretch(seconds: float) -> float:

@@ -1,4 +1,7 @@
 from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
 
 from watchgraph_nodes.common.zoned import Zoned
 from watchgraph_nodes.types.motion import Flow
@@ -13,6 +16,10 @@ class FlowZones(Zoned):
         return self._inside(flow) if self.own else flow
 
     def _inside(self, flow: Flow) -> Flow:
-        x, y = (flow.positions / (self.video.width, self.video.height) * RESOLUTION).astype(int).T
-        points = flow.points[self.allowed(RESOLUTION, RESOLUTION)[y, x] > 0]
-        return replace(flow, points=points, finer=self._inside(flow.finer) if flow.finer else None)
+        def kept(cells: NDArray[Any]) -> NDArray[Any]:
+            places = flow.grid.positions(cells[:, :2]) / (self.video.width, self.video.height)
+            x, y = (places * RESOLUTION).astype(int).T
+            return cells[self.allowed(RESOLUTION, RESOLUTION)[y, x] > 0]
+
+        finer = self._inside(flow.finer) if flow.finer else None
+        return replace(flow, points=kept(flow.points), unmatched=kept(flow.unmatched), finer=finer)

@@ -21,7 +21,7 @@ def box_of(mover: Mover, video: Recording) -> Box:
 
 
 class OddestMover(Node):
-    """Scores the oddest mover of each frame. The median over a second drops what does not last."""
+    """Scores the oddest mover of each frame. What lasts less than 0.4 s in a second is dropped."""
 
     memory = warm_up(REACH + 0.01, ahead=REACH + 0.01)
 
@@ -34,8 +34,11 @@ class OddestMover(Node):
         raise NotImplementedError
 
     def start(self, usual: Usual) -> None:
-        self.views = usual
+        self.recalibrate(usual)
         self.window: Window[tuple[float, Mover]] = Window(REACH)
+
+    def recalibrate(self, usual: Usual) -> None:
+        self.views = self.usual = usual
 
     def judge(self, movers: list[Mover], at: Stamp) -> Iterator[Score]:
         self.usual = self.views.during(at.time)
@@ -48,7 +51,7 @@ class OddestMover(Node):
             yield self._score(own, around)
 
     def _score(self, own: tuple[float, Mover], around: list[tuple[float, Mover]]) -> Score:
-        ratio, mover = sorted(around)[(len(around) - 1) // 2]
+        ratio, mover = sorted(around)[len(around) * 3 // 5]
         value = on_scale(ratio)
         if value < WORTH_EXPLAINING:
             return Score(value)

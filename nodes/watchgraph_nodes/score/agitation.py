@@ -1,30 +1,76 @@
-from watchgraph import STATELESS, Node, Score, Stamp
-from watchgraph_nodes.common.scale import on_scale
+from collections import deque
+
+import numpy as np
+
+from watchgraph import Detections, Node, Score, Stamp, warm_up
+from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.types.baseline import FIGHT, Usual
-from watchgraph_nodes.types.motion import Agitation
+from watchgraph_nodes.types.motion import Agitation, Spot
+
+LATELY = 2.0
+"""Seconds for which what a detector saw still counts: people who fight soon hide each other."""
+TWO, ONE, VEHICLE = 1.25, 0.5, 0.25
+"""Agitation is multiplied by these where it saw several people, clearly one alone, or only a vehicle."""
+SURE = 0.6
 
 
 class ScoreAgitation(Node):
     """Score brisk motion in all directions at one spot: the `agitation` term, which finds fights.
 
-    What is merely more agitated than a model has seen, but far below a fight, is `unusual_motion`.
+    A fight takes two, so what a detector `found` there counts. Where it found nothing, the motion decides.
+    One person alone, or what is mild for people of that size, is no `fight` but `unusual_motion`.
     """
 
-    memory = STATELESS
+    memory = warm_up(LATELY + 0.01)
 
     def start(self, usual: Usual) -> None:
+        self.recalibrate(usual)
+        self.seen: deque[tuple[float, Detections]] = deque()
+
+    def recalibrate(self, usual: Usual) -> None:
         self.usual = usual
 
-    def process(self, agitation: Agitation, at: Stamp) -> Score:
+    def process(self, agitation: Agitation, found: Detections | None, at: Stamp) -> Score:
+        if found:
+            self.seen.append((at.time, found))
+        while self.seen and self.seen[0][0] < at.time - LATELY - 1e-3:
+            self.seen.popleft()
         if not agitation.spots:
             return Score(0.0)
-        ratio, amount, x, y, size = max(
-            (amount / self.usual.during(at.time).at(x, y).alarming_agitation, amount, x, y, size)
-            for x, y, amount, size in agitation.spots
+        usual = self.usual.during(at.time)
+        rated = [(spot[2] / usual.at(spot[0], spot[1]).alarming_agitation, spot) for spot in agitation.spots]
+        plain, spot = max(rated)
+        if on_scale(plain * TWO) < WORTH_EXPLAINING:
+            return Score(on_scale(plain))
+        weighed = (
+            (ratio, self._weight(spot), spot) for ratio, spot in rated if ratio * TWO >= plain * VEHICLE
         )
+        ratio, weight, spot = max(weighed, key=lambda each: each[0] * each[1])
+        x, y, amount, size = spot
         width, height, reach = self.video.width, self.video.height, 0.75 * size
         left, top = max(x * width - reach, 0), max(y * height - reach, 0)
         box = left, top, min(x * width + reach, width) - left, min(y * height + reach, height) - top
-        kind = "fight" if amount > FIGHT / 4 else "unusual_motion"
-        reason = f"Brisk movement in all directions at one spot, {ratio:.1f} times the alarm level here."
-        return Score(on_scale(ratio), box, (), kind, reason)
+        # People less than two patches tall stir less, however hard they fight.
+        fierce = amount > FIGHT / 4 * min(usual.at(x, y).height * height / (2 * size), 1)
+        kind = "fight" if fierce and weight >= 1 else ""
+        reason = (
+            f"Brisk movement in all directions at one spot, {ratio * weight:.1f} times the alarm level here."
+        )
+        return Score(on_scale(ratio * weight), box, (), kind, reason)
+
+    def _weight(self, spot: Spot) -> float:
+        if not self.seen:
+            return 1.0
+        point, reach = np.array([spot[0] * self.video.width, spot[1] * self.video.height]), spot[3] / 2
+        alone = vehicle = company = False
+        for _, found in list(self.seen)[::-2]:
+            away = np.hypot(*np.maximum(abs(found.centres - point) - found.boxes[:, 2:] / 2, 0).T)
+            labels = found.labels
+            people = labels == "person"
+            near = people & (away < np.maximum(reach, 0.6 * found.boxes[:, 3]))
+            if near.sum() > 1:
+                return TWO
+            company |= people.sum() > 1
+            alone |= (near & (away < reach) & (found.scores > SURE)).any()
+            vehicle |= not near.any() and ((labels == "vehicle") & (away == 0)).any()
+        return ONE if alone and not company else VEHICLE if vehicle and not alone else 1.0

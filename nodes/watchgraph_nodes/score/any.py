@@ -1,7 +1,12 @@
+from collections import Counter
+
 from pydantic import Field
 
-from watchgraph import Box, Node, Score, Tracks
+from watchgraph import Box, Node, Score, Tracks, label_of
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING
+
+OF_PEOPLE = {"running": "running", "fall": "falling", "fight": "fighting", "panic": "rushing"}
+OF_ANYTHING = {"unusual_motion": "moving unusually", "unusual_route": "on an unusual route"}
 
 
 class Any(Node):
@@ -33,7 +38,32 @@ class Any(Node):
         ids = telling.tracks
         if not ids and tracks and telling.box and values[highest] >= WORTH_EXPLAINING:
             ids = _at(telling.box, tracks)
-        return Score(values[highest], telling.box, ids, telling.kind, telling.reason, listed)
+        reason = (
+            _subject(telling.kind or "unusual_motion", ids, tracks) + telling.reason
+            if ids and tracks
+            else telling.reason
+        )
+        return Score(values[highest], telling.box, ids, telling.kind, reason, listed)
+
+
+def _subject(kind: str, ids: tuple[int, ...], tracks: Tracks) -> str:
+    """Such as "A person running. ", if a detector has recognised any of them."""
+    pairs = zip(tracks.ids.tolist(), tracks.class_names.tolist(), strict=True)
+    names = Counter(name for track, name in pairs if name and track in ids)
+    if kind in OF_PEOPLE:
+        names = Counter({"person": sum(count for name, count in names.items() if label_of(name) == "person")})
+    if not names.total():
+        return ""
+    subject = " and ".join(_counted(name, count) for name, count in names.most_common(2))
+    if kind in ("fight", "panic") and names.total() == 1:
+        subject += " and others"
+    return f"{subject[0].upper()}{subject[1:]} {OF_PEOPLE.get(kind) or OF_ANYTHING.get(kind, 'seen')}. "
+
+
+def _counted(name: str, count: int) -> str:
+    if count == 1:
+        return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+    return f"{count} {'people' if name == 'person' else name + 'e' * name.endswith('s') + 's'}"
 
 
 def _at(place: Box, tracks: Tracks) -> tuple[int, ...]:

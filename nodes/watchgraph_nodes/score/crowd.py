@@ -22,6 +22,8 @@ BYSTANDERS = 4
 """Calm movers added to the mean, so that two or three must be much faster than ten need be."""
 SETTLING, LATELY = 7.0, 30.0
 """The least and the most seconds of movement that tell the present pace of a scene."""
+VOUCHED = 0.55
+"""How far a rush counts at the start of a clip, where only other clips tell the pace."""
 CALM = 0.6
 """Only what stays below this share of the alarm level tells that pace."""
 
@@ -53,11 +55,14 @@ class Crowd(Node):
         return REACH
 
     def start(self, usual: Usual) -> None:
-        self.views = self.usual = usual
+        self.recalibrate(usual)
         self.opened, self.vouched = False, False
         self.window: Window[_Tally] = Window(REACH)
         self.diagonal = math.hypot(self.video.width / self.video.height, 1)
         self.time = self.watched = self.lately = 0.0
+
+    def recalibrate(self, usual: Usual) -> None:
+        self.views = self.usual = usual
 
     def process(self, movers: Movers, at: Stamp) -> Iterator[Score]:
         self.usual = self.views.during(at.time)
@@ -99,7 +104,8 @@ class Crowd(Node):
         kept = sorted((t.excess, t.parties + BYSTANDERS) for t in around)[: max(len(around) * 5 // 6, 1)]
         excess, parties = map(sum, zip(*kept, strict=True))
         level = excess / parties / PANIC
-        settled = 1.0 if self.usual.learned or self.vouched else min(self.watched / SETTLING, 1.0) ** 2
+        least = 1.0 if self.usual.learned else VOUCHED * self.vouched
+        settled = max(min(self.watched / SETTLING, 1.0) ** 2, least)
         ratio = level * settled / (1 + 2 * self.lately)
         if own.parties and ratio < CALM:
             step = min(seconds, LONGEST_STEP)

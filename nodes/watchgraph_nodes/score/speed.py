@@ -1,41 +1,59 @@
 import math
 from collections.abc import Iterator
 
-from watchgraph import Score, Stamp, Tracks
-from watchgraph_nodes.score._movers import Mover, OddestMover
+from watchgraph import Score, Stamp, Tracks, warm_up
+from watchgraph_nodes.score._movers import REACH, Mover, OddestMover
 from watchgraph_nodes.types.baseline import Place, Usual
-from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
+from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, VX, VY, WIDTH, Movers, X, Y
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
 """Own heights a second: a walk is 0.8, and a car in town up to 8."""
 RUNNER = 2.5
 """Times the usual speed."""
+SPRINT = 5.0
+"""Own heights a second. What goes faster is not on foot."""
+FLAKE, SNOWING = 0.07, 4.0
+"""The width of a flake's flow at most, and the seconds for which flakes are remembered."""
 EDGE = 0.03
+WHAT = HEIGHT + 1
+UNKNOWN, PERSON, NO_PERSON = 0.0, 1.0, 2.0
+"""A further value of each mover. A rider is no person here."""
 
 
 class Speed(OddestMover):
     """Score movers by their speed against what is usual at their place: the `speed` term.
 
     Where little has been seen, an upright figure is held against a running pace in its own heights. Without
-    a model, what is slower than a hurried walk, or is not upright, raises no event unless it races.
+    a model, what is slower than a hurried walk, or is not upright, raises no event unless it races. What
+    a detector calls a vehicle, a bicycle or an animal is never `running`, and nor is its rider.
     """
+
+    memory = warm_up(SNOWING + REACH + 0.01, ahead=REACH + 0.01)
 
     def start(self, usual: Usual) -> None:
         super().start(usual)
+        self.flakes: list[tuple[float, float]] = []
         self.aspect = self.video.width / self.video.height
         self.diagonal = math.hypot(self.aspect, 1)
 
     def process(self, movers: Movers, tracks: Tracks | None, at: Stamp) -> Iterator[Score]:
         rows = movers.rows.tolist()
-        if tracks and (fast := [row for row in rows if row[SPEED] * self.diagonal > HURRY / 2 * row[HEIGHT]]):
-            boxes = (tracks.boxes / ((self.video.width, self.video.height) * 2)).tolist()
-            for mover in fast:
-                _complete(mover, boxes)
-        yield from self.judge(rows, at)
+        objects = None
+        for mover in rows:
+            what = UNKNOWN
+            if tracks and mover[SPEED] * self.diagonal > HURRY / 2 * mover[HEIGHT]:
+                objects = objects or self._objects(tracks)
+                what = _complete(mover, objects)
+            mover.append(what)
+        yield from self.judge(self._without_snow(rows, at.time), at)
+
+    def _objects(self, tracks: Tracks) -> list[tuple[list[float], str]]:
+        boxes = tracks.boxes / ((self.video.width, self.video.height) * 2)
+        return list(zip(boxes.tolist(), tracks.labels.tolist(), strict=True))
 
     def rate(self, mover: Mover, place: Place) -> float:
         pace = self._pace(mover, place)
-        upright = self._upright(mover)
+        upright = self._on_foot(mover, pace)
         by_place, by_size = mover[SPEED] / place.alarming_speed, pace / (RUN if upright else RACE)
         ratio = by_place**place.trust * by_size ** (1 - place.trust)
         if upright:
@@ -47,7 +65,7 @@ class Speed(OddestMover):
 
     def explain(self, mover: Mover, place: Place) -> tuple[str, str]:
         pace = self._pace(mover, place)
-        kind = "running" if self._upright(mover) and pace >= HURRY else "unusual_motion"
+        kind = "running" if self._on_foot(mover, pace) and pace >= HURRY else "unusual_motion"
         times = mover[SPEED] / place.speed
         if place.trust > 0.5 and times > 1.5:
             return kind, f"{times:.1f} times the usual speed here."
@@ -58,13 +76,40 @@ class Speed(OddestMover):
         cut_off = mover[TOP] < EDGE or mover[TOP] + mover[HEIGHT] > 1 - EDGE
         return mover[SPEED] * self.diagonal / max(mover[HEIGHT] * (1.5 if cut_off else 1), 0.7 * place.height)
 
-    def _upright(self, mover: Mover) -> bool:
-        return mover[HEIGHT] > 0.9 * mover[WIDTH] * self.aspect
+    def _without_snow(self, movers: list[Mover], time: float) -> list[Mover]:
+        """A flake is small and comes down steeply. So may a distant runner, but not all over the picture."""
+        flakes = [m for m in movers if m[WHAT] == UNKNOWN and m[WIDTH] < FLAKE and m[VY] > 0.6 * abs(m[VX])]
+        if not flakes:
+            return movers
+        self.flakes = [flake for flake in self.flakes if flake[0] > time - SNOWING]
+        self.flakes += [(time, flake[X]) for flake in flakes if flake[SPEED] * self.diagonal > flake[HEIGHT]]
+        across = [x for _, x in self.flakes]
+        snowing = across and max(across) - min(across) > 0.25
+        return [mover for mover in movers if mover not in flakes] if snowing else movers
+
+    def _on_foot(self, mover: Mover, pace: float) -> bool:
+        if mover[WHAT] == NO_PERSON or pace > SPRINT:
+            return False
+        return mover[HEIGHT] > (1.2 if mover[WHAT] == PERSON else 0.9) * mover[WIDTH] * self.aspect
 
 
-def _complete(mover: Mover, boxes: list[list[float]]) -> None:
-    """Flow may see only the front of a plain car, which looks like a runner. Its track has all of it."""
-    for left, top, width, height in boxes:
-        larger = width * height > mover[WIDTH] * mover[HEIGHT]
-        if larger and -EDGE < mover[X] - left < width + EDGE and -EDGE < mover[Y] - top < height + EDGE:
-            mover[LEFT:] = left, top, width, height
+def _complete(mover: Mover, objects: list[tuple[list[float], str]]) -> float:
+    """Give the mover the box of its track, and say what it is.
+
+    Flow may see only the front of a plain car, which looks like a runner, or only the legs of a runner.
+    """
+    what, own = UNKNOWN, mover[LEFT:]
+    for box, label in objects:
+        left, top, width, height = box
+        near_x, near_y = min(EDGE, width / 2), min(EDGE, height / 2)
+        if label == "bicycle":
+            # Its rider sits above it.
+            top, height = top - height, 2 * height
+        if not (-near_x < mover[X] - left < width + near_x and -near_y < mover[Y] - top < height + near_y):
+            continue
+        kind = {"unknown": UNKNOWN, "bag": UNKNOWN, "person": PERSON}.get(label, NO_PERSON)
+        if kind == PERSON and height < own[3] / 2:
+            continue
+        if kind > what or (kind == what and width * height > mover[WIDTH] * mover[HEIGHT]):
+            what, mover[LEFT:] = kind, box
+    return what

@@ -1,7 +1,7 @@
 """What the `motion` nodes give: flow, the movers in it, and its agitation."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,10 @@ class Grid(NamedTuple):
     diagonal: float
     """The frame's."""
 
+    def positions(self, cells: NDArray[Any]) -> NDArray[np.float32]:
+        """From columns and rows to the pixels of the source."""
+        return np.asarray(cells * np.float32(self.step) + np.array(self[2:4], np.float32), np.float32)
+
 
 @dataclass(frozen=True, eq=False)
 class Flow:
@@ -35,6 +39,8 @@ class Flow:
     """Nothing could be measured: this is the first frame, or follows a break, a cut or a hard knock."""
     finer: "Flow | None" = None
     """The flow on a finer grid, around things that are too small for this one."""
+    unmatched: NDArray[np.int16] = field(default_factory=lambda: np.zeros((0, 2), np.int16))
+    """M x 2: the column and row of the cells that changed much, in a way that no shift explains."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -42,7 +48,7 @@ class Flow:
     @property
     def positions(self) -> NDArray[np.float32]:
         """N x 2, in the pixels of the source."""
-        return self.points[:, :2] * np.float32(self.grid.step) + np.array(self.grid[2:4], np.float32)
+        return self.grid.positions(self.points[:, :2])
 
     @property
     def velocities(self) -> NDArray[np.float32]:

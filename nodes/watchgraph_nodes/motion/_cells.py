@@ -1,0 +1,65 @@
+"""The grid of cells on a picture, and the flow that a field of matches amounts to."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchgraph import Recording, kernel
+from watchgraph_nodes.motion._matching import CELL, CHANGE, DX, DY, FIT, Field, empty_field, first_centre
+from watchgraph_nodes.types.motion import Flow, Grid
+
+LEAST_FIT = 0.3
+LEAST_SHIFT = 0.3
+"""Pixels. Less is the flicker of compression."""
+
+
+class Cells:
+    """The grid of cells on a video's pictures of one size."""
+
+    def __init__(self, video: Recording, size: int) -> None:
+        width, height = video.width, video.height
+        step = max(width, height) / size
+        self.shape = max(round(width / step), 6 * CELL), max(round(height / step), 6 * CELL)
+        blank = np.zeros(self.shape[::-1], np.uint8)
+        field = empty_field(blank)
+        self.first = left, top = first_centre(blank, field)
+        x, y = left * width / self.shape[0], top * height / self.shape[1]
+        self.grid = Grid(field.shape[0], field.shape[1], x, y, CELL * step, math.hypot(width, height))
+
+    def flow(self, field: Field, seconds: float, noise: float) -> Flow:
+        points, unmatched = (
+            np.empty((field.size // 5, 4), np.float32),
+            np.empty((field.size // 5, 2), np.int16),
+        )
+        moved, lost = _read(
+            field, 1 / (seconds * math.hypot(*self.shape)), (2 * noise) ** 2, points, unmatched
+        )
+        return Flow(points[:moved].copy(), self.grid, unmatched=unmatched[:lost].copy())
+
+    def touching(self, boxes: NDArray[np.floating]) -> NDArray[np.bool_]:
+        touched = np.zeros(self.grid[:2], bool)
+        first = (boxes[:, :2] - self.first) / CELL + 0.5
+        corners = np.maximum(np.hstack([first, first + boxes[:, 2:] / CELL + 1]), 0)
+        for left, top, right, bottom in corners.astype(int).tolist():
+            touched[top:bottom, left:right] = True
+        return touched
+
+
+@kernel
+def _read(
+    field: Field, speed: float, much: float, points: NDArray[np.float32], unmatched: NDArray[np.int16]
+) -> tuple[int, int]:
+    moved = lost = 0
+    for row in range(field.shape[0]):
+        for column in range(field.shape[1]):
+            dx, dy = field[row, column, DX], field[row, column, DY]
+            if field[row, column, FIT] <= LEAST_FIT:
+                if field[row, column, CHANGE] > much:
+                    unmatched[lost, 0], unmatched[lost, 1] = column, row
+                    lost += 1
+            elif dx * dx + dy * dy > LEAST_SHIFT**2:
+                points[moved, 0], points[moved, 1] = column, row
+                points[moved, 2], points[moved, 3] = dx * speed, dy * speed
+                moved += 1
+    return moved, lost
