@@ -41,7 +41,7 @@ function playFootage(lane, time, start = true) {
     });
   }
   if (!file || hasNoPictures(hole)) return screen({ words: "Nothing was recorded at this time." });
-  if (playing?.file !== file || playing.zero === undefined) {
+  if (playing?.file !== file || playing.zero === undefined || playing.winding) {
     screen({ video: true });
     playing = { lane, file };
     return (served ? openStream : openOriginal)(playing, time, start);
