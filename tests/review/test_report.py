@@ -209,6 +209,9 @@ def test_an_empty_list_says_what_was_seen_and_leaves_no_event_in_the_player(page
         page.fill("[name=clockTo]", f"2027-01-05T{end}")
         expect(page.locator("#empty")).to_contain_text(said)
         assert not chosen(page) and page.is_hidden("#player") and page.is_hidden("#still")
+    page.click("#reset")
+    page.fill("[name=words]", "nothing says this")
+    expect(page.locator("#empty")).to_contain_text("Not read at all, and of unknown length: broken.mp4")
 
 
 def test_to_includes_its_whole_second_and_near_misses_come_after_the_events(page, tmp_path):

@@ -50,7 +50,9 @@ def render(findings: Findings, run: RunStatus, base: str = "", version: str = ""
         | {"lane": numbers[card.lane], "id": card.id}
         for card in findings.cards
     ]
-    unplaced = [s.video or s.camera for s in run.account if s.state != "analysed" and not s.seconds]
+    unplaced = [
+        (s.camera, s.video or s.camera) for s in run.account if s.state != "analysed" and not s.seconds
+    ]
     page = _templates().get_template("report.html")
     text = page.render(
         run=run,

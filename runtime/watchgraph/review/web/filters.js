@@ -110,10 +110,13 @@ function whyEmpty(eventCount) {
     .filter((pair) => pair[0].clock || inRange.includes(pair))
     .map((pair) => accountOf(...pair));
   const lines = accounts.filter(({ lost }) => lost.length).map(({ text }) => text);
-  if (unplaced.length)
-    lines.unshift(
-      `Not read at all, and of unknown length: ${unplaced.slice(0, 3).join(", ")}${unplaced[3] ? ", …" : ""}`,
-    );
+  const unread = unplaced.filter(([camera]) => [camera, ""].includes(filters.camera.value));
+  const names =
+    unread
+      .slice(0, 3)
+      .map(([, name]) => name)
+      .join(", ") + (unread[3] ? ", …" : "");
+  if (names) lines.unshift(`Not read at all, and of unknown length: ${names}`);
   const none = eventCount ? "No event matches." : "No events.";
   if (!lines.length) return [`${none} All of this time was analysed.`];
   const more = lines.length - MOST_LANES_EXPLAINED;
