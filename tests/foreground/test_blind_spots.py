@@ -79,6 +79,14 @@ def test_a_slow_camera_sees_a_faint_walker():
     assert events_in([], 60, walker, 1 / 3, "bare") == [pytest.approx((30, 39))]
 
 
+def test_a_slow_camera_sees_the_white_car_that_changes_its_exposure():
+    def darkened(picture, time):
+        return picture // 2 if 29 < time < 31 else picture
+
+    car = Car([(29, 0.2, 0.7), (31, 0.8, 0.7)], 0.25, color=(255, 255, 255))
+    assert events_in([car], 60, darkened, 1 / 3) == [pytest.approx((30, 33))]
+
+
 @pytest.mark.parametrize("name", ["lights", "clouds", "exposure", "infrared", "night", "shake", "clock"])
 def test_a_slow_camera_raises_nothing_for_light_or_its_clock(name):
     assert events_in([], 90, getattr(disturbances, name), 1 / 3, size=(320, 240)) == []

@@ -32,6 +32,7 @@ STILL = 6
 """Gray levels by which a pixel that keeps still may change in a second, besides its noise."""
 SWITCH_GAIN, SWITCH_SHARE = 1.25, 0.4
 """The light was switched if it changes by that gain, or this part of the picture does, in one frame."""
+SLOW_STEP = 0.7
 SUDDEN_SHARE, AT_ONCE = 0.015, 0.45
 """Things arrive by moving. So much of the picture that changes at once and then keeps still is a lamp."""
 SETTLING_SECONDS, RELIT_VARIANCE = 5.0, 100.0
@@ -119,7 +120,9 @@ class Background:
         evidence = self._evidence(time)
         changed = vote(evidence, CHANGED)
         growth = (cv2.countNonZero(changed) - cv2.countNonZero(self.mask)) / changed.size
-        if growth > SWITCH_SHARE or not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN:
+        has_jumped = not 1 / SWITCH_GAIN < brightness.gain / last_gain < SWITCH_GAIN
+        # Between a slow camera's frames, the white car that it must not miss may have changed the exposure.
+        if growth > SWITCH_SHARE or (has_jumped and (pause < SLOW_STEP or is_warm_up)):
             return None
         harder = EDGE_STEP_OF_KEYFRAMES if is_warm_up else EDGE_STEP_AFTER_PAUSE
         changed, min_step = closed(changed), EDGE_STEP if pause < LONG_PAUSE else harder
