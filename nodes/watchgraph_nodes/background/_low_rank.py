@@ -65,7 +65,7 @@ def _solve(
     blocks = [_Block(sample[:, first : first + BLOCK]) for first in range(0, sample.shape[1], BLOCK)]
 
     def gram() -> NDArray[np.float64]:
-        return scale * np.sum([block.target @ block.target.T for block in blocks], axis=0, dtype=np.float64)
+        return scale * np.asarray(sum((block.target @ block.target.T).astype(float) for block in blocks))
 
     squares, vectors = np.linalg.eigh(gram())
     energy, threshold = squares.sum(), np.sqrt(squares[-1]) / first_mu

@@ -17,8 +17,8 @@ class Adaptive(LookAhead):
     """Find things in gray or colour pictures, through changing light, shake, water, leaves and noise.
 
     It looks ten seconds ahead for the empty scene and learns how much each pixel varies. A changed region
-    is foreground only if its outline is a new edge, which leaves out ghosts and patches of light. The mask
-    needs no further cleaning.
+    is foreground only if its outline is a new edge, which leaves out ghosts and patches of light. A lamp's
+    light is learnt at once, and figures a pixel wide are kept. The mask needs no further cleaning.
     """
 
     sensitivity: float = Field(1.0, gt=0, le=10, description="Above 1, fainter things are foreground.")

@@ -68,9 +68,10 @@ def _factorise(frames: Bytes, basis: Floats, weights: Floats, updates: int, gram
         weights *= _products(frames, basis) / (weights @ np.dot(basis, basis.T) + TINY)
         weights += TINY
         # At rank 1 the rule makes the basis a mix of the frames, so their products are all that it needs.
-        for _ in range(0 if gram is None else updates - 1):
-            mixed = np.dot(gram, weights)
-            weights[:] = mixed * np.vdot(weights, weights) / (np.vdot(weights, mixed) + TINY) + TINY
+        if gram is not None:
+            for _ in range(updates - 1):
+                mixed = np.dot(gram, weights)
+                weights[:] = mixed * np.vdot(weights, weights) / (np.vdot(weights, mixed) + TINY) + TINY
         basis *= _mixes(frames, weights) / (np.dot(weights.T @ weights, basis) + TINY)
         basis += TINY
 

@@ -25,8 +25,9 @@ class Blobs(Node):
         kept = regions.extents[:, 4] >= self.min_area * mask.size
         extents, features = regions.extents[kept], {}
         if image is not None and len(extents):
-            same_size = image if image.shape == mask.shape else cv2.resize(image, mask.shape[::-1])
-            features["brightness"] = brightness_of(*regions, same_size)[kept]
+            if image.shape != mask.shape:
+                image = Gray(np.asarray(cv2.resize(image, mask.shape[::-1]), np.uint8))
+            features["brightness"] = brightness_of(*regions, image)[kept]
         count = len(extents)
         check_object_count(count, at, f"Raise {self.setting_path('min_area')}.")
         boxes = extents[:, :4].astype(np.float32)

@@ -28,7 +28,7 @@ class Look:
     def __init__(self, sample: PictureSample) -> None:
         self.sample, self.level = sample, cv2.mean(sample.thumbnail)[0] + 1
         floor = math.hypot(FAINTEST, 1.6 * min(sample.noise, LOUDEST_NOISE))
-        self.showing = np.count_nonzero(sample.contrast > floor) / sample.contrast.size
+        self.showing = float(np.mean(sample.contrast > floor))
         """The share of the picture in which anything can be made out."""
 
     @cached_property
@@ -41,9 +41,9 @@ class Look:
     def lines(self) -> NDArray[np.complex64]:
         """The direction of the lines at each pixel, doubled so that light and dark may change places."""
         across, down = cv2.spatialGradient(self.sample.thumbnail)
-        slopes = np.dstack([across, down]).astype(np.float32)
+        pairs = np.dstack([across, down]).astype(np.float32)
         # A pool of light slopes evenly over a wide area.
-        slopes = (slopes - cv2.blur(slopes, (7, 7))).view(np.complex64)[..., 0]
+        slopes = (pairs - cv2.blur(pairs, (7, 7))).view(np.complex64)[..., 0]
         strengths = np.abs(slopes)
         usual = np.sort(strengths, axis=None)[strengths.size // 2]
         lines = slopes * slopes / (strengths * strengths + (0.7 * usual + 1) ** 2)
@@ -95,7 +95,7 @@ class KnownView:
         # Even the smoothest blocks show the sensor's noise.
         above_noise = math.sqrt(edge**2 - float(np.quantile(look.sample.edge, 0.25)) ** 2)
         light = max(look.shapes / self.shapes, 0.7 * min(look.level / self.level, 1))
-        return above_noise < (0.7 * limit * light if is_shown else SOFT_EDGE)
+        return bool(above_noise < (0.7 * limit * light if is_shown else SOFT_EDGE))
 
 
 def _sharpest(edge: NDArray[np.float32]) -> float:

@@ -57,7 +57,7 @@ class Motion(Node):
         first = min((since for _, since in moving), key=lambda since: since.time, default=None)
         if self.event and self._is_over(self.event, first, at):
             self.log.close(None)
-            self.event, self.closed_at = None, self.event.last.time
+            self.closed_at, self.event = self.event.last.time, None
             self.names.clear()
         if first:
             boxes = detections.boxes.tolist()

@@ -1,4 +1,5 @@
 from statistics import median
+from typing import Any
 
 import cv2
 import numpy as np
@@ -36,7 +37,7 @@ class Sample(Node):
 
     def _measure(self, image: Gray) -> PictureSample:
         margin = len(image) // 8
-        middle = image[margin : len(image) - margin]
+        middle: NDArray[Any] = image[margin : len(image) - margin]
         while middle.shape[1] >= 3 * DETAIL[0]:
             middle = cv2.resize(middle, None, fx=0.5, fy=0.5)
         fine = cv2.resize(middle, DETAIL).astype(np.float32)
@@ -46,7 +47,8 @@ class Sample(Node):
         noise = 0.0 if before is None else median(_block_rms(detail - before).ravel().tolist()) / 2**0.5
         edges = cv2.absdiff(fine, cv2.blur(fine, (3, 3))).reshape(ROWS, -1, DETAIL[0]).max(axis=1)
         edge = edges.reshape(ROWS, COLUMNS, -1).max(axis=2)
-        return PictureSample(cv2.convertScaleAbs(coarse), _block_rms(detail), edge, noise)
+        thumbnail = np.asarray(cv2.convertScaleAbs(coarse), np.uint8)
+        return PictureSample(thumbnail, _block_rms(detail), edge, noise)
 
 
 def _block_rms(levels: NDArray[np.float32]) -> NDArray[np.float32]:

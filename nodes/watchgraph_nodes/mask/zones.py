@@ -9,7 +9,8 @@ class Zones(Zoned):
 
     A zone is a polygon `x,y,x,y,x,y,...` or a box `left,top,width,height`, in fractions of the frame or,
     if any number exceeds 2, in pixels of the source. Separate zones with `;`, and put `CAMERA:` before one
-    that is for a single camera. A camera without a watched zone is watched whole.
+    that is for a single camera. A camera without a watched zone is watched whole. Zones that do not fit
+    the footage are refused before any work.
     """
 
     def process(self, mask: Mask) -> Mask:

@@ -23,7 +23,7 @@ from watchgraph.media.timeline import Times
 
 PROBE = 0.4
 """Seconds between probes. What comes and goes between two is too brief to be an event."""
-BEAT = 1.0
+HEARTBEAT = 1.0
 """Seconds between the probes that are analysed however still the scene."""
 LINGER = 1.0
 """Seconds for which every frame is analysed after a movement."""
@@ -31,7 +31,7 @@ CHANGE = 10
 """Gray levels by which one pixel of the working size must differ."""
 SLIGHT = 0.004
 """The share of the pixels that may change once without being a movement, such as some digits of a clock."""
-LOOK_BACK = LINGER + BEAT + 2 * PROBE
+LOOK_BACK = LINGER + HEARTBEAT + 2 * PROBE
 """The footage before a frame that decides whether it is passed over."""
 _LOOK_AHEAD = 3 * PROBE
 _JITTER = 0.02
@@ -127,7 +127,7 @@ class _Watch:
         self.undecided = 0
         """The frame to go back to if the next probe shows a movement."""
         self.kept = {int(probes[-1])}
-        """Analysed in any case: the beats, and both sides of a change, which show how sudden it is."""
+        """Analysed in any case: the heartbeats, and both sides of a change, which show how sudden it is."""
         self._following = dict(pairwise([*probes.tolist(), -1]))
         self._last = Stamp(-1, -math.inf)
         self._reference: VideoPicture | None = None
@@ -157,7 +157,7 @@ class _Watch:
             moved = change is not None and _is_movement(change, earlier)
         if moved:
             self.awake_until = at.time + LINGER
-        if moved or change is not None or at.time // BEAT > last.time // BEAT:
+        if moved or change is not None or at.time // HEARTBEAT > last.time // HEARTBEAT:
             self._reference = picture
             self.kept.add(at.frame)
         if change is not None:
