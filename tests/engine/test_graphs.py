@@ -112,6 +112,14 @@ def test_when_leaves_out_a_node_and_what_then_feeds_no_sink(load):
     assert list(load(SOUND + second, "mask.when=a == b").steps)[:3] == ["video", "gray", "kept"]
 
 
+def test_a_conditional_setting_otherwise_keeps_its_default(load):
+    text = SOUND.replace("1e1", "5 if ${extra}")
+    rates = [
+        load(text, *typed).steps["video"].resolved["rate"] for typed in ([], ["extra=true"], ["video.rate=2"])
+    ]
+    assert rates == [0, 5, 2]
+
+
 def test_set_reaches_params_settings_and_types(load, tmp_path, monkeypatch):
     assert load(SOUND, "level=7").steps["mask"].resolved["level"] == 7
     assert load(SOUND, "Video.Size = 64").steps["video"].resolved["size"] == 64

@@ -13,6 +13,7 @@ MAX_NODES = 500
 MAX_NESTING = 8
 
 _NAME = re.compile(r"[\w-]+(\.[\w-]+)*")
+_CONDITIONAL = re.compile(r"(\S+) if ((?:not +)?\$\{.*)")
 _YES = ("true", "yes", "on", "1")
 _NO = ("", "false", "no", "off", "none", "0")
 
@@ -118,6 +119,10 @@ class Expansion:
         sources = _sources(keys.pop("from").with_params(params), scope) if "from" in keys else {}
         settings = {}
         for key, written in keys.items():
+            if conditional := _CONDITIONAL.fullmatch(str(written.value)):
+                if not _holds(replace(written, value=conditional[2]), params):
+                    continue
+                written = replace(written, value=conditional[1])
             given = written.with_params(params)
             if given.value is not None or not written.params_used():
                 settings[key] = given
