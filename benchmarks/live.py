@@ -1,6 +1,6 @@
-"""Live cameras: the delay of an alert, how many one core serves, and a day of stream.
+"""Live cameras: agreement with `run`, the delay of an alert, how many one core serves, and a day of stream.
 
-    python benchmarks/live.py [delay] [cameras] [day] [--quick]
+    python benchmarks/live.py [same] [delay] [cameras] [day] [--quick]
 
 Needs Linux and mediamtx. With WATCHGRAPH_DETECTOR set, cameras are also counted with that detector.
 """
@@ -15,20 +15,21 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from busy import busy
-from common import WATCHGRAPH, print_table, scratch
+from common import WATCHGRAPH, data, print_table, scratch
 
+import watchgraph
 from watchgraph.demo import STAGED, demo_scene
 from watchgraph.scene import RUN, WALK, Person, Scene, travel
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.live import film, http_camera
+from support.live import AT_ONCE, clock, film, http_camera, watching
 from support.servers import Camera, Hook, mediamtx, wait_until, web_server
 
 Row = dict[str, object]
@@ -74,6 +75,47 @@ def filmed(name: str, scene: Scene, *shape: int) -> Path:
     if not path.exists():
         film(path.with_suffix(".mov"), scene, *shape, bf="0", g=str(2 * shape[2])).replace(path)
     return path
+
+
+def same(graph: str, name: str, with_model: bool) -> Row:
+    """Each video is a camera. Then `run` analyses what was saved of them."""
+    videos = sorted(data("behaviour", name, "videos").iterdir())
+    with TemporaryDirectory(dir=scratch()) as temporary, ExitStack() as stack:
+        folder, settings = Path(temporary), dict[str, object](clips=False)
+        if with_model:
+            watchgraph.run("learn", videos[0].parent, folder / "model", workers=1)
+            settings["model"] = folder / "model/model.npz"
+        addresses = [
+            stack.enter_context(http_camera(video, lambda camera, video=video: camera.play(video, AT_ONCE)))
+            for video in videos
+        ]
+        sources = [f"camera{number}={address}" for number, address in enumerate(addresses)]
+        with watching(graph, sources, folder / "live", set=settings, workers=1) as run:
+            wait_until(lambda: run.has_begun and len(run.results.videos) == len(videos), patience=1800)
+        ours = run.results.events
+        theirs = watchgraph.run(
+            graph, folder / "live/footage", folder / "run", workers=1, set=settings
+        ).events
+
+    def start(event: watchgraph.EventRow) -> float:
+        return clock(event.start_time)
+
+    def overlap(one: watchgraph.EventRow, other: watchgraph.EventRow) -> bool:
+        return one.camera == other.camera and one.start_s <= other.end_s and other.start_s <= one.end_s
+
+    pairs = [
+        (event, match) for event in theirs if (match := next((e for e in ours if overlap(e, event)), None))
+    ]
+    return {
+        "graph": graph,
+        "footage": name,
+        "baseline": "one model" if with_model else "none" * (graph == "anomaly"),
+        "events of run": len(theirs),
+        "also live": len(pairs),
+        "of the same kind": sum(event.kind == match.kind for event, match in pairs),
+        "starting within 0.5 s": sum(abs(start(event) - start(match)) <= 0.5 for event, match in pairs),
+        "live only": sum(not any(overlap(event, other) for other in theirs) for event in ours),
+    }
 
 
 def delay(url: str, folder: Path, repeats: int) -> Iterator[Row]:
@@ -161,7 +203,7 @@ def day(hours: float) -> list[Row]:
         for step in range(1, 7):
             while camera.time < hours * 600 * step:
                 for footage in [incident] + [usual] * 5:
-                    camera.play(footage, math.inf)
+                    camera.play(footage, AT_ONCE)
             seen = -1.0
             # The backlog is gone once the analysis moves no faster than the clock.
             while (before := seen) < 0 or (seen := analysed()) - before > 13 or seen == before:
@@ -189,12 +231,16 @@ def day(hours: float) -> list[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["delay", "cameras", "day"])
+    parser.add_argument("parts", nargs="*", default=["same", "delay", "cameras", "day"])
     parser.add_argument("--quick", action="store_true", help="each part in about two minutes")
     parser.add_argument(
         "--count", type=int, nargs=2, default=[20, 8], help="cameras without and with a detector"
     )
     asked = parser.parse_args()
+    if "same" in asked.parts:
+        cases = [("anomaly", True), ("anomaly", False), ("motion", False)]
+        names = ["caviar"] if asked.quick else ["caviar", "umn"]
+        print_table([same(graph, name, with_model) for graph, with_model in cases for name in names])
     with TemporaryDirectory() as folder, mediamtx(Path(folder)) as port:
         url = f"rtsp://127.0.0.1:{port}/camera"
         if "delay" in asked.parts:

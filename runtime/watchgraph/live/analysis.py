@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,8 +24,10 @@ from watchgraph.live.plan import EventNode, LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.running.runner import Inputs, Runner, loaded_node
 
-_FIRST_LESSON, _LONGEST_LESSON = 10.0, 600.0
+_FIRST_LESSON, _LONGEST_LESSON = 5.0, 600.0
 """Seconds of footage between updates of the baseline. They double from the first."""
+_LESSON_WAIT = 0.2
+"""Seconds that frames wait for an update. A slower one is taken up once it is done."""
 _DAY = 86400.0
 _EARLIER_FILES = 3
 _WRITE_EVERY = 1.0
@@ -158,7 +160,7 @@ class Analysis:
         if at.time >= self._lesson_ends and plan.learning:
             self._lesson_ends, self._lesson = at.time + self._lesson, min(2 * self._lesson, _LONGEST_LESSON)
             self._renew(runner, [step.name for step in plan.learning])
-            camera.learn(camera.baseline.update, self._context.video)
+            wait([camera.learn(camera.baseline.update, self._context.video)], _LESSON_WAIT)
         is_busy = any(node.alerts for node, _ in self._open)
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values
