@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -17,7 +17,6 @@ from watchgraph.core.times import clock_at
 from watchgraph.live.alerts import Alerts, iso
 from watchgraph.live.analysis import Analysis
 from watchgraph.live.baseline import Baseline
-from watchgraph.live.entry import Entry
 from watchgraph.live.feed import Feed
 from watchgraph.live.files import CameraFolders, names_in, replace_file
 from watchgraph.live.limits import Limits
@@ -122,8 +121,12 @@ class Camera:
         with suppress(Exception, SystemExit):
             for step in self.plan.stream.steps:
                 loaded_node(step)
+        self._settling.submit(lambda: None).result()
         self.feed.heard = time.monotonic()
-        self.feed.resume(self._entries())
+        try:
+            self.feed.resume([self.folders.entries / name for name in names_in(self.folders.entries)])
+        except Exception as failure:
+            self._fail(failure)
         analysis = None
         for part in self.feed.parts():
             error = ""
@@ -142,10 +145,6 @@ class Camera:
                 except Exception as failure:
                     self._fail(failure)
                 analysis = None
-
-    def _entries(self) -> Iterator[Entry]:
-        self._settling.submit(lambda: None).result()
-        yield from (Entry.read(self.folders.entries / name) for name in names_in(self.folders.entries))
 
     def _fail(self, error: BaseException) -> str:
         self._failure = describe(write_error(error) if isinstance(error, OSError) else error)

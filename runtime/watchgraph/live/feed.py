@@ -1,13 +1,17 @@
 """What a camera's analysis is fed: one file of footage after another, each perhaps still growing."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from pathlib import Path
 
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.live.entry import Entry
 from watchgraph.media.reader import Reader
+
+_GRID = 12.0
+"""Seconds after which the sampling of the shipped graphs repeats."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,6 @@ class Part:
         return self.video.files[0]
 
 
-def time_of(clock: datetime) -> float:
-    """As in a joined recording, it counts from the new year, and so goes on rising after a break."""
-    clock = clock.replace(tzinfo=None)
-    return round((clock - datetime(clock.year, 1, 1)).total_seconds(), 6)
-
-
 class Feed(ABC):
     source: str
     """For people, and so without a password."""
@@ -49,6 +47,7 @@ class Feed(ABC):
     """Frames that were not analysed for lack of time: in whole stretches, and by a lower rate."""
     is_cut_short = False
     """The rest of the present part is left for the next start."""
+    _reached = 0.0
 
     @abstractmethod
     def parts(self) -> Iterator[Part | None]:
@@ -57,8 +56,15 @@ class Feed(ABC):
     @abstractmethod
     def stop(self) -> None: ...
 
-    def resume(self, entries: Iterable[Entry]) -> None:  # noqa: B027
-        """Before `parts`: what earlier runs have analysed."""
+    def resume(self, entries: Sequence[Path]) -> None:
+        """Before `parts`: what earlier runs have analysed, oldest first."""
+        for path in entries[-1:]:
+            file = Entry.read(path).video.files[0]
+            self._reached = file.offset + file.duration
+
+    def _time_after_break(self) -> float:
+        """A camera's time begins at 0 and never goes back, since its baseline notes when the view changed."""
+        return math.ceil(self._reached / _GRID) * _GRID
 
     def give_up(self, part: Part) -> None:  # noqa: B027
         """The analysis of the present part has failed. Returns once its file is whole."""

@@ -13,7 +13,8 @@ from watchgraph.catalog.header import with_aspect
 from watchgraph.core.errors import InputError, describe, write_error
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.live.feed import Feed, Part, time_of
+from watchgraph.core.times import wall_seconds
+from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import CLOCK_NAME, CameraFolders
 from watchgraph.live.journal import begin_journal
 from watchgraph.live.limits import Limits
@@ -28,6 +29,8 @@ _STEADY = 30.0
 """Seconds after which a connection counts as good, and its start-up as over."""
 _DRIFT = 2.0
 """Seconds by which the camera's count of time may differ from this machine's clock."""
+_USUAL_RATE = 10
+"""Frames a second that the shipped graphs analyse."""
 _AHEAD = 50
 """Packets that may wait when a stream comes faster than real time."""
 
@@ -114,6 +117,7 @@ class Recorder(Feed):
                 saving.file.write(item)
             lag = time.time() - (self._started + item.shown)
             saving.least_lag, saving.most_lag = min(saving.least_lag, lag), max(saving.most_lag, lag)
+            self._reached = saving.offset + item.shown - saving.origin + 1
             self._covered = self._started + item.shown + 1 / connection.format.rate
             # Footage from the future, as when a file is served at full speed, is not late for waiting.
             early = max(0.0, -lag - _DRIFT)
@@ -162,11 +166,15 @@ class Recorder(Feed):
             is_real_time = before.most_lag - before.least_lag < (item.shown - before.origin) / 20
             if before.least_lag > _DRIFT or (before.most_lag < -_DRIFT and is_real_time):
                 self._started += before.least_lag
-        start = datetime.fromtimestamp(round(self._started + item.shown, 3), UTC).astimezone(self._zone)
+        else:
+            # `run` counts the time of joined files by the clock. On its grid, it picks the same frames.
+            slot = max(1, round(stream.rate / _USUAL_RATE)) / stream.rate
+            self._started += -wall_seconds(self._clock(item)) % min(slot, 2 / _USUAL_RATE)
+        start = self._clock(item)
         stem = start.strftime(CLOCK_NAME.replace("%f", f"{start.microsecond // 1000:03}"))
         path = self._folders.footage / f"{stem}{suffix_for(stream)}"
         name = f"{self._folders.name}/{path.name}"
-        offset = round(before.offset + item.shown - before.origin, 6) if before else time_of(start)
+        offset = round(before.offset + item.shown - before.origin, 6) if before else self._time_after_break()
         folder = f"{self._folders.name}/{path.name.replace('.', '_')}"
         file = SourceFile(
             path, name, folder, "", self._camera, start, "this machine's clock", offset=offset, begin=offset
@@ -182,6 +190,9 @@ class Recorder(Feed):
         self._readers.append(reader)
         self._parts.put(part)
         return saving
+
+    def _clock(self, item: TimedPacket) -> datetime:
+        return datetime.fromtimestamp(round(self._started + item.shown, 3), UTC).astimezone(self._zone)
 
     def _end_file(self) -> None:
         if saving := self._saving:

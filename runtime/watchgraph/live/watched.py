@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -21,7 +21,7 @@ from watchgraph.core.moments import seconds_between, sort_key
 from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
 from watchgraph.live.entry import Entry
-from watchgraph.live.feed import Feed, Part, time_of
+from watchgraph.live.feed import Feed, Part
 from watchgraph.live.limits import Limits
 from watchgraph.live.sources import Folder
 from watchgraph.media.picture import Size
@@ -82,8 +82,9 @@ class FolderFeed(Feed):
         self._read: dict[Path, _Read] = {}
         self._stopping = threading.Event()
 
-    def resume(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
+    def resume(self, entries: Sequence[Path]) -> None:
+        super().resume(entries)
+        for entry in map(Entry.read, entries):
             file, status = entry.video.files[0], entry.status
             times = self._read[file.path].times if file.path in self._read else 0
             size = file.size if math.isinf(file.end) else None
@@ -121,7 +122,7 @@ class FolderFeed(Feed):
                 self.silent_after = max(_SILENT, 2 * joined.file.duration)
             elif last:
                 yield None
-            self.offered = time.monotonic()
+            self.offered, self._reached = time.monotonic(), found.header.file.offset + found.scan.duration
             yield found.part()
             last, idle_since, self.offered = found.header, time.monotonic(), None
         yield None
@@ -157,7 +158,7 @@ class FolderFeed(Feed):
             start_time=self._start_of(seen, header.file.duration),
             start_time_from=file.start_time_from or _BY_CHANGE,
         )
-        offset = time_of(start_of(file))
+        offset = self._time_after_break()
         file = replace(file, offset=offset, begin=offset)
         if read := self._read.get(file.path):
             has_grown = abs(seconds_between(start_of(read.file), start_of(file))) < _SAME_START
