@@ -121,12 +121,17 @@ class Camera:
         with suppress(Exception, SystemExit):
             for step in self.plan.stream.steps:
                 loaded_node(step)
-        self._settling.submit(lambda: None).result()
         self.feed.heard = time.monotonic()
-        try:
-            self.feed.resume([self.folders.entries / name for name in names_in(self.folders.entries)])
-        except Exception as failure:
-            self._fail(failure)
+        while True:
+            try:
+                self.feed.resume(self.folders.entries, self._settling.submit(lambda: None))
+                return self._analyse()
+            except Exception as failure:
+                self._fail(failure)
+            if self.feed.stopping.wait(_CALM):
+                return None
+
+    def _analyse(self) -> None:
         analysis = None
         for part in self.feed.parts():
             error = ""

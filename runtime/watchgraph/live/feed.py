@@ -1,13 +1,16 @@
 """What a camera's analysis is fed: one file of footage after another, each perhaps still growing."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.live.entry import Entry
+from watchgraph.live.files import names_in
 from watchgraph.media.reader import Reader
 
 _GRID = 12.0
@@ -36,6 +39,7 @@ class Feed(ABC):
     """For people, and so without a password."""
     trouble = ""
     """Why no footage comes just now."""
+    stopping: threading.Event
     heard: float
     """When the camera last gave a sign of life, by `time.monotonic`."""
     silent_after: float
@@ -56,10 +60,10 @@ class Feed(ABC):
     @abstractmethod
     def stop(self) -> None: ...
 
-    def resume(self, entries: Sequence[Path]) -> None:
-        """Before `parts`: what earlier runs have analysed, oldest first."""
-        for path in entries[-1:]:
-            file = Entry.read(path).video.files[0]
+    def resume(self, entries: Path, settled: Future[None]) -> None:
+        """Before `parts`. Once `settled`, the folder `entries` has all that earlier runs have analysed."""
+        for name in names_in(entries)[-1:]:
+            file = Entry.read(entries / name).video.files[0]
             self._reached = file.offset + file.duration
 
     def _time_after_break(self) -> float:

@@ -56,7 +56,7 @@ class Recorder(Feed):
         self._zone, self._aspect = site.tzinfo, site.camera(camera).aspect
         self._parts: SimpleQueue[Part | None] = SimpleQueue()
         self._readers: deque[GrowingReader] = deque()
-        self._stopping = threading.Event()
+        self.stopping = threading.Event()
         self._has_news = self._is_busy = self._is_thinning = self._skips_next = False
         self._started = self._covered = self._connected = 0.0
         self._saving: _Saving | None = None
@@ -64,7 +64,7 @@ class Recorder(Feed):
 
     def parts(self) -> Iterator[Part | None]:
         threading.Thread(target=self._stay_connected, daemon=True).start()
-        while (part := self._parts.get()) or not (self._stopping.is_set() and self._parts.empty()):
+        while (part := self._parts.get()) or not (self.stopping.is_set() and self._parts.empty()):
             self.offered = time.monotonic() if part else None
             yield part
             if part:
@@ -78,7 +78,7 @@ class Recorder(Feed):
 
     def stop(self) -> None:
         """Does not wait for a connection that hangs."""
-        self._stopping.set()
+        self.stopping.set()
         self._break()
 
     def advise(self, *, has_news: bool, is_busy: bool) -> None:
@@ -86,7 +86,7 @@ class Recorder(Feed):
 
     def _stay_connected(self) -> None:
         wait = 0.0
-        while not self._stopping.wait(wait):
+        while not self.stopping.wait(wait):
             began = time.monotonic()
             try:
                 with connect(self._address, self._limits.stall) as connection:
@@ -107,7 +107,7 @@ class Recorder(Feed):
         self._started, self._connected = max(connection.started, self._covered), time.monotonic()
         for item in connection.packets():
             with self._writing:
-                if self._stopping.is_set():
+                if self.stopping.is_set():
                     return
                 saving = self._saving
                 if item.packet.is_keyframe:
@@ -132,7 +132,7 @@ class Recorder(Feed):
         deadline = time.monotonic() + longest
         while sum(reader.backlog for reader in list(self._readers)) > _AHEAD and time.monotonic() < deadline:
             self.heard = time.monotonic()
-            if self._stopping.wait(0.01):
+            if self.stopping.wait(0.01):
                 return
 
     def _catch_up(self) -> None:

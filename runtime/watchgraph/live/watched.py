@@ -4,7 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,7 @@ from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
 from watchgraph.live.entry import Entry
 from watchgraph.live.feed import Feed, Part
+from watchgraph.live.files import names_in
 from watchgraph.live.limits import Limits
 from watchgraph.live.sources import Folder
 from watchgraph.media.picture import Size
@@ -80,11 +82,13 @@ class FolderFeed(Feed):
         self._camera, self._site, self._limits = camera, site, limits
         self._seen: dict[Path, _Seen] = {}
         self._read: dict[Path, _Read] = {}
-        self._stopping = threading.Event()
+        self.stopping = threading.Event()
 
-    def resume(self, entries: Sequence[Path]) -> None:
-        super().resume(entries)
-        for entry in map(Entry.read, entries):
+    def resume(self, entries: Path, settled: Future[None]) -> None:
+        settled.result()
+        super().resume(entries, settled)
+        self._read.clear()
+        for entry in (Entry.read(entries / name) for name in names_in(entries)):
             file, status = entry.video.files[0], entry.status
             times = self._read[file.path].times if file.path in self._read else 0
             size = file.size if math.isinf(file.end) else None
@@ -107,14 +111,14 @@ class FolderFeed(Feed):
     def parts(self) -> Iterator[Part | None]:
         last: Header | None = None
         idle_since = time.monotonic()
-        while not self._stopping.is_set():
+        while not self.stopping.is_set():
             waiting = self._waiting()
             found = next(filter(None, (self._open(seen, seen is waiting[-1]) for seen in waiting)), None)
             if found is None:
                 if last and time.monotonic() - idle_since > (_NEXT_FILE if waiting else self._limits.rest):
                     last = None
                     yield None
-                self._stopping.wait(self._limits.rest / 10)
+                self.stopping.wait(self._limits.rest / 10)
                 continue
             if last and (joined := _following(last, found.header)):
                 found = found._replace(header=joined)
@@ -129,7 +133,7 @@ class FolderFeed(Feed):
 
     def stop(self) -> None:
         self.is_cut_short = True
-        self._stopping.set()
+        self.stopping.set()
 
     def _waiting(self) -> list[_Seen]:
         """Oldest first."""
