@@ -29,7 +29,7 @@ GraphName = Annotated[
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a param, or NODE.SETTING.")
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")]
+Output = Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")]
 
 
 class Drawing(StrEnum):
@@ -86,7 +86,7 @@ def run(
         list[str],
         typer.Argument(metavar="INPUT...", help="Videos, folders of videos, or folders of images."),
     ],
-    output: Output = Path("watchgraph-results"),
+    output: Output = "watchgraph-results",
     overrides: Overrides = None,
     site: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A site file: cameras, time zone, zones and rules.")
