@@ -4,7 +4,7 @@ import pytest
 from support.disturbances import DISTURBANCES, shake, yard
 from support.foreground import f_measure, masks_of, motion_in
 
-from watchgraph import Stamp
+from watchgraph import Context, Recording, Stamp
 from watchgraph.scene import Car, Person, Scene
 from watchgraph_nodes.background._shake import find_shift, shifted
 from watchgraph_nodes.background.adaptive import Adaptive, _spread
@@ -77,6 +77,16 @@ def test_a_parked_car_becomes_background_without_a_second_event():
     assert found(masks[4 * 65], shots[-1].mask) > 0.8
     assert not masks[-1].any()
     assert motion_in(grays(shots), 4) == [pytest.approx((11.3, 14), abs=0.5)]
+
+
+@pytest.mark.parametrize(("sets_out", "first_answer"), [(0, 100), (2, 6)])
+def test_a_stream_that_opens_still_is_answered_at_once(sets_out, first_answer):
+    node = Adaptive(**Adaptive.live_settings)
+    node.attach(Context(Recording(240, 180, 10)))
+    node.start()
+    shots = film(Person([(sets_out, 0.1, 0.8), (11, 0.9, 0.8)], 0.3, color=DARK), seconds=11)
+    answered = (n for n, shot in enumerate(shots) if list(node.process(shot.gray, Stamp(n, shot.time))))
+    assert next(answered) == first_answer
 
 
 def test_colour_finds_what_has_the_brightness_of_the_ground():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from watchgraph_nodes.background._model import as_gray, read_only
+from watchgraph_nodes.background._model import as_gray, elapsed, read_only
 from watchgraph_nodes.background._neighbours import closed, grown, vote
 from watchgraph_nodes.background._outlines import GHOST, RELIT, THING, Outlines
 from watchgraph_nodes.background._plane import CHANGING, HELD, THRESHOLD, Bytes, Plane, Tolerance, median
@@ -86,7 +86,7 @@ class Background:
         self.seen_at = -math.inf
 
     def subtract(self, picture: Bytes, time: float, is_warm_up: bool = False) -> Bytes:
-        gray, step = as_gray(picture), time - self.learnt_at
+        gray, step = as_gray(picture), elapsed(self.learnt_at, time)
         shift = find_shift(gray, self.planes[0].mean)
         if any(shift):
             self.shaken_at = time
@@ -103,7 +103,7 @@ class Background:
         if step >= LEARN_EVERY:
             self.learnt_at = time
             self._update(regions, mask, step)
-            if seconds := int(time - self.reviewed_at):
+            if seconds := int(elapsed(self.reviewed_at, time)):
                 self.reviewed_at += seconds
                 self._review(regions, seconds)
         return shifted(mask, *shift)

@@ -14,7 +14,9 @@ from watchgraph_nodes.common.pictures import at_least
 
 Shot = tuple[Gray | Color, Stamp]
 
+LOOK_AHEAD_SECONDS = 10.0
 MIN_LOOK_AHEAD = 7
+STILL_LEVELS, STILL_SHARE = 25, 0.0005
 MAX_WAITING_PIXELS = 50e6
 """Frames wait at the source's size for their late answers, so large ones cut the look ahead short."""
 
@@ -43,15 +45,15 @@ class Compiled(Node):
 class LookAhead(Compiled):
     """A model that sees the first seconds before it answers for any of them. No frame is decoded twice."""
 
-    first_seconds: float = Field(
-        10.0, ge=0, le=60, description="The first background is made from this long, and 7 frames at least."
+    still_seconds: float | None = Field(
+        None, ge=0, description="If nothing moves in this long an opening, do not wait for ten seconds of it."
     )
 
-    live_settings: ClassVar[Mapping[str, Any]] = {"first_seconds": 0.5}
+    live_settings: ClassVar[Mapping[str, Any]] = {"still_seconds": 0.5}
 
     def answers_within(self) -> float:
-        """Only at the start. After that it answers at once."""
-        return self.first_seconds
+        """Only at the start, where a busy opening always takes the longer time. Later it answers at once."""
+        return LOOK_AHEAD_SECONDS if self.still_seconds is None else self.still_seconds
 
     def begin(self, frames: Sequence[Shot]) -> None:
         """Make the model from the first pictures."""
@@ -78,9 +80,15 @@ class LookAhead(Compiled):
             yield self.subtract(image, at)
 
     def _has_seen_enough(self) -> bool:
-        count, seconds = len(self.waiting), self.waiting[-1][1].time - self.waiting[0][1].time
+        count, seconds = len(self.waiting), elapsed(self.waiting[0][1].time, self.waiting[-1][1].time)
         pixels = count * self.video.width * self.video.height
-        return count >= MIN_LOOK_AHEAD and (seconds >= self.first_seconds or pixels > MAX_WAITING_PIXELS)
+        if count < MIN_LOOK_AHEAD:
+            return False
+        if self.still_seconds is not None and seconds >= self.still_seconds:
+            changed = differing(as_gray(self.waiting[0][0]), as_gray(self.waiting[-1][0]), STILL_LEVELS)
+            if cv2.countNonZero(changed) < STILL_SHARE * changed.size:
+                return True
+        return seconds >= LOOK_AHEAD_SECONDS or pixels > MAX_WAITING_PIXELS
 
 
 class Pace:
@@ -106,6 +114,11 @@ class Pace:
     def weight(self, seconds: float) -> float:
         """The same, but in a plain average of all frames while they span less."""
         return max(self.fading(seconds), 1 / self.frames)
+
+
+def elapsed(earlier: float, later: float) -> float:
+    """Rounded, so that a tie with a limit falls the same way wherever a recording's time begins."""
+    return round(later - earlier, 4)
 
 
 def as_gray(picture: NDArray[Any]) -> Gray:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from watchgraph import Color, Gray, InputError, Mask, Memory, Span, Stamp, warm_up
 from watchgraph_nodes.background._background import Background
-from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray
+from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray, elapsed
 
 SAMPLES = 13
 DEVIATIONS = 2.7
@@ -72,6 +72,6 @@ class Adaptive(LookAhead):
 
 def _spread(frames: Sequence[Shot], count: int) -> list[Shot]:
     """Evenly in time: where still frames are passed over, most of the rest show whatever moved."""
-    times = [at.time for _, at in frames]
+    times = [elapsed(frames[0][1].time, at.time) for _, at in frames]
     moments = np.linspace(times[0], times[-1], min(count, len(frames)))
     return [frames[i] for i in np.interp(moments, times, range(len(frames))).round().astype(int)]
