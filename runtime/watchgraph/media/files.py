@@ -3,17 +3,13 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, NamedTuple
 
 from watchgraph.core.errors import InputError
+from watchgraph.core.places import STORES, store_of, version_of
 from watchgraph.core.recording import SourceFile
 from watchgraph.media.blocks import BlockReader
-
-STORES = ("s3", "gs", "gcs", "az", "abfs", "memory")
-"""The protocols that hold files. Others lead to streams or web pages."""
 
 
 class Entry(NamedTuple):
@@ -38,7 +34,7 @@ def below(address: str, name: str) -> str:
 def describe(address: str) -> Entry:
     if not is_url(address):
         return _local_entry(os.path.basename(address), os.stat(address))
-    with _store_of(address) as store:
+    with store_of(address) as store:
         return _stored_entry(store.info(address))
 
 
@@ -48,7 +44,7 @@ def list_folder(address: str) -> list[Entry]:
         # fsspec would leave out a link that leads nowhere, which may be a share full of footage.
         with os.scandir(address) as listing:
             return sorted(filter(None, map(_listed, listing)))
-    with _store_of(address) as store:
+    with store_of(address) as store:
         own = store._strip_protocol(address).rstrip("/")
         listing = store.ls(address, detail=True)
         return sorted(_stored_entry(info) for info in listing if info["name"].rstrip("/") != own)
@@ -73,39 +69,24 @@ def read_bytes(address: str) -> bytes:
     if not is_url(address):
         with open(address, "rb") as file:
             return file.read()
-    with _store_of(address) as store:
+    with store_of(address) as store:
         return store.cat_file(address)
 
 
 def _fetch(url: str, start: int, end: int) -> bytes:
     try:
-        with _store_of(url) as store:
+        with store_of(url) as store:
             return store.cat_file(url, start=start, end=end)
     except OSError as error:
         # FFmpeg would take an OSError for damage, and ask again and again.
         raise InputError(f"cannot be read: {error.strerror}") from error
 
 
-@contextmanager
-def _store_of(url: str) -> Iterator[Any]:
-    """Each store has errors of its own. All leave here as an `OSError` with its `strerror`."""
-    import fsspec
-
-    try:
-        yield fsspec.filesystem(url.partition("://")[0], use_listings_cache=False)
-    except FileNotFoundError as error:
-        raise FileNotFoundError(0, "No such file or directory") from error
-    except Exception as error:
-        raise OSError(0, " ".join(str(error).split()) or type(error).__name__) from error
-
-
 def _stored_entry(info: dict[str, Any]) -> Entry:
     written = info.get("LastModified") or info.get("mtime") or info.get("created")
-    size = info.get("size") or 0
-    version = f"{size} {info.get('ETag') or info.get('etag') or written}"
     name = info["name"].rstrip("/").rpartition("/")[2]
     modified = written.timestamp() if written and hasattr(written, "timestamp") else 0.0
-    return Entry(name, info["type"] == "directory", size, version, modified)
+    return Entry(name, info["type"] == "directory", info.get("size") or 0, version_of(info), modified)
 
 
 def _listed(entry: os.DirEntry[str]) -> Entry | None:
