@@ -106,6 +106,17 @@ def test_footage_with_no_clock_and_a_file_that_failed(tmp_path):
     ]
 
 
+def test_an_empty_last_file_spoils_its_own_period_and_not_the_one_before(tmp_path):
+    def fail(videos):
+        videos[1].status, videos[1].error, videos[1].duration_s = "failed", "the file is empty", 0
+
+    filmed = (recording(seconds=HOUR), []), (recording(start="2027-01-05T23:00"), [])
+    results = results_of(tmp_path, *filmed, change=fail)
+    assert rows(results, "count", per="hour") == [(0,), ("?",)]
+    assert rows(results, "count") == [("?",)]
+    assert rows(results, "count", to="2027-01-05 23:00") == [(0,)]
+
+
 def printed(*words):
     done = command(*words)
     assert done.returncode == 0, done.stderr

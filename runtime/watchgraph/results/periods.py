@@ -102,7 +102,11 @@ class Periods:
         first, last = self._instant(self._wanted.start, zero), self._instant(self._wanted.end, zero)
         if first is None:
             first = starts.min() if last is None else min(starts.min(), last)
-        self._edges = self._edges_between(first, max(ends.max(), first) if last is None else last)
+        # An unreadable file may have no known length. If it is the last, its period is still shown.
+        unknown = starts[[bool(stretch.video) and not stretch.seconds for stretch in account]]
+        if last is None:
+            last = max(first, ends.max(), *(unknown + (1 if self._per else 1e-3)))
+        self._edges = self._edges_between(first, last)
 
         # Every piece between these cuts lies in one period, and in one state.
         cuts = np.unique(np.concatenate([self._edges, starts, ends]).clip(self._edges[0], self._edges[-1]))
@@ -120,8 +124,7 @@ class Periods:
         asked &= (state != STATES.index("not recorded")) | (np.diff(cuts) > ROUNDING)
         totals = np.zeros((len(self._edges) - 1, len(STATES)))
         np.add.at(totals, (self._edges.searchsorted(middles[asked]) - 1, state[asked]), seconds[asked])
-        unknown = [start for start, s in zip(starts, account, strict=True) if s.video and not s.seconds]
-        unplaced = np.histogram(unknown, self._edges)[0].tolist()
+        unplaced = np.histogram(unknown[unknown < last], self._edges)[0].tolist()
         return list(map(Period, self._names(), totals, unplaced))
 
     def _instant(self, moment: datetime | float | None, zero: float) -> float | None:
