@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.core.errors import UsageError
+from watchgraph.core.places import as_path
 
 _SEPARATORS = ";\t|, "
 """Commas come after the others, between which they are decimal commas."""
@@ -73,7 +74,7 @@ def read_table(
     A file that watchgraph wrote is read `strict`: the first line is the header, with commas and these very
     names, and every row is whole.
     """
-    path = Path(path)
+    path = as_path(path)
     required = [name for name in columns if name not in optional]
     names = {_plain(alias): name for name in columns for alias in (name, *(aliases or {}).get(name, ()))}
     try:

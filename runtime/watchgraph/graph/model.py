@@ -1,7 +1,7 @@
 """A checked graph."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from watchgraph.core.node import Memory, Node
+from watchgraph.core.places import local_copy
 from watchgraph.core.ports import Port, Ports, ports_of
 from watchgraph.graph.document import GRAPH_FORMAT
 from watchgraph.graph.registry import NodeType
@@ -42,6 +43,8 @@ class Step:
     """A param of the graph sets one of its settings, so users will change it from run to run."""
     inputs: dict[str, dict[str, Link]]
     """By port, then by the name under which a port for several nodes sees each."""
+    listings: dict[Path, dict[str, str]] = field(default_factory=dict)
+    """Of those `files` that lie in a bucket. Each machine fetches its own copy."""
 
     @property
     def ports(self) -> Ports:
@@ -56,7 +59,21 @@ class Step:
         return self.type.load().sink or not self.ports.outputs
 
     def create(self) -> Node:
-        return self.type.load()(**self.settings)
+        return self.type.load()(**fetched(self.settings, self.listings))
+
+
+def fetched(settings: Any, listings: Mapping[Path, dict[str, str]]) -> Any:
+    if not listings:
+        return settings
+    return map_paths(settings, lambda path: local_copy(path, listings[path]) if path in listings else path)
+
+
+def map_paths(value: Any, change: Callable[[Path], Any]) -> Any:
+    if isinstance(value, Path):
+        return change(value)
+    if isinstance(value, Mapping):
+        return {key: map_paths(item, change) for key, item in value.items()}
+    return [map_paths(item, change) for item in value] if isinstance(value, list | tuple) else value
 
 
 def network_of(steps: Mapping[str, Step]) -> nx.DiGraph:

@@ -1,6 +1,5 @@
 """Checking one node's settings."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,9 @@ from pydantic import ValidationError
 from watchgraph.core.errors import WatchgraphError, describe, suggest
 from watchgraph.core.fingerprint import content_digest, digest
 from watchgraph.core.node import settings_model
+from watchgraph.core.places import listing_of, url_of
 from watchgraph.graph.expand import Draft
-from watchgraph.graph.model import Link, Step
+from watchgraph.graph.model import Link, Step, fetched, map_paths
 from watchgraph.graph.registry import NodeType
 
 
@@ -33,7 +33,7 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
         for key, value in model(**settings):
             before = len(files)
             anchored = _anchor(value, given[key].base if key in given else Path(), files)
-            if missing := [path for path in files[before:] if not path.exists()]:
+            if missing := [path for path in files[before:] if not (url_of(path) or path.exists())]:
                 raise given.get(key, draft.place).error(f"'{key}' of {title}: there is no file {missing[0]}")
             if len(files) > before:
                 settings[key] = anchored
@@ -45,8 +45,11 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
         cause = problem["msg"].removeprefix("Value error, ")
         raise given[key].error(f"'{key}' of {title} cannot be {given[key].value!r:.80}: {cause}") from None
     try:
-        node = kind.load()(**settings)
-        content = digest([content_digest(file) for file in files])
+        listings = {file: listing_of(url_of(file)) for file in files if url_of(file)}
+        node = kind.load()(**fetched(settings, listings))
+        content = digest([content_digest(file) for file in fetched(files, listings)])
+    except OSError as error:
+        raise draft.place.error(f"{title}: cannot read {error.filename}: {error.strerror}") from error
     except Exception as error:
         cause = str(error) if isinstance(error, ValueError | WatchgraphError) else describe(error)
         raise draft.place.error(f"{title}: {cause}") from error
@@ -63,14 +66,15 @@ def make_step(name: str, draft: Draft, kind: NodeType, inputs: dict[str, dict[st
         node.remembers(),
         tuned,
         inputs,
+        listings,
     )
 
 
 def _anchor(value: Any, base: Path, files: list[Path]) -> Any:
     """`value` with each path in it made absolute and added to `files`."""
-    if isinstance(value, Path):
-        files.append((base / value.expanduser()).resolve())
+
+    def anchored(path: Path) -> Path:
+        files.append(path if url_of(path) else (base / path.expanduser()).resolve())
         return files[-1]
-    if isinstance(value, Mapping):
-        return {key: _anchor(item, base, files) for key, item in value.items()}
-    return [_anchor(item, base, files) for item in value] if isinstance(value, list | tuple) else value
+
+    return map_paths(value, anchored)
