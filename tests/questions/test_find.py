@@ -1,6 +1,7 @@
 import shutil
 
 import duckdb
+import fsspec
 import numpy as np
 import pandas
 import pyarrow.parquet
@@ -222,3 +223,12 @@ def test_a_damaged_missing_or_newer_index_says_so(results, tmp_path):
     shutil.rmtree(tmp_path / "index")
     with pytest.raises(UsageError, match="no index"):
         Results(tmp_path).find()
+
+
+def test_results_in_a_bucket(results):
+    store = fsspec.filesystem("memory")
+    store.put(str(results.folder), "/asked", recursive=True)
+    try:
+        assert Results("memory://asked").find(cross=GATE)["track"].tolist() == [1, 4, 5, 2, 3]
+    finally:
+        store.rm("/asked", recursive=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from watchgraph.core.boxes import read_boxes
 from watchgraph.core.errors import UsageError, suggest
+from watchgraph.core.places import as_path, file_version
 from watchgraph.core.status import RUN_FORMAT, RunStatus, VideoStatus
 from watchgraph.core.tables import read_table
 from watchgraph.results.count import count, unseen
@@ -30,10 +31,10 @@ class Results:
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder)
+        self.folder = as_path(folder)
         file = self.folder / "run.json"
         try:
-            self._version = _version(file)
+            self._version = file_version(file)
             content = json.loads(file.read_bytes())
             if content["format"] > RUN_FORMAT:
                 raise UsageError(f"{file} was written by a newer watchgraph. Upgrade this one.")
@@ -142,11 +143,8 @@ class Results:
 
     def _check_current(self) -> None:
         """A live run's results grow, but those of any other run that change are no longer these."""
-        if _version(self.folder / "run.json") != self._version and not any(self.folder.glob("live/*.json")):
+        is_changed = file_version(self.folder / "run.json") != self._version
+        if is_changed and not any(self.folder.glob("live/*.json")):
             raise UsageError(
                 f"a later run has replaced these results. Give each its own folder, not {self.folder}."
             )
-
-
-def _version(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.exists() else None

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from watchgraph.core.errors import UsageError
 from watchgraph.core.judge import Origins
 from watchgraph.core.objects import APPEARANCE_SIZE, TrackSummary
+from watchgraph.core.places import local_copy
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.results import _parquet
 from watchgraph.results._parquet import Coded
@@ -148,7 +149,7 @@ class IndexPart:
 
         path = self.path(table)
         try:
-            with pq.ParquetFile(path, pre_buffer=False) as file:
+            with pq.ParquetFile(local_copy(path), pre_buffer=False) as file:
                 if int(file.metadata.metadata[_FORMAT_KEY]) > INDEX_FORMAT:
                     raise UsageError(f"{path} was written by a newer watchgraph. Upgrade this one.")
                 return _parquet.read(file, names or file.schema_arrow.names)
