@@ -11,7 +11,13 @@ params:
   zones: null
   rules: null         # those of the site file
 nodes:
-  video: {use: source.video, size: 384}
+  # A detector's boxes are steady enough for ten frames a second. The table fills in the rest.
+  video:
+    use: source.video
+    size: 384
+    rate: 10 if ${detector}
+    exact: false if ${detector}
+    skip_still: true if ${detector}
   color: {use: image.color, from: video}
 
   foreground:
@@ -37,6 +43,7 @@ nodes:
     use: parts/objects
     from: {frame: video, mask: foreground, blobs: people, color: color, given: described}
     detector: ${detector}
+    found.rate: 5
     found.min_score: 0.15    # hindsight sorts the weak ones out
     watch: ${watch}
     ignore: ${ignore}
@@ -51,7 +58,7 @@ nodes:
   census:  {use: track.census, from: relinked or kalman or followed, when: "${detections}"}
   tracks:  {use: track.classes, from: {tracks: relinked or kalman or followed, census: moving or census}}
   summary: {use: track.summary, from: {tracks: tracks, crops: objects.crops}}
-  table:   {use: sink.tracks, from: tracks}
+  table:   {use: sink.tracks, from: tracks, fill: "true if ${detector}"}
   overlay: {use: sink.overlay, from: {tracks: tracks}, when: "${overlay}"}
   asked:
     use: parts/questions

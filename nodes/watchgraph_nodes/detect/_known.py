@@ -78,6 +78,10 @@ class KnownObjects:
         moved = np.abs(self._rows["shift"] - self._rows["looked_shift"]).max(axis=1) > 1
         return np.asarray(moved | (self._rows["error"] > _CHANGED_ERROR))
 
+    def expected(self, time: float) -> Corners:
+        ahead = (time - self._time) * self._pixel * self._rows["velocity"]
+        return np.asarray(self.corners + ahead[:, [0, 1, 0, 1]])
+
     def detections(self) -> Detections:
         if not len(self):
             return self._named

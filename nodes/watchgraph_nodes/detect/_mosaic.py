@@ -23,8 +23,7 @@ class Mosaic(NamedTuple):
     """N x 2: where each part's corner lies in the picture."""
     scale: float
 
-    def draw(self, image: NDArray[np.uint8], source_width: int, size: tuple[int, int]) -> NDArray[np.uint8]:
-        picture = np.full((size[1], size[0], 3), BLANK, np.uint8)
+    def draw(self, image: NDArray[np.uint8], source_width: int, picture: NDArray[np.uint8]) -> None:
         step = image.shape[1] / source_width / self.scale
         for part, (x, y) in zip(self.parts, self.places.tolist(), strict=True):
             width, height = _sides(part, self.scale).tolist()
@@ -36,7 +35,6 @@ class Mosaic(NamedTuple):
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REPLICATE,
             )
-        return picture
 
     def to_source(self, corners: Corners, frame: tuple[int, int]) -> tuple[Corners, NDArray[np.bool_]]:
         """The picture's boxes in the pixels of the source, and which of them show a whole object."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -67,7 +68,7 @@ class OnnxNetwork(Network):
                 raise self._refusal(f"it has a second input, '{other.name}'")
 
     def _run(self, picture: NDArray[np.uint8]) -> list[Array]:
-        planes = picture.transpose(2, 0, 1)
+        planes = np.array(cv2.split(picture))
         values = planes if self._raw_bgr else (planes[::-1] - self._mean) / self._spread
         batch = np.ascontiguousarray(values[None], self._numbers)
         outputs = self._session.run(None, {self._input: batch} | self._constants)

@@ -1,8 +1,9 @@
 import math
 import re
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,21 +13,21 @@ from pydantic import BeforeValidator, Field
 from watchgraph import COCO_NAMES, Detections, Frame, Gray, Mask, Node, Stamp, UsageError, label_of, warm_up
 from watchgraph_nodes.common.limits import MAX_OBJECTS
 from watchgraph_nodes.common.words import Words
+from watchgraph_nodes.detect._gaze import Gaze
 from watchgraph_nodes.detect._known import LEAST_SCORE, KnownObjects, one_per_object
 from watchgraph_nodes.detect._models import is_onnx, open_network
-from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
-from watchgraph_nodes.detect._regions import find_regions
+from watchgraph_nodes.detect._mosaic import BLANK, Mosaic
+from watchgraph_nodes.detect._network import Candidates
 
-_WHOLE_EVERY = 4
-"""Of so many looks, one is at the whole frame."""
-_SETTLING_LOOKS, _STANDING_SECONDS = 2, 10.0
-_MARGIN, _LEAST_MARGIN = 0.3, 0.02
-"""Around a part: in sizes of its object, and at least in longer sides of the frame."""
-_GOOD_SIZE = 56
-"""In the network's pixels, the size of an object that gains nothing from a closer look."""
-_SHARP_SCALE, _LARGEST_SCALE = 0.8, 2.0
-"""Video is softer than the photographs that detectors learn from, so only what is too small is enlarged."""
-_CHANGE, _LEAST_PIXELS, _MOST_PARTS = 12, 8, 60
+_SEAM = 4
+
+
+class _Shot(NamedTuple):
+    gray: Gray
+    mask: Mask
+    time: float
+    look: Mosaic | None = None
+    mirrored: bool = False
 
 
 def _path_or_name(model: Any) -> Any:
@@ -51,6 +52,9 @@ class FindObjects(Node):
         description="An `.onnx` file, a model folder, or a name on Hugging Face such as `owner/model`."
     )
     rate: float = Field(4.0, gt=0, le=120, description="Looks a second while something moves.")
+    pair: bool = Field(
+        True, description="Let a look wait for the next, if both fit into one of the network's pictures."
+    )
     min_score: float = Field(
         0.4, ge=0.05, le=1, description="Of an object, averaged over its last looks and raised if it travels."
     )
@@ -89,81 +93,77 @@ class FindObjects(Node):
         clutter -= {name.casefold() for name in self.also}
         self._names = np.array(["" if name in clutter else name for name in names] + [""])
 
+    def answers_within(self) -> float:
+        return 1 / self.rate if self.pair else 0.0
+
     def start(self) -> None:
         self._frame = self.video.width, self.video.height
-        self._whole = whole_frame(self._frame, self._network.size, _SHARP_SCALE)
+        width, height = self._network.size
+        self._half = width, (height - _SEAM) // 2
+        self._slot: int | None = None
+        self._waiting: list[_Shot] = []
         self._forget()
 
-    def process(self, frame: Frame, mask: Mask, at: Stamp) -> Detections:
-        if at.sparse:
-            return Detections.of(class_names=())
-        if at.after_break:
+    def process(self, frame: Frame, mask: Mask, at: Stamp) -> Iterator[Detections]:
+        if at.after_break or at.sparse:
+            yield from self.flush()
             self._forget()
-        gray = frame.gray()
-        self._known.carry(gray, at.time)
-        slot = math.floor(at.time * self.rate + 1e-6)
-        if slot != self._slot:
-            self._slot = slot
-            if look := self._choose_look(gray, mask, slot, at.time):
-                self._known.update(self._look(frame, look, mirrored=slot % 2 == 1), look, gray, mask)
-                self._looked, self._last_gray = at.time, gray
-        return self._known.detections()
+        if at.sparse:
+            yield self._known.detections()
+            return
+        shot, slot = _Shot(frame.gray(), mask, at.time), math.floor(at.time * self.rate + 1e-6)
+        if slot == self._slot and self._waiting:
+            self._waiting.append(shot)
+            return
+        if not self._waiting:
+            self._known.carry(shot.gray, at.time)
+        look = None if slot == self._slot else self._gaze.choose(self._known, shot.gray, mask, slot, at.time)
+        self._slot = slot
+        half = look and self.pair and self._gaze.shrink(look, self._half)
+        if not half:
+            yield from self.flush()
+        if look is None:
+            self._known.carry(shot.gray, at.time)
+            yield self._known.detections()
+            return
+        is_second = bool(self._waiting)
+        self._waiting.append(self._draw(frame, shot._replace(look=half or look, mirrored=slot % 2 == 1)))
+        if is_second or not half:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[Detections]:
+        waiting, self._waiting = self._waiting, []
+        candidates = self._network.candidates(self._picture, LEAST_SCORE) if waiting else None
+        for shot in waiting:
+            self._known.carry(shot.gray, shot.time)
+            if shot.look and candidates:
+                found = self._found(candidates, shot.look, shot.mirrored)
+                self._known.update(found, shot.look, shot.gray, shot.mask)
+            yield self._known.detections()
 
     def _forget(self) -> None:
         self._known = KnownObjects(self._frame, self.min_score)
-        self._last_gray: Gray | None = None
-        self._slot: int | None = None
-        self._looked = -math.inf
-        self._owed = 0
+        self._gaze = Gaze(self._frame, self._network.size)
+        self._slot = None
 
-    def _choose_look(self, gray: Gray, mask: Mask, slot: int, time: float) -> Mosaic | None:
-        if self._last_gray is None:
-            self._owed = _SETTLING_LOOKS
-            return self._whole
-        known, is_whole_due = self._known, slot % _WHOLE_EVERY == 0
-        moving, changed = self._moving_regions(gray, self._last_gray, mask), known.changed
-        if len(moving):
-            self._owed = _SETTLING_LOOKS
-            return self._whole if is_whole_due else self._closer(np.vstack([moving, known.corners[changed]]))
-        if len(known) and self._owed:
-            self._owed -= 1
-            return self._whole if self._owed else self._closer(known.corners)
-        # What changes outside the foreground is in another light, or in a zone that is ignored.
-        stirring = is_whole_due and (changed & known.believed).any()
-        is_check_due = time // _STANDING_SECONDS != self._looked // _STANDING_SECONDS
-        return self._closer(known.corners) if stirring or (is_check_due and known.believed.any()) else None
-
-    def _moving_regions(self, gray: Gray, before: Gray, mask: Mask) -> Corners:
-        """The regions of the foreground that have changed since the last look."""
-        extents = find_regions(mask).extents
-        extents = extents[extents[:, 4] >= _LEAST_PIXELS]
-        if not len(extents):
-            return np.zeros((0, 4))
-        extents = extents[np.argsort(-extents[:, 4], kind="stable")[:_MOST_PARTS], :4]
-        change = cv2.resize(cv2.absdiff(gray, before), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        changed = (change > _CHANGE) & (mask > 0)
-        moves = [np.count_nonzero(changed[y0:y1, x0:x1]) >= _LEAST_PIXELS / 2 for x0, y0, x1, y1 in extents]
-        return np.asarray(extents[moves] * (self._frame[0] / mask.shape[1]))
-
-    def _closer(self, places: Corners) -> Mosaic:
-        sizes = np.sqrt((places[:, 2:] - places[:, :2]).prod(axis=1))
-        margins = np.maximum(_MARGIN * sizes, _LEAST_MARGIN * max(self._frame))[:, None]
-        parts = join_overlapping((places + margins * (-1, -1, 1, 1)).round().clip(0, self._frame * 2))
-        parts = parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]
-        largest = min(_GOOD_SIZE / np.median(sizes), _LARGEST_SCALE)
-        closer = len(parts) and pack(parts, self._network.size, 1.15 * self._whole.scale, largest)
-        return closer or self._whole
-
-    def _look(self, frame: Frame, look: Mosaic, mirrored: bool) -> Detections:
+    def _draw(self, frame: Frame, shot: _Shot) -> _Shot:
         """Every other look is at the mirror image, so that a mistake is less likely to be made twice."""
-        longest = max(self._frame)
-        image = frame.color(longest >> max(int(-math.log2(look.scale)), 0))
-        picture = look.draw(image, self._frame[0], self._network.size)
+        assert shot.look
+        look, top = shot.look, self._half[1] + _SEAM if self._waiting else 0
+        if top:
+            look = look._replace(places=np.add(look.places, (0, top)))
+        else:
+            self._picture = np.full((*self._network.size[::-1], 3), BLANK, np.uint8)
+        image = frame.color(max(self._frame) >> max(int(-math.log2(look.scale)), 0))
+        look.draw(image, self._frame[0], self._picture)
+        if shot.mirrored:
+            self._picture[top:] = cv2.flip(self._picture[top:], 1)
+        return shot._replace(look=look)
+
+    def _found(self, candidates: Candidates, look: Mosaic, mirrored: bool) -> Detections:
+        corners, scores, classes = candidates
         if mirrored:
-            picture = cv2.flip(picture, 1)
-        corners, scores, classes = self._network.candidates(picture, LEAST_SCORE)
-        if mirrored:
-            corners = corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (picture.shape[1], 0) * 2
+            corners = corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (self._network.size[0], 0) * 2
         corners, whole = look.to_source(np.asarray(corners, np.float64), self._frame)
         names: NDArray[np.str_] = self._names[classes.clip(-1, len(self._names) - 1)]
         rows = np.flatnonzero(whole & (names != ""))

@@ -11,7 +11,7 @@ from watchgraph_nodes.track._census import DROPPED, Census
 
 _FORGET_SECONDS = 300
 _CUT_OFF_VOTE = 0.05
-_SURE_SCORE = 0.6
+_SURE_SCORE, _BRIEFLY = 0.6, 0.05
 
 
 @dataclass
@@ -21,7 +21,9 @@ class _Life:
     last_seen: float = 0.0
     score: float = 0.0
     frames: int = 0
-    travelled: bool = False
+    frames_away: int = 0
+    is_away: bool = False
+    """From where it began."""
     votes: NameVotes = field(default_factory=NameVotes)
     given: Counter[int] = field(default_factory=Counter)
     shapes: dict[int, float] = field(default_factory=lambda: dict.fromkeys((PEDESTRIAN, VEHICLE, OTHER), 0.0))
@@ -67,8 +69,8 @@ class TakeCensus(Node):
             left, top, width, height = box
             life = self._lives.get(identity) or self._lives.setdefault(identity, _Life(box, at.time))
             life.last_seen = at.time
-            if not life.travelled:
-                life.travelled = _travel(life.first_box, box) >= self.min_travel * min(width, height)
+            life.is_away = _travel(life.first_box, box) >= self.min_travel * min(width, height)
+            life.frames_away += life.is_away
             life.votes.add(name, score)
             life.frames += 1
             life.score += (score - life.score) / life.frames
@@ -90,7 +92,9 @@ class TakeCensus(Node):
         return VEHICLE if height < self.vehicle_aspect * width else OTHER
 
     def _is_scenery(self, life: _Life) -> bool:
-        if life.travelled or life.last_seen - life.first_seen <= self.parked:
+        """Whoever passes in front may drag its box away for a moment."""
+        has_moved = life.is_away or life.frames_away > _BRIEFLY * life.frames
+        if has_moved or life.last_seen - life.first_seen <= self.parked:
             return False
         return life.score < _SURE_SCORE or label_of(life.votes.name) == "vehicle"
 
@@ -103,7 +107,7 @@ class TakeCensus(Node):
             self._names += [""] * missing
             if name and not self._is_scenery(life):
                 self._classes[identity], self._names[identity] = CLASS_NUMBERS[label_of(name)], name
-            elif life.travelled and not self._names[identity]:
+            elif life.frames_away and not self._names[identity]:
                 self._classes[identity] = max(votes, key=votes.__getitem__)
 
 

@@ -86,7 +86,8 @@ class Relink(Node):
         self._before, self._ids = np.maximum(before[old_rows:] - old_rows, -1), ids[old_rows:]
 
     def _usual_step(self, times: NDArray[np.float64]) -> float:
-        return (float(np.median(np.diff(times))) if len(times) > 1 else 0.0) or 1 / self.video.rate
+        """Where something moves. Still footage may be thinned out."""
+        return (float(np.quantile(np.diff(times), 0.25)) if len(times) > 1 else 0.0) or 1 / self.video.rate
 
     def _extend_links(self) -> Links:
         """The links so far, and for new rows the tracker's own."""
