@@ -31,7 +31,7 @@ nodes:
     zones: ${zones}
   silhouettes: {use: detect.silhouettes, from: {mask: foreground, image: color}}
   sizes:       {use: detect.sizes, from: silhouettes}
-  people:      {use: detect.people, from: {silhouettes: silhouettes, size: sizes}}
+  people:      {use: detect.people, from: {silhouettes: silhouettes, size: sizes, found: objects.zoned}}
   blobs:       {use: detect.blobs, from: foreground}
 
   given:     {use: detect.file, from: video, path: "${detections}", when: "${detections}"}

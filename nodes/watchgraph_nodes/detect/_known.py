@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Detections, Gray, Mask, iou, shared_area
+from watchgraph import VEHICLE, Detections, Gray, Mask, iou, shared_area
 from watchgraph_nodes.common.matching import assign
 from watchgraph_nodes.common.votes import NameVotes
 from watchgraph_nodes.detect._carry import GRID, find_shifts, take_samples
@@ -20,8 +20,9 @@ _BOX_GAIN, _STANDING_BOX_GAIN = 0.7, 0.3
 _FIRST_DOUBT, _COVERED_DOUBT = 0.85, 0.5
 _ONCE_DOUBT = 1.5
 _MOST_MISSES, _MISS_ERROR = 2, 16.0
-_MOVING_EVIDENCE = 2.5
-"""An object that is seen to travel counts as if found this many times with its score."""
+_MOVING_EVIDENCE, _VEHICLE_EVIDENCE = 2.5, 1.5
+"""An object that is seen to travel counts as if found this many times with its score. So, less, does any
+vehicle: those in a queue hide each other, and little else is taken for one."""
 # In sizes of the object, and seconds.
 _STANDING_SPEED, _FASTEST, _LEAST_TRAVEL = 0.1, 6.0, 0.2
 _COAST_SECONDS, _LOST_SECONDS = 0.25, 0.6
@@ -168,7 +169,8 @@ class KnownObjects:
         better = np.equal.outer(new.classes, found.classes) & np.less.outer(new.scores, found.scores)
         covered = (shared_area(new.boxes, found.boxes) * better).sum(axis=1) / new.boxes[:, 2:].prod(axis=1)
         rows = np.zeros(len(new), _OBJECT)
-        rows["corners"], rows["evidence"] = new.corners, 1
+        rows["corners"] = new.corners
+        rows["evidence"] = np.where(new.classes == VEHICLE, _VEHICLE_EVIDENCE, 1)
         rows["score"] = _FIRST_DOUBT * new.scores - _COVERED_DOUBT * covered.clip(max=1) ** 2
         self._rows = np.concatenate([self._rows, rows], dtype=_OBJECT)
         self._votes += [NameVotes() for _ in rows]

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from watchgraph import kernel
+
 Corners = NDArray[np.float64]
 """N x 4: left, top, right and bottom."""
 
@@ -73,24 +75,28 @@ def pack(parts: Corners, size: tuple[int, int], smallest: float, largest: float)
     return None
 
 
+@kernel
 def join_overlapping(parts: Corners) -> Corners:
-    """Replace parts that overlap with the box around them, where that takes no more room than both."""
-    rows = parts.tolist()
-    joined: list[list[float]] = []
-    while rows:
-        a = rows.pop()
-        for b in joined:
-            both = [min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])]
-            if _area(both) <= 1.1 * (_area(a) + _area(b)):
-                joined.remove(b)
-                rows.append(both)
+    """Replace parts that overlap with the box around them, where that takes about as much room as both."""
+    parts, count, a = parts.copy(), len(parts), 0
+    while a < count:
+        for b in range(a):
+            left, top = min(parts[a, 0], parts[b, 0]), min(parts[a, 1], parts[b, 1])
+            right, bottom = max(parts[a, 2], parts[b, 2]), max(parts[a, 3], parts[b, 3])
+            if (right - left) * (bottom - top) <= 1.1 * (_area(parts[a]) + _area(parts[b])):
+                # The joined part is tried against the others again.
+                count, a = count - 1, a - 1
+                for side, value in enumerate((left, top, right, bottom)):
+                    parts[b, side], parts[a + 1, side] = parts[a, side], parts[count, side]
+                    parts[a, side] = value
                 break
         else:
-            joined.append(a)
-    return np.array(joined).reshape(-1, 4)
+            a += 1
+    return parts[:count]
 
 
-def _area(part: list[float]) -> float:
+@kernel
+def _area(part: NDArray[np.float64]) -> float:
     return (part[2] - part[0]) * (part[3] - part[1])
 
 

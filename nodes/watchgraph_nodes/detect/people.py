@@ -32,7 +32,7 @@ _UPRIGHT, _THIN, _SMALL = 1.45, 0.36, 0.004
 """A far walker: height per width, area per height squared, and area as a fraction of the frame."""
 _EMPTY, _FULL = 0.3, 0.7
 """The shares of its box that a lobe fills for the scores 0 and 1."""
-_SMALL_SCORE, _SCRAP_SHARE, _SCRAP_COVER = 0.6, 0.35, 0.7
+_SMALL_SCORE, _SCRAP_SHARE, _COVERED = 0.6, 0.35, 0.7
 _NOTHING = Detections.of()
 _NOTHING.features["appearance"] = np.zeros((0, STRIPES, 3), np.float32)
 
@@ -41,7 +41,8 @@ class People(Node):
     """Find each person in the foreground, splitting groups and joining fragments by a person's size there.
 
     A region too bulky for people is split where it narrows, as between two vehicles, and so are all when
-    the size is unknown. Every box has the feature `appearance`, and no class yet.
+    the size is unknown. Every box has the feature `appearance`, and no class yet. Regions that a detector
+    has `found` already are left out.
     """
 
     min_area: float = Field(
@@ -53,28 +54,39 @@ class People(Node):
         self._canvas: Canvas | None = None
         self._figures = np.zeros((MAX_OBJECTS, 5))
 
-    def process(self, silhouettes: Silhouettes) -> Detections:
+    def process(self, silhouettes: Silhouettes, found: Detections | None) -> Detections:
         if not len(silhouettes.extents):
             return _NOTHING
         rows, columns = silhouettes.shape
         areas, regions = silhouettes.extents[:, 4], silhouettes.extents[:, :4].astype(np.float64)
         regions[:, 2:] -= regions[:, :2]
+        scale = np.array((self.video.width / columns, self.video.height / rows) * 2)
+        wanted = np.ones(len(regions), bool)
+        if found:
+            wanted = shared_area(regions, found.boxes / scale).sum(axis=1) < _COVERED * regions[:, 2:].prod(
+                axis=1
+            )
+            if not wanted.any():
+                return _NOTHING
         bulky = self._too_bulky(silhouettes, regions)
         far = (regions[:, 3] > _UPRIGHT * regions[:, 2]) & (areas < _THIN * regions[:, 3] ** 2)
-        thick = bulky & ~(far & (areas < _SMALL * rows * columns))
-        figures, fits = self._find_people(silhouettes, ~bulky)
-        scores, left_over = np.minimum(fits / _CERTAIN_FIT, 1), areas >= self.min_area * rows * columns
+        thick = wanted & bulky & ~(far & (areas < _SMALL * rows * columns))
+        figures, fits = self._find_people(silhouettes, wanted & ~bulky)
+        scores, left_over = (
+            np.minimum(fits / _CERTAIN_FIT, 1),
+            wanted & (areas >= self.min_area * rows * columns),
+        )
         if (thick & left_over).any():
             lobes, solidities = self._find_lobes(silhouettes, thick)
             figures, scores = np.vstack([figures, lobes]), np.concatenate([scores, solidities])
             covered = shared_area(regions, lobes).max(axis=1, initial=0) / regions[:, 2:].prod(axis=1)
-            left_over &= ~thick & (covered < _SCRAP_COVER)
+            left_over &= ~thick & (covered < _COVERED)
         stripes = np.zeros((len(figures) + len(regions), STRIPES, 4), np.float32)
         sum_stripes(silhouettes.pieces, silhouettes.colors, figures, regions, bulky & ~thick, stripes)
         left_over &= stripes[len(figures) :, :, 3].sum(axis=1) == areas
         kept = np.concatenate([np.ones(len(figures), bool), left_over])
         boxes = np.concatenate([figures, regions])[kept]
-        boxes *= (self.video.width / columns, self.video.height / rows) * 2
+        boxes *= scale
         scores = np.concatenate([scores, np.where(bulky, _SMALL_SCORE, _LEFT_OVER_SCORE)])
         pixels = stripes[kept, :, 3:]
         return Detections(

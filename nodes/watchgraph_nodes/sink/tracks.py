@@ -57,7 +57,8 @@ class TracksFile(Node):
 
 def _line(frame: int, identity: int, box: list[float], score: float, kind: int) -> str:
     left, top, width, height = box
-    return f"{frame + 1},{identity},{left + 1:.1f},{top + 1:.1f},{width:.1f},{height:.1f},{score:.3g},{kind},-1,-1\n"
+    place = f"{left + 1:.1f},{top + 1:.1f},{width:.1f},{height:.1f}"
+    return f"{frame + 1},{identity},{place},{score:.3g},{kind},-1,-1\n"
 
 
 def _lines_between(first: int, earlier: list[_Row], last: int, later: list[_Row]) -> Iterator[str]:

@@ -23,10 +23,12 @@ _FARTHEST = 1e6
 
 def shared_area(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
     """The area that each of N boxes has in common with each of M: N x M."""
-    a = np.asarray(first, np.float64).reshape(-1, 1, 4)
-    b = np.asarray(second, np.float64).reshape(1, -1, 4)
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    return np.maximum(sides, 0).prod(axis=2)
+    a = np.asarray(first, np.float64).reshape(-1, 4).T[:, :, None]
+    b = np.asarray(second, np.float64).reshape(-1, 4).T[:, None, :]
+    sides = np.maximum(
+        np.minimum(a[:2] + a[2:], b[:2] + b[2:], order="C") - np.maximum(a[:2], b[:2], order="C"), 0
+    )
+    return np.asarray(sides[0] * sides[1])
 
 
 def iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.float64]:
