@@ -1,10 +1,13 @@
-"""The anomaly graph on labelled footage: the tables of docs/anomaly.md.
+"""The anomaly graph on labelled footage: incidents caught under their own kind, beside false events.
 
-python benchmarks/anomaly.py [default] [peers] [invariance]
+python benchmarks/anomaly.py [default] [detector] [changed] [peers] [SET...]
+
+`detector` needs a model in WATCHGRAPH_DETECTOR. Naming sets, such as `falls`, leaves the others out.
 """
 
+import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,146 +15,164 @@ import av
 import baseline
 import cv2
 import numpy as np
-from common import data, print_table
+from common import data, print_table, scratch
 from sklearn.metrics import roc_auc_score
 
 import watchgraph
 from watchgraph import Results, VideoWriter, read_table
-from watchgraph.evaluate.events import evaluate
+from watchgraph.evaluate.events import Interval
 
-LEARNED_ON = {"umn": None, "fights": None, "ped2": "videos", "caviar": "normal"}
-TERMS = "speed", "agitation", "crowd", "direction", "route"
-FIRST_CAVIAR = (
-    *("Fight_Chase", "Fight_RunAway1", "Browse3", "Browse_"),
-    *("LeftBag_0", "LeftBox", "Meet_WalkTogether", "Walk3_1"),
-)
-CHANGES = {"half the rate": (2, 1, False), "twice the size": (1, 2, False), "mirrored": (1, 1, True)}
+SETS = "fights", "falls", "running", "umn", "caviar", "ped2", "calm", "other_calm"
+LEARNED_ON = {"ped2": "videos", "caviar": "normal"}
+KINDS = {"fights": "fight", "falls": "fall", "running": "running", "umn": "panic", "caviar": "fight"}
+Row = dict[str, object]
 
 
-def in_first_half(name: str, video: str) -> bool:
-    if name == "caviar":
-        return video.startswith(FIRST_CAVIAR)
-    digits = Path(video).stem
-    return int(digits[-2]) % 2 == 0 if name == "fights" else int(digits[-1]) % 2 == 1
+def padded(width: int, height: int) -> Callable[[np.ndarray], np.ndarray]:
+    def pad(picture: np.ndarray) -> np.ndarray:
+        down, across = height - picture.shape[0], width - picture.shape[1]
+        return np.pad(picture, ((down // 2, down - down // 2), (across // 2, across - across // 2), (0, 0)))
+
+    return pad
 
 
-def auc(name: str, scores: Mapping[str, np.ndarray]) -> float:
-    table = read_table(
-        data("behaviour", name, "labels.csv"), {"video": str, "first_frame": int, "last_frame": int}
-    )
-    truth = {video: np.zeros(len(values), bool) for video, values in scores.items()}
-    for video, first, last in zip(*table.columns.values(), strict=True):
-        if video in truth:
-            truth[video][first : last + 1] = True
-    pool = (lambda clips: [clip.max() for clip in clips]) if name == "fights" else np.concatenate
-    return roc_auc_score(pool(list(truth.values())), pool(list(scores.values())))
+CHANGES = {
+    ("umn", "padded to 640x360"): (1, padded(640, 360)),
+    ("umn", "padded to 960x540"): (1, padded(960, 540)),
+    ("umn", "at 3 frames/s"): (10, np.asarray),
+    ("running", "encoded again"): (1, np.asarray),
+    ("running", "mirrored, twice the size"): (
+        1,
+        lambda picture: cv2.resize(picture[:, ::-1], None, fx=2, fy=2),
+    ),
+}
+"""Every how many frames one is kept, and what is done to it."""
 
 
-def run(graph: str, inputs: Iterable[Path], folder: Path, **settings: object) -> Results:
+def footage(name: str) -> list[Path]:
+    if name == "other_calm":
+        found = [*data("foreground").glob("*/input.*"), *data("multi_target").glob("*/*.*")]
+        return sorted(path for path in found if path.suffix in (".mp4", ".avi"))
+    return [data("calm") if name == "calm" else data("behaviour", name, "videos")]
+
+
+def labels_of(name: str) -> dict[str, list[Interval]]:
+    labels: dict[str, list[Interval]] = {}
+    if "calm" not in name:
+        columns = {"video": str, "first_frame": int, "last_frame": int}
+        table = read_table(data("behaviour", name, "labels.csv"), columns)
+        for video, first, last in zip(*table.columns.values(), strict=True):
+            labels.setdefault(video, []).append(Interval(first, last, KINDS.get(name, "unusual_motion")))
+    return labels
+
+
+def run(graph: object, inputs: Iterable[Path], folder: Path, **settings: object) -> Results:
     results = watchgraph.run(graph, inputs, folder, set=settings, workers=1, cache=False)
     assert results.complete, [video.error for video in results.videos]
     return results
 
 
-def run_set(graph: str, name: str, work: Path) -> Results:
-    settings: dict[str, object] = {"clips": False}
-    if LEARNED_ON[name]:
-        settings["model"] = model = work / f"{name}_model" / "model.npz"
-        if not model.exists():
-            run("learn", [data("behaviour", name, LEARNED_ON[name])], model.parent)
-    return run(graph, [data("behaviour", name, "videos")], work / f"{name}_{Path(graph).name}", **settings)
+def run_set(graph: str, name: str, work: Path, inputs: Iterable[Path] = (), **settings: object) -> Results:
+    if name in LEARNED_ON:
+        run("learn", [data("behaviour", name, LEARNED_ON[name])], work / "model")
+        settings["model"] = work / "model" / "model.npz"
+    return run(graph, inputs or footage(name), work / "results", clips=False, **settings)
 
 
-def calm_footage() -> list[Path]:
-    people = (path for path in data("multi_target").glob("*/*") if path.is_file() and path.suffix != ".ini")
-    return sorted([*data("foreground").glob("*/input*"), *people])
+def auc(name: str, scores: Mapping[str, np.ndarray]) -> float:
+    """Over all frames of a set together, and for `fights` over each clip's maximum."""
+    labels, truth = labels_of(name), {video: np.zeros(len(values), bool) for video, values in scores.items()}
+    for video, marks in truth.items():
+        for first, last, _ in labels.get(video, ()):
+            marks[first : last + 1] = True
+    pool = (lambda clips: [clip.max() for clip in clips]) if name == "fights" else np.concatenate
+    return roc_auc_score(pool(list(truth.values())), pool(list(scores.values())))
 
 
-def default(work: Path) -> None:
-    rows = {key: {"AUC": key} for key in ("default", "first half", "second half", *TERMS)}
-    counts = []
-    for name in LEARNED_ON:
-        results = run_set("anomaly", name, work)
-        columns = {video.name: results.scores(video) for video in results.videos}
-        for key, row in rows.items():
-            part = {"first half": [True], "second half": [False]}.get(key, [True, False])
-            column = key if key in TERMS else "score"
-            row[name] = auc(
-                name, {v: c[column] for v, c in columns.items() if in_first_half(name, v) in part}
-            )
-        total = evaluate(results, data("behaviour", name)).tables["Events"][-1]
-        kinds = [event.kind for event in results.events]
-        listed = ", ".join(f"{kinds.count(kind)} {kind}" for kind in sorted(set(kinds)))
-        counts.append(
-            {"Set": name, **{k: total[k] for k in ("incidents", "caught", "false events")}, "kinds": listed}
-        )
-    print_table(list(rows.values()))
-    print_table(counts)
-    calm = run("anomaly", calm_footage(), work / "calm", clips=False)
-    print_table(
-        [
-            {
-                "Calm footage": Path(video.path).parent.name,
-                "highest score": calm.scores(video)["score"].max(),
-                "events": ", ".join(event.kind for event in calm.events if event.video == video.name),
-            }
-            for video in calm.videos
-        ]
+def tally(name: str, results: Results, every: int = 1) -> Row:
+    labels = labels_of(name)
+    events = [
+        (e.video, Interval(e.first_frame * every, e.last_frame * every, e.kind)) for e in results.events
+    ]
+    catching = [
+        (label.kind, {event.kind for where, event in events if where == video and event.catches(label)})
+        for video, own in labels.items()
+        for label in own
+    ]
+    false = [(video, event) for video, event in events if not any(map(event.catches, labels.get(video, ())))]
+    print(
+        name,
+        "false:",
+        *(f"{video} {event.kind} at {event.first};" for video, event in false),
+        file=sys.stderr,
     )
+    tables = {video.name: results.scores(video) for video in results.videos}
+    minutes = sum(float(table["time_s"][-1]) for table in tables.values()) / 60
+    row: Row = {
+        "incidents": len(catching),
+        "caught as their kind": sum(kind in kinds for kind, kinds in catching),
+        "as another": sum(bool(kinds) and kind not in kinds for kind, kinds in catching),
+        "false events": len(false),
+        "minutes": round(minutes, 1),
+        "false per hour": round(60 * len(false) / minutes),
+    }
+    if labels and every == 1:
+        row["AUC"] = auc(name, {video: table["score"] for video, table in tables.items()})
+    return row
 
 
-def peers(work: Path) -> None:
-    rows = {key: {"AUC": key} for key in ("paper", "speed", "entropy")}
-    for name in LEARNED_ON:
-        results = run_set("papers/abnormal_behaviour", name, work)
-        rows["paper"][name] = auc(name, {v.name: results.scores(v)["score"] for v in results.videos})
-        plain = {video.name: baseline.scores(video.path) for video in results.videos}
-        for key in ("speed", "entropy"):
-            rows[key] |= {
-                "AUC": f"plain OpenCV, {key}",
-                name: auc(name, {v: s[key] for v, s in plain.items()}),
+def default(names: list[str], work: Path) -> Iterator[Row]:
+    for name in names:
+        yield {"Set": name, **tally(name, run_set("anomaly", name, work))}
+
+
+def detector(names: list[str], work: Path) -> Iterator[Row]:
+    for name in names:
+        results = run_set("anomaly", name, work, detector=os.environ["WATCHGRAPH_DETECTOR"])
+        yield {"With a detector": name, **tally(name, results)}
+
+
+def changed(names: list[str], work: Path) -> Iterator[Row]:
+    for (name, label), (every, change) in CHANGES.items():
+        if name in names:
+            folder = scratch("anomaly", f"{name} {label}".replace("/", " a "))
+            for source in footage(name)[0].iterdir():
+                if not (folder / source.name).exists():
+                    _write_changed(source, folder / source.name, every, change)
+            yield {
+                "Changed": f"{name}, {label}",
+                **tally(name, run_set("anomaly", name, work, [folder]), every),
             }
-    print_table(list(rows.values()))
 
 
-def changed(source: Path, target: Path, every: int, zoom: int, mirror: bool) -> Path:
+def _write_changed(
+    source: Path, target: Path, every: int, change: Callable[[np.ndarray], np.ndarray]
+) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
     with av.open(source) as container:
         stream = container.streams.video[0]
         rate = float(stream.average_rate)
-        with VideoWriter(target, stream.width * zoom, stream.height * zoom, rate / every) as writer:
+        height, width = change(np.zeros((stream.height, stream.width, 3), np.uint8)).shape[:2]
+        with VideoWriter(target, width, height, rate / every) as writer:
             for index, frame in enumerate(container.decode(stream)):
                 if index % every == 0:
-                    picture = cv2.resize(frame.to_ndarray(format="bgr24"), None, fx=zoom, fy=zoom)
-                    writer.write(cv2.flip(picture, 1) if mirror else picture, index / rate)
-    return target
+                    writer.write(change(frame.to_ndarray(format="bgr24")), index / rate)
 
 
-def invariance(work: Path) -> None:
-    def events_of(paths: Sequence[Path]) -> list[list[tuple[str, float, float]]]:
-        results = run("anomaly", paths, work / "invariance", clips=False)
-        names = {Path(video.path): video.name for video in results.videos}
-        return [[(e.kind, e.start_s, e.end_s) for e in results.events if e.video == names[p]] for p in paths]
-
-    sources = [*sorted(data("behaviour", "umn", "videos").iterdir()), *filter(Path.is_file, calm_footage())]
-    originals, rows = events_of([source.resolve() for source in sources]), []
-    for label, change in CHANGES.items():
-        copies = events_of([changed(path, work / f"v{i}.mp4", *change) for i, path in enumerate(sources)])
-        same = [
-            (a, b) for a, b in zip(originals, copies, strict=True) if [e[0] for e in a] == [e[0] for e in b]
-        ]
-        shifts = [abs(x[i] - y[i]) for a, b in same for x, y in zip(a, b, strict=True) for i in (1, 2)]
-        rows.append(
-            {
-                "Change": label,
-                "same events": f"{len(same)} of {len(sources)}",
-                "largest shift, s": max(shifts),
-            }
-        )
-    print_table(rows)
+def peers(names: list[str], work: Path) -> Iterator[Row]:
+    for name in filter(labels_of, names):
+        plain = {path.name: baseline.scores(path) for path in footage(name)[0].iterdir()}
+        areas = {
+            key: auc(name, {video: s[key] for video, s in plain.items()}) for key in ("speed", "entropy")
+        }
+        yield {"AUC of plain OpenCV": name, **areas}
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    with TemporaryDirectory() as folder:
-        for part in sys.argv[1:] or ["default"]:
-            {"default": default, "peers": peers, "invariance": invariance}[part](Path(folder).resolve())
+    parts = [part for part in (default, detector, changed, peers) if part.__name__ in sys.argv] or [default]
+    with TemporaryDirectory() as temporary:
+        for part in parts:
+            print_table(
+                list(part([n for n in SETS if n in sys.argv] or list(SETS), Path(temporary).resolve()))
+            )

@@ -24,7 +24,9 @@ nodes:
     use: model.usual
     from: {survey: seen.survey, routes: seen.sample, baseline: baseline}
     model: ${model}
-  speed:     {use: score.speed, from: {movers: seen.movers, tracks: seen.summary.tracks, usual: normal.usual}}
+  speed:
+    use: score.speed
+    from: {movers: seen.movers, tracks: seen.summary.tracks, found: seen.objects.zoned, usual: normal.usual}
   agitation:
     use: score.agitation
     from: {agitation: seen.agitation, found: seen.objects.zoned, usual: normal.usual}

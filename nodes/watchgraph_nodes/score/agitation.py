@@ -9,8 +9,9 @@ from watchgraph_nodes.types.motion import Agitation, Spot
 
 LATELY = 2.0
 """Seconds for which what a detector saw still counts: people who fight soon hide each other."""
-TWO, ONE, VEHICLE = 1.25, 0.5, 0.25
-"""Agitation is multiplied by these where it saw several people, clearly one alone, or only a vehicle."""
+TWO, ONE, VEHICLE = 1.15, 0.5, 0.25
+"""Agitation is multiplied by these where it saw several people, clearly one alone, or only a vehicle.
+A higher first factor makes a fight of walkers who pass each other."""
 SURE = 0.6
 
 
@@ -62,8 +63,10 @@ class ScoreAgitation(Node):
         if not self.seen:
             return 1.0
         point, reach = np.array([spot[0] * self.video.width, spot[1] * self.video.height]), spot[3] / 2
-        alone = vehicle = company = False
-        for _, found in list(self.seen)[::-2]:
+        looks = [found for _, found in self.seen][::-2]
+        alone = vehicle = 0
+        company = False
+        for found in looks:
             away = np.hypot(*np.maximum(abs(found.centres - point) - found.boxes[:, 2:] / 2, 0).T)
             labels = found.labels
             people = labels == "person"
@@ -71,6 +74,8 @@ class ScoreAgitation(Node):
             if near.sum() > 1:
                 return TWO
             company |= people.sum() > 1
-            alone |= (near & (away < reach) & (found.scores > SURE)).any()
-            vehicle |= not near.any() and ((labels == "vehicle") & (away == 0)).any()
-        return ONE if alone and not company else VEHICLE if vehicle and not alone else 1.0
+            alone += (near & (found.scores > SURE)).any()
+            vehicle += not near.any() and ((labels == "vehicle") & (away < reach)).any()
+        if 2 * vehicle > len(looks):
+            return VEHICLE
+        return ONE if 2 * alone > len(looks) and not company else 1.0

@@ -20,6 +20,8 @@ DOWN, DEEPEST = 0.3, 1.2
 SLIVER, COMING = 0.18, 0.45
 """Own heights. Someone of whom less shows at the bottom of the picture is leaving it. The second is for one
 who was already on the way down the picture."""
+AT_THE_END = 0.32
+"""The least of these where the footage ends, so that nothing shows whether they go on to leave."""
 STAYING = 10.0
 """Seconds down, over which the odds of a fall grow threefold."""
 MEASURES = "drop", "speed", "spread", "shrink"
@@ -82,8 +84,9 @@ class Fall(Node):
             yield self.waiting.popleft().score
 
     def flush(self) -> Iterator[Score]:
-        while self.unconfirmed:
-            self._confirm(self.unconfirmed.pop(0))
+        for drop in self.unconfirmed:
+            if self._holds(drop._replace(sliver=max(drop.sliver, AT_THE_END)), self.recent[-1]):
+                self._confirm(drop)
         while self.waiting:
             yield self.waiting.popleft().score
 

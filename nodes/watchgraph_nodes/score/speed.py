@@ -1,7 +1,7 @@
 import math
 from collections.abc import Iterator
 
-from watchgraph import Score, Stamp, Tracks, warm_up
+from watchgraph import Detections, Score, Stamp, Tracks, shared_area, warm_up
 from watchgraph_nodes.score._movers import REACH, Mover, OddestMover
 from watchgraph_nodes.types.baseline import Place, Usual
 from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, VX, VY, WIDTH, Movers, X, Y
@@ -12,8 +12,8 @@ RUNNER = 2.5
 """Times the usual speed."""
 SPRINT = 5.0
 """Own heights a second. What goes faster is not on foot."""
-FLAKE, SNOWING = 0.07, 4.0
-"""The width of a flake's flow at most, and the seconds for which flakes are remembered."""
+FLAKE, LATELY = 0.07, 4.0
+"""The width of a flake's flow at most, and the seconds for which flakes and riders are remembered."""
 EDGE = 0.03
 WHAT = HEIGHT + 1
 UNKNOWN, PERSON, NO_PERSON = 0.0, 1.0, 2.0
@@ -28,28 +28,44 @@ class Speed(OddestMover):
     a detector calls a vehicle, a bicycle or an animal is never `running`, and nor is its rider.
     """
 
-    memory = warm_up(SNOWING + REACH + 0.01, ahead=REACH + 0.01)
+    memory = warm_up(LATELY + REACH + 0.01, ahead=REACH + 0.01)
 
     def start(self, usual: Usual) -> None:
         super().start(usual)
+        self.riders: dict[int, float] = {}
         self.flakes: list[tuple[float, float]] = []
         self.aspect = self.video.width / self.video.height
         self.diagonal = math.hypot(self.aspect, 1)
 
-    def process(self, movers: Movers, tracks: Tracks | None, at: Stamp) -> Iterator[Score]:
+    def process(
+        self, movers: Movers, tracks: Tracks | None, found: Detections | None, at: Stamp
+    ) -> Iterator[Score]:
         rows = movers.rows.tolist()
+        if tracks and found:
+            self._note_riders(tracks, found, at.time)
         objects = None
         for mover in rows:
             what = UNKNOWN
             if tracks and mover[SPEED] * self.diagonal > HURRY / 2 * mover[HEIGHT]:
-                objects = objects or self._objects(tracks)
+                objects = objects or self._objects(tracks, at.time)
                 what = _complete(mover, objects)
             mover.append(what)
         yield from self.judge(self._without_snow(rows, at.time), at)
 
-    def _objects(self, tracks: Tracks) -> list[tuple[list[float], str]]:
+    def _objects(self, tracks: Tracks, time: float) -> list[tuple[list[float], str]]:
+        self.riders = {track: seen for track, seen in self.riders.items() if seen > time - LATELY}
         boxes = tracks.boxes / ((self.video.width, self.video.height) * 2)
-        return list(zip(boxes.tolist(), tracks.labels.tolist(), strict=True))
+        labels = zip(tracks.ids.tolist(), tracks.labels.tolist(), strict=True)
+        kinds = ["rider" if track in self.riders else label for track, label in labels]
+        return list(zip(boxes.tolist(), kinds, strict=True))
+
+    def _note_riders(self, tracks: Tracks, found: Detections, time: float) -> None:
+        """A detector sees a rider far more often than what they ride."""
+        ridden = (found.labels == "bicycle") | (found.class_names == "motorcycle")
+        if ridden.any():
+            legs = tracks.boxes * (1, 1, 1, 0.5) + tracks.boxes[:, 3:] * (0, 0.5, 0, 0)
+            over = shared_area(legs, found.boxes[ridden]).max(axis=1) > legs[:, 2:].prod(axis=1) / 2
+            self.riders |= dict.fromkeys(tracks.ids[over].tolist(), time)
 
     def rate(self, mover: Mover, place: Place) -> float:
         pace = self._pace(mover, place)
@@ -81,7 +97,7 @@ class Speed(OddestMover):
         flakes = [m for m in movers if m[WHAT] == UNKNOWN and m[WIDTH] < FLAKE and m[VY] > 0.6 * abs(m[VX])]
         if not flakes:
             return movers
-        self.flakes = [flake for flake in self.flakes if flake[0] > time - SNOWING]
+        self.flakes = [flake for flake in self.flakes if flake[0] > time - LATELY]
         self.flakes += [(time, flake[X]) for flake in flakes if flake[SPEED] * self.diagonal > flake[HEIGHT]]
         across = [x for _, x in self.flakes]
         snowing = across and max(across) - min(across) > 0.25
@@ -102,9 +118,6 @@ def _complete(mover: Mover, objects: list[tuple[list[float], str]]) -> float:
     for box, label in objects:
         left, top, width, height = box
         near_x, near_y = min(EDGE, width / 2), min(EDGE, height / 2)
-        if label == "bicycle":
-            # Its rider sits above it.
-            top, height = top - height, 2 * height
         if not (-near_x < mover[X] - left < width + near_x and -near_y < mover[Y] - top < height + near_y):
             continue
         kind = {"unknown": UNKNOWN, "bag": UNKNOWN, "person": PERSON}.get(label, NO_PERSON)
