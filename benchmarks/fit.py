@@ -68,7 +68,7 @@ def fit(clips: list[Clip], weights: np.ndarray, rank: int) -> np.ndarray:
 def cross_validate(
     clips: list[Clip], groups: np.ndarray, calm: list[Clip], names: tuple[str, ...], rank: int, allowed: int
 ) -> None:
-    """Each fold gets the powers fitted to the others, and the level at which they have their share of false."""
+    """Each fold is judged by the powers fitted to the others, at the level that allows so many false."""
     truth, scores = np.array([clip.is_incident for clip in clips]), np.zeros(len(clips))
     for group in np.unique(groups):
         known = groups != group

@@ -5,11 +5,13 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from support.detector import RED, save_detector
 from support.disturbances import DISTURBANCES, yard
 
 import watchgraph
 from watchgraph import VideoWriter
-from watchgraph.scene import RUN, Car, Person, Scene, mottled, travel
+from watchgraph.plan.delays import delays
+from watchgraph.scene import RUN, WALK, Car, Person, Scene, mottled, travel
 
 pytestmark = pytest.mark.slow
 
@@ -33,12 +35,16 @@ def calm_pictures():
     return pictures(CALM)
 
 
+def write(path, frames, rate=10):
+    with VideoWriter(path, *frames[0].shape[1::-1], rate) as writer:
+        for index, frame in enumerate(frames):
+            writer.write(frame, index / rate)
+
+
 @pytest.fixture
 def analyse(tmp_path):
     def analyse(frames, rate=10, **settings):
-        with VideoWriter(tmp_path / "in.mp4", *frames[0].shape[1::-1], rate) as writer:
-            for index, frame in enumerate(frames):
-                writer.write(frame, index / rate)
+        write(tmp_path / "in.mp4", frames, rate)
         settings = {"clips": False} | settings
         results = watchgraph.run("anomaly", tmp_path / "in.mp4", tmp_path / "out", set=settings, workers=1)
         assert results.complete, [video.error for video in results.videos]
@@ -73,7 +79,8 @@ def test_zones_apply_to_events(analyse, zone, count):
     assert len(analyse(pictures(Scene(fighters(0, 4), 4)), **{zone: "0,0.5,0.5,0.5"}).events) == count
 
 
-def test_a_crowd_that_flees_is_one_panic(analyse):
+@cache
+def panic():
     random, people = np.random.default_rng(0), []
     for angle in np.arange(9) * 2 * np.pi / 9:
         heading = np.array([np.cos(angle), np.sin(angle)])
@@ -81,8 +88,55 @@ def test_a_crowd_that_flees_is_one_panic(analyse):
         stroll = [point for point in travel(0, *places, speed=0.6, height=0.15) if point[0] < 16]
         flight = travel(16, stroll[-1][1:], (0.5, 0.55) + 0.9 * heading, speed=RUN, height=0.15)
         people.append(Person(stroll + flight, 0.15))
-    (event,) = analyse(pictures(Scene(people, 20, noise=1))).events
+    return pictures(Scene(people, 20, noise=1, ground=yard()))
+
+
+@pytest.mark.parametrize(("every", "margin"), [(1, 0), (3, 0), (1, 320)])
+def test_a_crowd_that_flees_is_one_panic_also_at_a_low_rate_and_in_a_wide_view(analyse, every, margin):
+    frames = [np.pad(frame, ((margin // 2,) * 2, (margin,) * 2, (0, 0))) for frame in panic()[::every]]
+    (event,) = analyse(frames, 10 / every).events
     assert (event.kind, event.start_s) == ("panic", pytest.approx(16, abs=1))
+
+
+def test_a_clip_that_opens_on_a_panic_is_judged_against_the_others(tmp_path):
+    def kinds():
+        results = watchgraph.run(
+            "anomaly", tmp_path / "yard", tmp_path / "out", set={"clips": False}, workers=1
+        )
+        return [(event.video, event.kind) for event in results.events]
+
+    (tmp_path / "yard").mkdir()
+    write(tmp_path / "yard" / "rush.mp4", panic()[160:])
+    assert ("rush.mp4", "panic") not in kinds()
+    write(tmp_path / "yard" / "calm.mp4", panic()[:150])
+    assert kinds() == [("rush.mp4", "panic")]
+
+
+@pytest.mark.parametrize(("speed", "kinds"), [(RUN, ["running"]), (WALK, [])])
+def test_a_figure_a_fifteenth_of_the_picture_tall(analyse, speed, kinds):
+    figure = Person(travel(0.5, (0.2, 0.5), (0.6, 0.5), speed=speed, height=1 / 15), 1 / 15)
+    frames = [shot.color for shot in Scene([figure], 4, noise=1).shots(960, 540, 10)]
+    assert [event.kind for event in analyse(frames).events] == kinds
+
+
+def test_footage_too_slow_to_judge_is_not_called_quiet(tmp_path):
+    write(tmp_path / "in.mp4", calm_pictures()[::10], rate=1)
+    (video,) = watchgraph.run("anomaly", tmp_path / "in.mp4", tmp_path / "out", workers=1).videos
+    assert [(gap.start_s, gap.end_s) for gap in video.blind] == [(0, 15)]
+
+
+def test_with_a_detector_an_event_names_its_object(analyse, tmp_path):
+    runner = Person(travel(1, (1.05, 0.85), (-0.05, 0.85), speed=RUN), color=RED)
+    results = analyse(pictures(Scene([runner], 5, noise=1)), detector=str(save_detector(tmp_path / "d.onnx")))
+    (event,) = results.events
+    assert (event.kind, event.reason.split(".")[0]) == ("running", "A person running")
+    assert {"route", "fall"} <= event.shares.keys() & results.scores().keys()
+
+
+def test_an_alert_waits_for_no_slow_term():
+    """The foreground waits only at the start of a video."""
+    delay = delays(watchgraph.load_graph("anomaly"))
+    assert max(delay["events"] - delay["seen.blobs"], delay["agitation"] + 0.4, delay["crowd"] + 0.4) <= 2.3
 
 
 def test_a_crowd_that_mills_about_is_no_fight(analyse):

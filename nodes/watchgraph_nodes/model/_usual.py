@@ -8,7 +8,6 @@ from watchgraph_nodes.types.baseline import (
     AMOUNTS,
     COLUMNS,
     FIGHT,
-    LEAST_BUSY_SECONDS,
     ROWS,
     SIZES,
     SPEEDS,
@@ -25,8 +24,9 @@ SPREADS = 3.0
 """An alarming speed lies this many standard deviations above the median, on a log scale."""
 DOUBT = 1.2
 """Widens the margin when all that is known comes from the video that is being judged."""
-TRAFFIC = 0.18
-"""Diagonals a second. In a view of faster traffic, flow often mismatches, which looks like agitation."""
+TRAFFIC, TRAFFIC_SECONDS = 0.18, 30.0
+"""Diagonals a second, and how long it takes to be sure. In a view of faster traffic, flow often mismatches,
+which looks like agitation."""
 
 
 def usual_of(survey: ViewSurvey, learned: bool) -> Usual:
@@ -76,7 +76,7 @@ def _alarming_agitation(survey: ViewSurvey, learned: bool) -> Floats:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
         level = min(max(2 * highest, FIGHT / 7), FIGHT)
     brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
-    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / LEAST_BUSY_SECONDS, 1)
+    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / TRAFFIC_SECONDS, 1)
     return np.maximum(3 * lasting, level)
 
 

@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Recording, kernel
-from watchgraph_nodes.motion._matching import CELL, CHANGE, DX, DY, FIT, Field, empty_field, first_centre
+from watchgraph_nodes.motion._matching import (
+    CELL,
+    CHANGE,
+    DX,
+    DY,
+    FIT,
+    TEXTURE,
+    Field,
+    empty_field,
+    first_centre,
+)
 from watchgraph_nodes.types.motion import Flow, Grid
 
 LEAST_FIT = 0.3
@@ -27,14 +37,14 @@ class Cells:
         x, y = left * width / self.shape[0], top * height / self.shape[1]
         self.grid = Grid(field.shape[0], field.shape[1], x, y, CELL * step, math.hypot(width, height))
 
-    def flow(self, field: Field, seconds: float, noise: float) -> Flow:
+    def flow(self, field: Field, seconds: float, noise: float, grain: float) -> Flow:
+        """`noise` is the setting, in gray levels, and `grain` what `grain_of` measured."""
+        speed, much = 1 / (seconds * math.hypot(*self.shape)), max((2 * noise) ** 2, 4 * grain)
         points, unmatched = (
             np.empty((field.size // 5, 4), np.float32),
             np.empty((field.size // 5, 2), np.int16),
         )
-        moved, lost = _read(
-            field, 1 / (seconds * math.hypot(*self.shape)), (2 * noise) ** 2, points, unmatched
-        )
+        moved, lost = _read(field, speed, 2.5 * grain, much, points, unmatched)
         return Flow(points[:moved].copy(), self.grid, unmatched=unmatched[:lost].copy())
 
     def touching(self, boxes: NDArray[np.floating]) -> NDArray[np.bool_]:
@@ -46,9 +56,20 @@ class Cells:
         return touched
 
 
+def grain_of(field: Field) -> float:
+    """The change of a still cell, which is large at night. Blank borders and glare have none to tell."""
+    changes = field[..., CHANGE][field[..., TEXTURE] > 1]
+    return float(np.partition(changes, len(changes) // 10)[len(changes) // 10]) if len(changes) else 0.0
+
+
 @kernel
 def _read(
-    field: Field, speed: float, much: float, points: NDArray[np.float32], unmatched: NDArray[np.int16]
+    field: Field,
+    speed: float,
+    least: float,
+    much: float,
+    points: NDArray[np.float32],
+    unmatched: NDArray[np.int16],
 ) -> tuple[int, int]:
     moved = lost = 0
     for row in range(field.shape[0]):
@@ -58,7 +79,7 @@ def _read(
                 if field[row, column, CHANGE] > much:
                     unmatched[lost, 0], unmatched[lost, 1] = column, row
                     lost += 1
-            elif dx * dx + dy * dy > LEAST_SHIFT**2:
+            elif dx * dx + dy * dy > LEAST_SHIFT**2 and field[row, column, CHANGE] > least:
                 points[moved, 0], points[moved, 1] = column, row
                 points[moved, 2], points[moved, 3] = dx * speed, dy * speed
                 moved += 1

@@ -10,7 +10,7 @@ from watchgraph_nodes.types.motion import Agitation, Flow, Grid, Spot
 
 REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""
-POWERS, FACTOR = np.array([1.0, 0.75, 2.0, 0.45, 0.65, -0.2, 0.45]), 0.69
+POWERS, FACTOR = np.array([1.0, 0.75, 2.0, 0.45, 0.65, -0.2, 0.45]), 0.7
 """Agitation is a product of powers of the measures. `benchmarks/fit.py` fits them."""
 FINER = 0.7
 """On the finer grid, the limbs of one person can look like several people."""

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from watchgraph import Frame, Gray, Node, Stamp, warm_up
 from watchgraph_nodes.motion import _matching
-from watchgraph_nodes.motion._cells import Cells
+from watchgraph_nodes.motion._cells import Cells, grain_of
 from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
 from watchgraph_nodes.motion._small import LATELY, SmallThings
 from watchgraph_nodes.types.motion import Flow
@@ -76,7 +76,8 @@ class BlockFlow(Node):
         if fields is None:
             self.flow = self.no_flow
         else:
-            flow = self.cells.flow(fields[0], seconds, self.noise)
+            self.grain = grain_of(fields[0])
+            flow = self.cells.flow(fields[0], seconds, self.noise, self.grain)
             if seconds < LONGEST_REPEAT and self._froze(len(flow)):
                 return self.flow
             steady = at.time > self.shaken
@@ -123,7 +124,7 @@ class BlockFlow(Node):
             field,
         )
         self.fine_field = field
-        return cells.flow(field, seconds, self.noise)
+        return cells.flow(field, seconds, self.noise, zoom * self.grain)
 
     def _froze(self, moved: int) -> bool:
         """Whether the picture seems a copy of the last. The next step would then look twice as fast."""
