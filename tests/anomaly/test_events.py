@@ -106,6 +106,7 @@ def test_a_near_miss_scores_the_threshold_that_would_have_raised_it():
 
 
 def test_one_happening_is_one_near_miss_and_none_beside_an_event():
-    assert len(events_of([0.3] * 600).near_misses) == 1
+    (miss,) = events_of([0.3] * 300 + [0.35] + [0.3] * 300).near_misses
+    assert (miss.first.time, miss.last.time) == (28, 32)
     assert not events_of([0.4] * 10 + [0.0] * 30 + [0.8] * 10 + [0.0] * 30 + [0.4] * 10).near_misses
     assert not events_of([0.0] * 100).near_misses

@@ -1,11 +1,14 @@
 """The highest moments that raised no event."""
 
+from collections import deque
 from dataclasses import dataclass, field
 
 from watchgraph import Event, Score, Stamp
 
 MOST = 5
 FAINTEST = 0.02
+AROUND = 2.0
+"""Seconds each side of its peak that a near miss spans at most."""
 APART = 5.0
 """Seconds between a near miss and any higher one or event, so that each shows something else."""
 
@@ -16,8 +19,10 @@ class _Swell:
 
     first: Stamp
     last: Stamp
+    """These two bound the moment that is shown."""
     peak: Stamp
     score: Score
+    recent: deque[Stamp] = field(default_factory=deque)
     highest: list[tuple[float, float]] = field(default_factory=list)
     """The highest values, each with its seconds."""
 
@@ -34,16 +39,20 @@ class NearMisses:
     def add(self, score: Score, at: Stamp, step: float) -> None:
         if score.value < FAINTEST or at.time < self.quiet_from:
             return
-        if self.swell and at.time - self.swell.last.time > self.max_gap + step:
+        if self.swell and at.time - self.swell.recent[-1].time > self.max_gap + step:
             self._close(self.swell)
         swell = self.swell = self.swell or _Swell(at, at, at, score)
         if score.value < swell.score.value / 2:
             return
+        while swell.recent and (
+            swell.recent[0].time < at.time - AROUND or score.value > 2 * swell.score.value
+        ):
+            swell.recent.popleft()
+        swell.recent.append(at)
         if score.value > swell.score.value:
-            if score.value > 2 * swell.score.value:
-                swell.first = at
-            swell.peak, swell.score = at, score
-        swell.last = at
+            swell.first, swell.peak, swell.score = swell.recent[0], at, score
+        if at.time <= swell.peak.time + AROUND:
+            swell.last = at
         swell.highest = sorted([*swell.highest, (score.value, step)], reverse=True)
         if sum(seconds for _, seconds in swell.highest[:-1]) >= max(self.min_seconds, 1e-9):
             swell.highest.pop()

@@ -76,7 +76,7 @@ def _alarming_agitation(survey: ViewSurvey, learned: bool) -> Floats:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
         level = min(max(2 * highest, FIGHT / 7), FIGHT)
     brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
-    level *= min(max(brisk / TRAFFIC, 1), 2) ** min(survey.busy_seconds / TRAFFIC_SECONDS, 1)
+    level *= min(max(brisk / TRAFFIC, 1), 2) ** (min(survey.busy_seconds / TRAFFIC_SECONDS, 1) ** 2)
     return np.maximum(3 * lasting, level)
 
 

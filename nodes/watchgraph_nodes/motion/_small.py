@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from watchgraph import kernel
 
-TINY, SMALL, DISTANT = 8, 24, 32
+TINY, SMALL, DISTANT = 8, 24, 34
 """Pixels of height. Below the first it is noise, and from the second on it spans three cells. In a view
 where half of what moves is below the third, a larger region is a group of small people."""
 MARGIN = 4
 """Pixels around a larger thing, in which a small one may be a limb of it."""
 MOST_THINGS, MOST_AREA = 40, 0.25
 """Snow, rain and leaves must not make the whole picture costly."""
-LATELY = 4.0
+LATELY = 6.0
 _JOIN = np.ones((3, 2), np.uint8)
 
 
@@ -33,7 +33,8 @@ class SmallThings:
             return boxes
         alone = np.zeros(len(boxes), np.bool_)
         vote, area = _sort_out(boxes, alone)
-        self.votes.append((time, vote))
+        # Each frame has one vote, or a crowd that merges as it starts to run would end its own closer look.
+        self.votes.append((time, 1 if vote > 0 else -1))
         while self.votes[0][0] < time - LATELY:
             self.votes.popleft()
         if area > MOST_AREA * picture.size or sum(vote for _, vote in self.votes) <= 0:

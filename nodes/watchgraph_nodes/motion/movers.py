@@ -25,6 +25,7 @@ from watchgraph_nodes.types.motion import (
 MEMORY = 0.4
 """Seconds over which a velocity is averaged: about a step, so that the swing of limbs cancels."""
 PATH_X, PATH_Y, PATH_LENGTH, AGE = range(4)
+LEAST_CELLS = 4
 SETTLED = 0.3
 """The age, which grows from 0 to 1, at which a path counts: after two frames."""
 
@@ -61,7 +62,7 @@ class _Paths:
         self.paths: NDArray[np.float32] | None = None
 
     def follow(self, flow: Flow | None, seconds: float) -> NDArray[np.float32]:
-        if not flow:
+        if flow is None or len(flow) < LEAST_CELLS:
             self.paths = None
             return NO_MOVERS.rows
         grid = flow.grid
@@ -138,7 +139,7 @@ def _fastest(
                         age += paths[r, c, AGE]
                         cells += 1
             distance = math.sqrt(vx * vx + vy * vy)
-            if cells >= 4 and distance > 0.7 * length:
+            if cells >= LEAST_CELLS and distance > 0.7 * length:
                 vx, vy, scatter = vx / age, vy / age, 0.0
                 for r in range(row - 1, row + 2):
                     for c in range(column - 1, column + 2):
