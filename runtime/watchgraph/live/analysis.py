@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from dataclasses import replace
@@ -28,7 +28,8 @@ _FIRST_LESSON, _LONGEST_LESSON = 5.0, 600.0
 """Seconds of footage between updates of the baseline. They double from the first."""
 _LESSON_WAIT = 0.2
 """Seconds that frames wait for an update. A slower one is taken up once it is done."""
-_DAY = 86400.0
+_MOST_EVENTS = 2000
+"""An event node remembers its events for `finish`, so after this many it is started anew."""
 _EARLIER_FILES = 3
 _WRITE_EVERY = 1.0
 
@@ -74,7 +75,7 @@ class Analysis:
         self._values: dict[Link, Any] = {}
         self._newest: tuple[Stamp, Frame] | None = None
         self._lesson, self._lesson_ends = _FIRST_LESSON, first.file.begin + _FIRST_LESSON
-        self._day_ends = first.file.begin + _DAY
+        self._ended: Counter[EventNode] = Counter()
         self._written, self._has_news = 0.0, False
 
     def take(self, part: Part) -> None:
@@ -165,10 +166,10 @@ class Analysis:
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values
             self._recalibrate(runner)
-        if at.time >= self._day_ends and not self._open:
-            # An event node remembers every event for its `finish`.
-            self._day_ends = at.time + _DAY
-            self._renew(runner, [node.events.node for node in plan.event_nodes])
+        for node, count in self._ended.items():
+            if count >= _MOST_EVENTS and all(other != node for other, _ in self._open):
+                self._ended[node] = 0
+                self._renew(runner, [node.events.node])
         camera.feed.advise(has_news=self._has_news, is_busy=is_busy)
         if time.monotonic() - self._written > _WRITE_EVERY:
             self._write()
@@ -216,6 +217,7 @@ class Analysis:
     def _end(self, node: EventNode, key: int, journal: Journal) -> None:
         event, alert = self._open.pop((node, key))
         journal.page.ended[node.events].append(event)
+        self._ended[node] += 1
         if alert:
             self._recent.append(event)
             journal.page.told.append(event.first.time)
