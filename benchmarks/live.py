@@ -158,7 +158,7 @@ def cameras(url: str, count: int, seconds: float, *settings: str) -> Row:
         (playing := threading.Thread(target=play)).start()
         try:
             with live("anomaly", *(f"camera{n}={url}" for n in range(count)), *settings) as run:
-                wait_until(lambda: sum(state["frames"] > 100 for state in run.states()) == count)
+                wait_until(lambda: sum(state["frames"] > 500 for state in run.states()) == count)
                 cpu, dropped, thinned = run.cpu(), run.total("frames_dropped"), run.total("frames_thinned")
                 began, worst = time.monotonic(), 0.0
                 while time.monotonic() - began < seconds:

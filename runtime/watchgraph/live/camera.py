@@ -28,6 +28,8 @@ from watchgraph.running.runner import loaded_node
 _CALM = 30.0
 """Seconds with no frame left out after which a camera no longer counts as overloaded."""
 _STATE_EVERY = 2.0
+_LOADING = threading.Lock()
+"""Or each camera would load a copy of what they can share."""
 
 
 class Camera:
@@ -58,6 +60,7 @@ class Camera:
         self._frames = self._left_out = 0
         self._failure = self._trouble = ""
         self._seen = self._failed = self._written = self._overloaded = -_CALM
+        self._is_loaded = False
         self._ticking = threading.Lock()
         for journal in names_in(folders.journals):
             self.settle(folders.journals / journal)
@@ -118,10 +121,10 @@ class Camera:
 
     def _watch(self) -> None:
         # Before connecting, so that no frames wait for a model to load. A failure comes again in its place.
-        with suppress(Exception, SystemExit):
+        with _LOADING, suppress(Exception, SystemExit):
             for step in self.plan.stream.steps:
                 loaded_node(step)
-        self.feed.heard = time.monotonic()
+        self.feed.heard, self._is_loaded = time.monotonic(), True
         while True:
             try:
                 self.feed.resume(self.folders.entries, self._settling.submit(lambda: None))
@@ -160,7 +163,7 @@ class Camera:
         now, feed = time.monotonic(), self.feed
         if feed.dropped + feed.thinned > self._left_out:
             self._left_out, self._overloaded = feed.dropped + feed.thinned, now
-        if now - feed.heard > feed.silent_after:
+        if self._is_loaded and now - feed.heard > feed.silent_after:
             return "silent", f"No footage comes from {feed.source}: {feed.trouble or 'it sends nothing'}."
         if self.baseline.trouble:
             return "failed", f"The baseline does not fit: {self.baseline.trouble}"

@@ -135,16 +135,21 @@ class Recorder(Feed):
             if self.stopping.wait(0.01):
                 return
 
+    @property
+    def _backlog(self) -> float:
+        """Twice as much at first, when nodes load their kernels and work off the frames that they held back."""
+        return self._limits.backlog * (1 + (time.monotonic() - self._connected < _STEADY))
+
     def _catch_up(self) -> None:
         readers = list(self._readers)
-        if any(time.monotonic() - reader.oldest_due > self._limits.backlog for reader in readers):
+        if any(time.monotonic() - reader.oldest_due > self._backlog for reader in readers):
             self.dropped += sum(reader.drop(DROPPED) for reader in readers)
 
     def _may_thin(self, waited: float) -> bool:
         self.delay = max(0.0, waited)
         if waited < self._limits.backlog / 20:
             self._is_thinning = False
-        elif waited > self._limits.backlog / 4 and time.monotonic() - self._connected > self._limits.backlog:
+        elif waited > self._backlog / 4:
             self._is_thinning = True
         self._skips_next = self._is_thinning and not self._skips_next
         self.thinned += self._skips_next
