@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,46 +45,32 @@ def pacing(tmp_path_factory):
 
 @pytest.mark.parametrize("fault", ["drop", "stall", "jump", "size"])
 def test_over_rtsp_it_reconnects_after_a_fault_and_records_the_hole(tmp_path, quiet, fault):
-    limits = {"stall": 3, "silence": 4}
+    limits = {"stall": 3, "silence": 4} if fault in ("drop", "stall") else {}
+    larger = film(tmp_path / "larger.mp4", walks(2), 256, 192, bf="0", x264opts="repeat-headers=1")
     with mediamtx(tmp_path) as port:
         url = f"rtsp://127.0.0.1:{port}/door"
         with watching("motion", [f"door={url}"], tmp_path / "out", limits) as live:
 
-            def play_until_analysed(camera, path):
-                before = live.state()["frames"]
-                camera.loop(
-                    path, lambda: live.state()["frames"] > before and live.state()["state"] == "watching"
-                )
+            def is_past_a_break():
+                videos, newest = live.results.videos[before:], live.state()["last_frame"]
+                return videos and clock(newest) > clock(videos[-1].start_time) + videos[-1].duration_s
 
-            def has_said(words):
-                return any(words in line for line in live.said)
+            def is_silent():
+                return live.state()["state"] == "silent"
 
             with Camera(url, quiet) as camera:
-                play_until_analysed(camera, quiet)
-                live.said.clear()
+                camera.loop(quiet, lambda: live.state()["frames"])
+                before = len(live.results.videos)
                 if fault == "stall":
-                    live.wait(lambda: live.state()["state"] == "silent" and live.seconds)
-                    play_until_analysed(camera, quiet)
-                while fault == "jump" and not has_said("clock jumped"):
-                    camera.time += 3600
-                    camera.play(quiet)
-                if fault == "size":
-                    larger = film(
-                        tmp_path / "larger.mp4", walks(2), 256, 192, bf="0", x264opts="repeat-headers=1"
-                    )
-                    camera.loop(
-                        larger,
-                        lambda: (
-                            any(video.width == 256 for video in live.results.videos)
-                            or (has_said("size changed") and has_said("Watching"))
-                        ),
-                    )
+                    live.wait(is_silent)
                 if fault == "jump":
-                    play_until_analysed(camera, quiet)
+                    camera.time += 3600
+                if fault != "drop":
+                    camera.loop(larger if fault == "size" else quiet, is_past_a_break)
             if fault == "drop":
-                live.wait(lambda: live.state()["state"] == "silent" and live.seconds)
+                live.wait(is_silent)
                 with Camera(url, quiet) as camera:
-                    play_until_analysed(camera, quiet)
+                    camera.loop(quiet, is_past_a_break)
     videos = live.results.videos
     assert len({video.recording for video in videos}) > 1
     assert (videos[0].width, videos[-1].width) == (192, 256 if fault == "size" else 192)
@@ -92,6 +79,25 @@ def test_over_rtsp_it_reconnects_after_a_fault_and_records_the_hole(tmp_path, qu
         assert "not recorded" in [stretch.state for stretch in live.results.status.account]
         ids = [[alert["id"] for alert in live.hook.told("silent", state)] for state in ("start", "end")]
         assert ids[0] == ids[1] != []
+
+
+def test_a_camera_that_pauses_is_not_reconnected_and_the_pause_is_not_quiet(tmp_path, quiet):
+    def play(camera):
+        camera.play(quiet, AT_ONCE)
+        live.wait(lambda: live.state()["frames"])
+        began = time.monotonic()
+        camera.play(quiet, AT_ONCE)
+        time.sleep(4)
+        camera.time += time.monotonic() - began
+        camera.play(quiet, AT_ONCE)
+
+    with (
+        http_camera(quiet, play) as address,
+        watching("motion", [f"door={address}"], tmp_path / "out") as live,
+    ):
+        live.wait(lambda: live.seconds)
+    (video,) = live.results.videos
+    assert video.frames == 120 and video.read_s == pytest.approx(6, abs=0.1)
 
 
 def test_neither_a_playlist_nor_a_redirect_leads_to_another_address():

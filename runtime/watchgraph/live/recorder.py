@@ -23,7 +23,7 @@ from watchgraph.media.growing import GrowingReader
 from watchgraph.media.stream import Connection, StreamBreak, TimedPacket, connect
 from watchgraph.media.stream_file import StreamFile, suffix_for
 
-DROPPED = "not analysed: the machine was overloaded"
+_DROPPED = "not analysed: the machine was overloaded"
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 10.0
 _STEADY = 30.0
 """Seconds after which a connection counts as good, and its start-up as over."""
@@ -68,8 +68,9 @@ class Recorder(Feed):
             self.offered = time.monotonic() if part else None
             yield part
             if part:
-                self._has_news = False
+                self._readers[0].abandon()
                 self._readers.popleft()
+                self._has_news = False
         yield None
 
     def give_up(self, part: Part) -> None:
@@ -137,13 +138,13 @@ class Recorder(Feed):
 
     @property
     def _backlog(self) -> float:
-        """Twice as much at first, when nodes load their kernels and work off the frames that they held back."""
+        """Twice as much at first, when nodes load their kernels and work off what they held back."""
         return self._limits.backlog * (1 + (time.monotonic() - self._connected < _STEADY))
 
     def _catch_up(self) -> None:
         readers = list(self._readers)
         if any(time.monotonic() - reader.oldest_due > self._backlog for reader in readers):
-            self.dropped += sum(reader.drop(DROPPED) for reader in readers)
+            self.dropped += sum(reader.drop(_DROPPED) for reader in readers)
 
     def _may_thin(self, waited: float) -> bool:
         self.delay = max(0.0, waited)

@@ -20,6 +20,7 @@ from watchgraph.media.picture import Converter, VideoPicture
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import merge_gaps
 from watchgraph.media.stream import StreamFormat, new_decoder
+from watchgraph.media.timeline import PAUSE
 
 _UNDECODABLE = "frames cannot be decoded"
 _MICROSECONDS = 1_000_000
@@ -164,7 +165,7 @@ class GrowingReader(Reader):
                 if frame.is_corrupt:
                     spoilt_from, jumped = shown, True
                 elif frame.pts in wanted and shown > last and (last < 0 or slot_of(shown) > slot_of(last)):
-                    yield shown, frame, jumped
+                    yield shown, frame, jumped or (last >= 0 and shown - last > max(PAUSE, 3 * stride / rate))
                     last, jumped = shown, False
                 wanted.discard(frame.pts or 0)
 

@@ -124,12 +124,15 @@ class Connection:
         # RTSP sends no times of decoding. Those of showing, put in order and held back, serve as such.
         depth = max(self.stream.codec_context.reorder_depth, _reordering(self._first))
         waiting = [-step * place for place in range(depth, 0, -1)]
-        newest, decoded = 0.0, -math.inf
+        newest, decoded, came = 0.0, -math.inf, self._first[0].arrival
         first, self._first = self._first, []
         for packet, shown, _, arrival in chain(first, self._rest):
             shown -= self._origin
-            if abs(shown - newest) > longest_step or (packet.is_keyframe and shown < newest - 2 * step):
-                raise StreamBreak(f"the camera's clock jumped by {shown - newest:+.1f} s")
+            # A camera that sends nothing while nothing moves leaps too, but takes as long over it.
+            leap, waited, came = shown - newest, arrival - came, arrival
+            is_pause = leap > 0 and abs(leap - waited) < longest_step / 2
+            if (abs(leap) > longest_step and not is_pause) or (packet.is_keyframe and leap < -2 * step):
+                raise StreamBreak(f"the camera's clock jumped by {leap:+.1f} s")
             if shown < 0:
                 continue  # It refers to footage before the first keyframe.
             newest = max(newest, shown)
