@@ -238,9 +238,9 @@ def main() -> None:
     )
     asked = parser.parse_args()
     if "same" in asked.parts:
-        cases = [("anomaly", True), ("anomaly", False), ("motion", False)]
-        names = ["caviar"] if asked.quick else ["caviar", "umn"]
-        print_table([same(graph, name, with_model) for graph, with_model in cases for name in names])
+        cases = [("motion", "caviar", False), ("motion", "umn", False)]
+        cases += [("anomaly", "umn", True), ("anomaly", "umn", False)]
+        print_table([same(*case) for case in cases[: 1 if asked.quick else None]])
     with TemporaryDirectory() as folder, mediamtx(Path(folder)) as port:
         url = f"rtsp://127.0.0.1:{port}/camera"
         if "delay" in asked.parts:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from watchgraph.core.events import Event, EventChanges
-from watchgraph.core.node import Context, Node, Source
+from watchgraph.core.node import Context, Source
 from watchgraph.core.pictures import Frame
 from watchgraph.core.recording import Recording, SourceFile, Span, Stamp
 from watchgraph.graph.model import Link
@@ -121,9 +121,6 @@ class Analysis:
 
     def _start(self, video: Recording) -> Runner:
         plan, camera = self._plan, self._camera
-        for step in plan.graph.steps.values():
-            if step.type.load().check_footage is not Node.check_footage:
-                step.create().check_footage([video])
         camera.learn(camera.baseline.calibrate, video).result()
         self._values = camera.baseline.values
         steps = [plan.graph.steps[node.events.node] for node in plan.event_nodes]

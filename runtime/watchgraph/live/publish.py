@@ -136,7 +136,7 @@ class LiveFolder:
                 if os.path.lexists(self._path / name):
                     raise OutputError(
                         f"{self._path / name} is not from a live run, and is in the way. Move it, or choose"
-                        " another -o"
+                        " another -o."
                     )
             self._own |= new
             content = {"format": LIVE_FORMAT, "created": self.created, "files": sorted(self._own)}

@@ -139,7 +139,7 @@ def _repeat(job: Callable[[], None], stop: threading.Event, say: Callable[[str],
         except Exception as error:
             complaint = describe(write_error(error) if isinstance(error, OSError) else error)
         if complaint and complaint != before:
-            say(f"{complaint}. The cameras are still watched.")
+            say(f"{complaint.rstrip('.')}. The cameras are still watched.")
         spent = time.thread_time() - began
 
 

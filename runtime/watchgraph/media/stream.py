@@ -3,6 +3,7 @@
 import heapq
 import math
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from watchgraph.core.errors import InputError
 from watchgraph.media.address import Address
 from watchgraph.media.container import MAX_PIXELS, READ_ERRORS, check_size, container_of, is_bare
 from watchgraph.media.picture import Size, display_turn
-from watchgraph.media.timeline import MAX_RATE, PAUSE, nominal_rate
+from watchgraph.media.timeline import MAX_RATE, PAUSE, REORDER, nominal_rate
 
 SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https")
 STALL = 10.0
@@ -124,13 +125,15 @@ class Connection:
         # RTSP sends no times of decoding. Those of showing, put in order and held back, serve as such.
         depth = max(self.stream.codec_context.reorder_depth, _reordering(self._first))
         waiting = [-step * place for place in range(depth, 0, -1)]
-        newest, decoded, came = 0.0, -math.inf, self._first[0].arrival
+        newest, decoded = 0.0, -math.inf
+        lags: deque[float] = deque(maxlen=REORDER)
         first, self._first = self._first, []
         for packet, shown, _, arrival in chain(first, self._rest):
             shown -= self._origin
             # A camera that sends nothing while nothing moves leaps too, but takes as long over it.
-            leap, waited, came = shown - newest, arrival - came, arrival
-            is_pause = leap > 0 and abs(leap - waited) < longest_step / 2
+            leap = shown - newest
+            is_pause = leap > 0 and arrival - shown > min(lags, default=math.inf) - longest_step / 2
+            lags.append(arrival - shown)
             if (abs(leap) > longest_step and not is_pause) or (packet.is_keyframe and leap < -2 * step):
                 raise StreamBreak(f"the camera's clock jumped by {leap:+.1f} s")
             if shown < 0:
