@@ -11,7 +11,7 @@ from support.questions import Walk, across, records_of
 from support.review import event, results_for, rows_of, serving
 from support.videos import RATE, numbered, write_video
 
-from watchgraph import Events, IndexWriter, Results, load_site
+from watchgraph import Events, Gap, IndexWriter, Results, load_site
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +74,21 @@ def test_any_moment_plays_with_boxes_across_files_and_holes(page, root):
     click_timeline(page, "door", 9 / 25)
     expect(page.locator("#remark")).to_have_text("Skipped 10 s: not recorded")
     expect(page.locator("#source")).to_have_text("door/door_20270105_220020.ts at 0:01")
+
+
+def test_playing_goes_on_past_damage_within_a_file(page, tmp_path):
+    times = [frame / RATE + 3 * (frame >= 20) for frame in range(40)]
+
+    def damage(run):
+        run.videos[0].gaps = [Gap(1, 4, "packets are lost")]
+
+    video = write_video(tmp_path / "a.mkv", range(40), times=times)
+    with serving(results_for(tmp_path / "out", video, change=damage)) as address:
+        page.goto(address)
+        press_on_timeline(page, "Enter")
+        expect(page.locator("#remark")).to_have_text("The footage of this camera ends here.")
+        assert number_on_screen(page) == 39
+        page.goto("about:blank")
 
 
 def draw(page, button, *points):

@@ -1,6 +1,7 @@
 """A finished run's footage, read again: as pictures, and as video that any browser plays."""
 
 import io
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain, pairwise
@@ -8,6 +9,7 @@ from threading import Lock
 
 import av
 import cv2
+import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from watchgraph.catalog.discover import source_of
@@ -25,6 +27,7 @@ from watchgraph.store.cache import Cache
 PLAYED_SIZE = 1280
 _MOST_RATE = 30.0
 _MOST_OPENED = 16
+_LONGEST_FRAME = 0.125
 _TICK = Fraction(1, 90000)
 _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000", "flush_packets": "1"}
 # The page names this profile to the browser before it has seen a byte.
@@ -104,6 +107,13 @@ class _Pipe(io.RawIOBase):
         return data
 
 
+def _repeated(pictures: Iterator[tuple[float, Picture]]) -> Iterator[tuple[Picture, float]]:
+    """Each picture with the time at which it ends. A player stalls unless a few more frames are to come."""
+    for (start, picture), (end, _) in pairwise(pictures):
+        for until in np.linspace(start, end, 1 + math.ceil((end - start) / _LONGEST_FRAME))[1:].tolist():
+            yield picture, until
+
+
 def _encoded(pictures: Iterator[tuple[float, Picture]]) -> Iterator[bytes]:
     """Each picture lasts until the next one's time. The last gives only that time."""
     pipe, tick = _Pipe(), 0
@@ -112,7 +122,7 @@ def _encoded(pictures: Iterator[tuple[float, Picture]]) -> Iterator[bytes]:
         codec = stream.codec_context
         stream.time_base = codec.time_base = _TICK
         codec.gop_size, codec.colorspace, codec.color_range = 50, Colorspace.ITU601, ColorRange.MPEG
-        for (_, picture), (until, _) in pairwise(pictures):
+        for picture, until in _repeated(pictures):
             height, width = (max(2, side - side % 2) for side in picture.shape[:2])
             if not tick:
                 stream.width, stream.height = width, height

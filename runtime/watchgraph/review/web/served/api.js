@@ -26,7 +26,7 @@ const get = async (what, query) => (await request(address(what, query))).json();
 const post = async (what, body) =>
   (await request(`api/${what}`, { method: "POST", body: JSON.stringify(body) })).json();
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const fault = (error) => make("span", { className: "fault" }, sentence(error.message));
+const fault = (error) => make("span", { className: "fault" }, error.message);
 
 const laneWith = ([clock, name]) => lanes.find(({ key }) => key[0] === clock && key[1] === name);
 let filesByName;

@@ -115,7 +115,7 @@ async function keepUp() {
     $("trouble").hidden = true;
   } catch (error) {
     $("trouble").hidden = false;
-    $("trouble").textContent = `This page is no longer kept up to date. ${sentence(error.message)}`;
+    $("trouble").textContent = `This page is no longer kept up to date: ${error.message}`;
   }
   setTimeout(keepUp, POLL_MILLISECONDS);
 }

@@ -68,7 +68,7 @@ function saveMark(verdictAfter) {
     try {
       showMarks(await post("mark", { event: event.id, verdict, note }));
     } catch (error) {
-      remark(`The mark was not saved. ${sentence(error.message)}`);
+      remark(`The mark was not saved: ${error.message}`);
     }
   });
 }
@@ -115,4 +115,4 @@ marking.note.onchange = () => {
 $("marking").onsubmit = () => (marking.note.blur(), false);
 addEventListener("chosen", showMarking);
 addEventListener("tab", showTuning);
-addEventListener("loaded", () => get("marks").then(showMarks, (error) => remark(sentence(error.message))));
+addEventListener("loaded", () => get("marks").then(showMarks, (error) => remark(error.message)));
