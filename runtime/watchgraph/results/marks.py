@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from watchgraph.core.places import url_of
 from watchgraph.core.tables import read_table, write_table
 from watchgraph.core.times import wall_seconds
 
@@ -72,6 +73,10 @@ def read_marks(path: Path) -> list[Mark]:
 def write_marks(path: Path, marks: list[Mark]) -> None:
     others = list(dict.fromkeys(name for mark in marks for name in mark.others))
     rows = ([*(getattr(mark, name) for name in _COLUMNS), *map(mark.others.get, others)] for mark in marks)
-    with TemporaryDirectory(dir=path.parent, prefix=".marks") as folder:
-        write_table(Path(folder, path.name), [*_COLUMNS, *others], rows)
-        Path(folder, path.name).replace(path)
+    with TemporaryDirectory(dir=None if url_of(path) else path.parent, prefix=".marks") as folder:
+        draft = Path(folder, path.name)
+        write_table(draft, [*_COLUMNS, *others], rows)
+        if url_of(path):
+            path.write_bytes(draft.read_bytes())
+        else:
+            draft.replace(path)

@@ -9,6 +9,8 @@ from typing import Any
 
 from watchgraph.core.account import VideoStatus
 from watchgraph.core.errors import UsageError
+from watchgraph.core.fingerprint import digest
+from watchgraph.core.places import file_version
 from watchgraph.results.folder import EventRow, Results
 from watchgraph.review.findings import FORMAT, Card, Findings
 from watchgraph.review.page import lane_of, zero_of
@@ -27,8 +29,7 @@ class Snapshot:
         self.version = self._version_now()
 
     def _version_now(self) -> str:
-        stat = (self.results.folder / "run.json").stat()
-        return f"{stat.st_mtime_ns}-{stat.st_size}"
+        return digest(file_version(self.results.folder / "run.json"))
 
     def is_outdated(self) -> bool:
         return self._version_now() != self.version

@@ -22,6 +22,7 @@ from starlette.routing import Mount, Route
 from watchgraph.catalog.site_file import load_site
 from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.labels import COLORS, LABELS
+from watchgraph.core.places import local_copy, url_of
 from watchgraph.core.site import Site
 from watchgraph.results.folder import Results
 from watchgraph.results.marks import MARKS_FILE, read_marks, write_marks
@@ -54,7 +55,9 @@ class Review:
         self._page: tuple[Snapshot, bytes] | None = None
         self._exported: dict[str, Path] = {}
         results = self._snapshot.results
-        self._own = results.folder
+        self._marks = results.folder / MARKS_FILE
+        # Exports and a new site file are for programs on this machine, so not for a bucket.
+        self._own = Path.cwd() if url_of(results.folder) else results.folder
         self._site_path = site or results.status.site.path or self._own / "site.yaml"
         self._site()
 
@@ -82,7 +85,7 @@ class Review:
             and path.is_file()
             and path.resolve().is_relative_to(now.results.folder.resolve())
         ):
-            return FileResponse(path)
+            return FileResponse(local_copy(path))
         return PlainTextResponse("These results hold no such file.", 404)
 
     def state(self) -> dict[str, Any]:
@@ -149,7 +152,7 @@ class Review:
         return self.site()
 
     def marks(self) -> dict[str, Any]:
-        now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
+        now, kept = self.snapshot, read_marks(self._marks)
         cards = match(kept, now.findings.cards)
         listed = [
             {
@@ -165,7 +168,7 @@ class Review:
     def mark(self, event: str, verdict: Literal["confirmed", "false", ""], note: str = "") -> dict[str, Any]:
         """No verdict takes the mark away."""
         with self._lock:
-            now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
+            now, kept = self.snapshot, read_marks(self._marks)
             card = next((card for card in now.findings.cards if card.id == event), None)
             if card is None:
                 raise UsageError("a later run has replaced this event. Reload the page.")
@@ -174,11 +177,11 @@ class Review:
             if verdict:
                 kept.append(mark_of(card, now.video(card.video), verdict, note.strip()))
                 kept[-1].others = others
-            write_marks(self._own / MARKS_FILE, kept)
+            write_marks(self._marks, kept)
             return self.marks()
 
     def sensitivity(self) -> dict[str, Any] | None:
-        now, kept = self.snapshot, read_marks(self._own / MARKS_FILE)
+        now, kept = self.snapshot, read_marks(self._marks)
         return sensitivity_table(now.results, kept, match(kept, now.findings.cards))
 
     def export(self, camera: str, start: str, end: str) -> dict[str, Any]:
