@@ -13,23 +13,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph.catalog.discover import find_footage
+from watchgraph.catalog.discover import Footage, find_footage
 from watchgraph.catalog.site_file import SiteLike, load_site
 from watchgraph.core.errors import UsageError
 from watchgraph.core.fingerprint import digest, platform_digest
 from watchgraph.core.pictures import Color, Gray
+from watchgraph.core.places import PathText, request, scratch_folder, url_of
 from watchgraph.core.ports import Port
 from watchgraph.graph.build import GraphLike
 from watchgraph.graph.document import find_graph, shipped_graphs
 from watchgraph.graph.model import Graph
+from watchgraph.media.blocks import InFolder, Sharing, shared, unshared
 from watchgraph.media.writer import VideoWriter
 from watchgraph.results.folder import Results
 from watchgraph.running.batch import Options, execute
 from watchgraph.running.cameras import CameraPlans, override_words
+from watchgraph.running.placement import cluster_to_join
 from watchgraph.running.progress import Progress
 from watchgraph.store.cache import Cache
-
-PathText = str | PathLike[str]
 
 
 def run(
@@ -66,9 +67,12 @@ def run(
     start, end = (None if time is None else str(time) for time in (start, end))
     place = load_site(site)
     plans = CameraPlans(graph, place, set or {}, save)
-    folder = Path(output).expanduser().resolve()
+    folder = _absolute(_address(output))
+    if "://" in folder and not url_of(folder):
+        raise UsageError(f"-o takes a folder or a place in a bucket, as in s3://site/results, not {folder}")
     with ExitStack() as stack:
-        given = iter([inputs] if isinstance(inputs, str | PathLike) else inputs)
+        is_one = isinstance(inputs, str | PathLike) or not isinstance(inputs, Iterable)
+        given: Iterator[Any] = iter([inputs] if is_one else inputs)  # type: ignore[arg-type]
         first = next(given, None)
         if first is None:
             raise UsageError("there is no input")
@@ -77,18 +81,24 @@ def run(
             _write_frames(Path(paths[0]), chain([first], given), fps or 25.0)
             command, cache, fps = "", False, None
         else:
-            paths = [_address(path) for path in chain([first], given)]  # type: ignore[arg-type]
+            paths = [_address(path) for path in chain([first], given)]
             flags = {"site": place.path, "fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
             command = _command(graph, paths, folder, set or {}, save, flags)
+        sharing: Sharing = unshared
+        if any(map(url_of, paths)):
+            sharing = InFolder(stack.enter_context(scratch_folder()))
+            stack.enter_context(shared(sharing))
         partition = digest("headers", platform_digest(), [*map(_absolute, paths)])
-        store = Cache.of_user() if cache else None
+        cluster = cluster_to_join(address, workers)
+        store = Cache.of_user(beside=url_of(folder) if cluster else "") if cache else None
         with store.memo(partition) if store else nullcontext(None) as memo:
             footage = find_footage(
                 paths, fps=fps, start=start, end=end, time_pattern=time_pattern, site=place, memo=memo
             )
+        _check_rights(footage)
         cameras = [video.camera for video in footage.recordings] or [next(iter(place.cameras), "")]
         footage.notes += plans.check({*cameras, *(file.camera for file, _ in footage.failed)})
-        options = Options(folder, workers, address, store, timeout, command)
+        options = Options(folder, workers, cluster, store, timeout, command, sharing)
         execute(
             {camera: plans.of(camera) for camera in dict.fromkeys(cameras)},
             footage,
@@ -101,8 +111,18 @@ def run(
     return results
 
 
+def _check_rights(footage: Footage) -> None:
+    """A key that may list a bucket but read nothing is one fault, and not one of each video."""
+    if not footage.recordings and (url := next((file.url for file, _ in footage.failed if file.url), "")):
+        try:
+            request("cat_file", url, start=0, end=1)
+        except OSError as error:
+            if isinstance(error, PermissionError):
+                raise UsageError(f"{url} cannot be read: {error.strerror}") from None
+
+
 def _address(path: PathText) -> str:
-    return str(path) if "://" in str(path) else str(Path(path).expanduser())
+    return url_of(path) or (str(path) if "://" in str(path) else str(Path(path).expanduser()))
 
 
 def _absolute(address: str) -> str:
@@ -127,7 +147,7 @@ def _write_frames(path: Path, frames: Iterator[Any], fps: float) -> None:
 def _command(
     graph: GraphLike | Graph,
     paths: list[str],
-    output: Path,
+    output: str,
     overrides: Mapping[str, Any],
     save: Sequence[str],
     flags: Mapping[str, object],

@@ -23,7 +23,6 @@ from watchgraph import UsageError
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.running.progress import Progress
 from watchgraph.running.ray.start import private_settings
-from watchgraph.scene import RUN, Person, Scene, travel
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
@@ -140,17 +139,6 @@ def cluster():
         finally:
             ray.shutdown()
             nodes.shutdown()
-
-
-@pytest.fixture(scope="module")
-def yard(tmp_path_factory):
-    people = [
-        Person(travel(0, (0.2, 0.5), (1.1, 0.5))),
-        Person(travel(3, (1.1, 0.8), (-0.1, 0.8), speed=RUN)),
-    ]
-    path = tmp_path_factory.mktemp("yard") / "yard.mp4"
-    Scene(people, seconds=8, noise=1).save(path, 160, 120, 12)
-    return path
 
 
 @pytest.mark.usefixtures("cluster")

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from watchgraph.cli.terminal import say, table
 from watchgraph.core.errors import UsageError
+from watchgraph.core.places import PathText
 from watchgraph.evaluate import Evaluation
 from watchgraph.results.folder import Results
-from watchgraph.store.output import OutputFolder
+from watchgraph.store.bucket import open_output
 
 
-def print_evaluation(measure: str, folder: Path, truth: Path | None) -> None:
-    results = Results(folder)
+def print_evaluation(measure: str, output: PathText, truth: Path | None) -> None:
+    results = Results(output)
+    folder = results.folder
     if truth is None:
         truth = folder / "marks.csv"
         if measure != "events" or not truth.exists():
@@ -34,8 +36,8 @@ def print_evaluation(measure: str, folder: Path, truth: Path | None) -> None:
     for note in evaluation.notes:
         say(note)
     if evaluation.plots:
-        with OutputFolder(folder, ()).claimed(keep_results=True) as output:
+        with open_output(folder, ()).claimed(keep_results=True) as claimed:
             for name, text in evaluation.plots.items():
-                (output.scratch / name).write_text(text, encoding="utf-8")
-            output.publish(output.scratch)
+                (claimed.scratch / name).write_text(text, encoding="utf-8")
+            claimed.publish(claimed.scratch)
         say(f"Plots: {', '.join(str(folder / name) for name in evaluation.plots)}")

@@ -28,7 +28,7 @@ def run_demo(output: Path) -> int:
     return run_and_summarise("anomaly", [footage], output, workers=1, cache=False)
 
 
-def run_and_summarise(graph: str, inputs: Sequence[Path | str], output: Path, **options: Any) -> int:
+def run_and_summarise(graph: str, inputs: Sequence[Path | str], output: Path | str, **options: Any) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, verbose = Progress(complain), options.pop("verbose", False)
     try:

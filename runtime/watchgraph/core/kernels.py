@@ -1,15 +1,19 @@
 """The one way to compile a loop."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 
+from watchgraph.core.errors import OutputError
 from watchgraph.core.fingerprint import content_digest, digest
+from watchgraph.core.places import temporary_home
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +25,29 @@ class _WatchfulCache(FunctionCache):
         function = self._py_func
         borrowed = digest(function.__module__, *_compiled_in(function, function.__code__, {function}))
         return (*super()._index_key(signature, codegen), borrowed)
+
+    def load_overload(self, *args: Any) -> Any:
+        """A power cut can leave a file of the cache empty. Then the kernel is compiled again."""
+        try:
+            return super().load_overload(*args)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(*args)
+
+
+def _cache_of(function: Any) -> Any:
+    """numba tries the code's folder and the user's home, and a hardened container can write to neither."""
+    with suppress(RuntimeError):
+        return _WatchfulCache(function)
+    with suppress(RuntimeError, OSError, OutputError):
+        numba.config.CACHE_DIR = str(temporary_home() / "kernels")  # type: ignore[attr-defined]
+        return _WatchfulCache(function)
+    return NullCache()
 
 
 def _compiled_in(function: Any, code: CodeType, seen: set[Any]) -> Iterator[object]:
@@ -48,5 +75,5 @@ def kernel(function: Function) -> Function:
     """
     freedoms = {"contract", "reassoc", "arcp", "nsz"}
     compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=freedoms)(function)
-    compiled._cache = _WatchfulCache(function)
+    compiled._cache = _cache_of(function)
     return cast(Function, compiled)

@@ -1,5 +1,6 @@
 """Where files lie: on this machine, or in a bucket that fsspec reaches with the usual credentials."""
 
+import errno
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -66,7 +67,29 @@ def store_of(url: str) -> Iterator[Any]:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         for key in filter(None, (os.environ.get(name, "").strip() for name in _KEYS)):
             cause = cause.replace(key, "***")
-        raise OSError(0, " ".join(cause.split()), url) from None
+        number = errno.EACCES if isinstance(error, PermissionError) else 0
+        raise OSError(number, " ".join(cause.split()), url) from None
+
+
+def request(method: str, url: str, *args: Any, **options: Any) -> Any:
+    """Call a method of fsspec's on a URL or a path."""
+    with store_of(url) as store:
+        return getattr(store, method)(url, *args, **options)
+
+
+def upload(file: Path, url: str) -> None:
+    with store_of(url) as store:
+        store.put_file(str(file), url)
+
+
+def names_below(folder: Path) -> list[str]:
+    """Of all files in a folder on this machine, if there is one. What cannot be listed is an error."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    walk = os.walk(folder, onerror=fail) if folder.exists() else ()
+    return sorted(Path(top, name).relative_to(folder).as_posix() for top, _, names in walk for name in names)
 
 
 def version_of(info: dict[str, Any]) -> str:
@@ -79,8 +102,7 @@ def file_version(place: PathText) -> str | None:
     """It changes when the file is written or replaced, and is `None` if there is none."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if url := url_of(place):
-            with store_of(url) as store:
-                return version_of(store.info(url))
+            return version_of(request("info", url))
         status = os.stat(place)
         return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
     return None
@@ -124,23 +146,21 @@ def scratch_folder(top: str | None = None) -> Iterator[Path]:
     from filelock import FileLock, Timeout
 
     home = temporary_home(top)
-    with FileLock(home / "lock"):
-        for left in home.glob("tmp*"):
-            with suppress(Timeout, OSError), FileLock(left / "held", timeout=0):
-                shutil.rmtree(left, ignore_errors=True)
-        folder = Path(tempfile.mkdtemp(dir=home))
-        held = FileLock(folder / "held", thread_local=False).acquire()
-    try:
-        with held:
-            yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with ExitStack() as stack:
+        with FileLock(home / "lock"):
+            for left in home.glob("tmp*"):
+                with suppress(Timeout, OSError), FileLock(left / "held", timeout=0):
+                    shutil.rmtree(left, ignore_errors=True)
+            folder = Path(tempfile.mkdtemp(dir=home))
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.enter_context(FileLock(folder / "held", thread_local=False))
+        (folder / "_").mkdir()
+        yield folder / "_"
 
 
 def listing_of(url: str) -> dict[str, str]:
     """The version of an object under the name '', or those of all in a folder."""
-    with store_of(url) as store:
-        info = store.info(url)
+    info = request("info", url)
     return versions_below(url) if info["type"] == "directory" else {"": version_of(info)}
 
 
@@ -166,8 +186,7 @@ def local_copy(place: PathText, listing: dict[str, str] | None = None) -> Path:
                 if not target.resolve().is_relative_to((scratch / "copy").resolve()):
                     raise OSError(0, f"it holds the name '{below}', which leads out of it", url)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with store_of(url) as store:
-                    store.get_file(f"{url}/{below}".rstrip("/"), str(target))
+                request("get_file", f"{url}/{below}".rstrip("/"), str(target))
 
             side_by_side(fetch, listing)
             if listing_of(url) != listing:

@@ -4,47 +4,40 @@ import hashlib
 import io
 import os
 import threading
+from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 BLOCK = 512 * 1024
+BLOCKS_A_MACHINE = 8192
+_END_BLOCK = 64 * 1024
+"""The first and the last are small, since a header needs no more."""
 _READ_AHEAD = 8
 _IN_MEMORY = 128
-_ON_DISK = 8192
+
+Sharing = Callable[[str, Callable[[], bytes]], bytes]
+"""Gives the block of a key: one that another process has fetched, or else from the function."""
 
 
-class _Blocks:
-    """The newest blocks, in this process and perhaps in a folder that a machine's workers share."""
+def unshared(_key: str, fetch: Callable[[], bytes]) -> bytes:
+    return fetch()
 
-    def __init__(self) -> None:
-        self.folder: Path | None = None
-        self._held: OrderedDict[str, Future[bytes]] = OrderedDict()
-        self._lock = threading.Lock()
-        self._pool = ThreadPoolExecutor(16)
-        self._written = 0
 
-    def get(self, key: str, fetch: Callable[[], bytes]) -> Future[bytes]:
-        with self._lock:
-            block = self._held.pop(key, None)
-            if block is None or (block.done() and block.exception()):
-                block = (
-                    self._pool.submit(self._shared, key, fetch) if self.folder else self._pool.submit(fetch)
-                )
-            self._held[key] = block
-            if len(self._held) > _IN_MEMORY:
-                self._held.popitem(last=False)
-            return block
+class InFolder:
+    """Shares blocks between the processes of a machine."""
 
-    def _shared(self, key: str, fetch: Callable[[], bytes]) -> bytes:
-        assert self.folder
-        path = self.folder / key
-        with suppress(OSError), FileLock(self.folder / f"{key[:3]}.lock"):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __call__(self, key: str, fetch: Callable[[], bytes]) -> bytes:
+        path = self._folder / key
+        with suppress(OSError), FileLock(self._folder / f"{key[:3]}.lock"):
             with suppress(FileNotFoundError):
                 return path.read_bytes()
             content = fetch()
@@ -52,24 +45,55 @@ class _Blocks:
             with suppress(OSError):
                 path.with_suffix(".part").write_bytes(content)
                 path.with_suffix(".part").replace(path)
-                self._make_room(self.folder)
+                if key.endswith("00"):
+                    self._make_room()
             return content
         return fetch()
 
-    def _make_room(self, folder: Path) -> None:
-        self._written += 1
-        if self._written % 256 == 0:
-            kept = [entry for entry in os.scandir(folder) if "." not in entry.name]
-            for entry in sorted(kept, key=lambda entry: entry.stat().st_mtime)[:-_ON_DISK]:
+    def _make_room(self) -> None:
+        kept = [entry for entry in os.scandir(self._folder) if "." not in entry.name]
+        room = BLOCKS_A_MACHINE * BLOCK
+        for entry in sorted(kept, key=lambda entry: -entry.stat().st_mtime):
+            if (room := room - entry.stat().st_size) < 0:
                 os.unlink(entry)
+
+
+class _Blocks:
+    """The newest blocks, in this process."""
+
+    def __init__(self) -> None:
+        self.sharing: Sharing = unshared
+        self._held: OrderedDict[str, Future[bytes]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._pool = ThreadPoolExecutor(16)
+
+    def get(self, key: str, fetch: Callable[[], bytes]) -> Future[bytes]:
+        with self._lock:
+            block = self._held.pop(key, None)
+            if block is None or (block.done() and block.exception()):
+                block = self._pool.submit(self.sharing, key, fetch)
+            self._held[key] = block
+            if len(self._held) > _IN_MEMORY:
+                self._held.popitem(last=False)
+            return block
+
+    def finish_requests(self) -> None:
+        with self._lock:
+            blocks = list(self._held.values())
+        wait(blocks)
 
 
 _BLOCKS = _Blocks()
 
 
-def share_blocks(folder: Path | None) -> None:
-    """Keep up to 4 GB of fetched blocks in a private folder, which the caller makes and removes."""
-    _BLOCKS.folder = folder
+@contextmanager
+def shared(sharing: Sharing) -> Iterator[None]:
+    before, _BLOCKS.sharing = _BLOCKS.sharing, sharing
+    try:
+        yield
+    finally:
+        _BLOCKS.sharing = before
+        _BLOCKS.finish_requests()
 
 
 class BlockReader(io.RawIOBase):
@@ -77,6 +101,8 @@ class BlockReader(io.RawIOBase):
         self.name, self._size, self._fetch = name, size, fetch
         # Without a version, what another reader fetched may be out of date.
         self._identity = ascii((name, version or os.urandom(8), size))
+        inner = [*range(_END_BLOCK, size - _END_BLOCK, BLOCK), size - _END_BLOCK]
+        self._borders = [0, *(inner if size > 2 * _END_BLOCK else ()), size]
         self._position, self._number, self._in_a_row, self._block = 0, -1, 0, b""
 
     def readable(self) -> bool:
@@ -92,10 +118,11 @@ class BlockReader(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if self._position >= self._size:
             return 0
-        number, at = divmod(self._position, BLOCK)
+        number = bisect_right(self._borders, self._position) - 1
+        at = self._position - self._borders[number]
         if number != self._number:
-            self._in_a_row = self._in_a_row + 1 if number == self._number + 1 and number else 0
-            stop = min(number + 1 + min(self._in_a_row, _READ_AHEAD), -(-self._size // BLOCK))
+            self._in_a_row = self._in_a_row + 1 if number == self._number + 1 and number > 1 else 0
+            stop = min(number + 1 + min(2 * self._in_a_row, _READ_AHEAD), len(self._borders) - 1)
             wanted, *_ = [self._request(ahead) for ahead in range(number, stop)]
             self._block, self._number = wanted.result(), number
         content = self._block[at : at + len(buffer)]
@@ -104,9 +131,9 @@ class BlockReader(io.RawIOBase):
         return len(content)
 
     def request_ends(self) -> None:
-        for number in (0, (self._size - 1) // BLOCK):
+        for number in (0, len(self._borders) - 2):
             self._request(number)
 
     def _request(self, number: int) -> Future[bytes]:
         key = hashlib.blake2b(f"{self._identity} {number}".encode(), digest_size=16).hexdigest()
-        return _BLOCKS.get(key, lambda: self._fetch(number * BLOCK, min(self._size, (number + 1) * BLOCK)))
+        return _BLOCKS.get(key, lambda: self._fetch(*self._borders[number : number + 2]))

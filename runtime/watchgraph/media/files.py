@@ -7,7 +7,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from watchgraph.core.errors import InputError
-from watchgraph.core.places import STORES, store_of, version_of
+from watchgraph.core.places import STORES, request, store_of, version_of
 from watchgraph.core.recording import SourceFile
 from watchgraph.media.blocks import BlockReader
 
@@ -34,8 +34,7 @@ def below(address: str, name: str) -> str:
 def describe(address: str) -> Entry:
     if not is_url(address):
         return _local_entry(os.path.basename(address), os.stat(address))
-    with store_of(address) as store:
-        return _stored_entry(store.info(address))
+    return _stored_entry(request("info", address))
 
 
 def list_folder(address: str) -> list[Entry]:
@@ -69,14 +68,12 @@ def read_bytes(address: str) -> bytes:
     if not is_url(address):
         with open(address, "rb") as file:
             return file.read()
-    with store_of(address) as store:
-        return store.cat_file(address)
+    return request("cat_file", address)
 
 
 def _fetch(url: str, start: int, end: int) -> bytes:
     try:
-        with store_of(url) as store:
-            return store.cat_file(url, start=start, end=end)
+        return request("cat_file", url, start=start, end=end)
     except OSError as error:
         # FFmpeg would take an OSError for damage, and ask again and again.
         raise InputError(f"cannot be read: {error.strerror}") from error

@@ -1,13 +1,10 @@
 """One run, from a plan and footage to a full output folder."""
 
-import os
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import chain, repeat
-from pathlib import Path
 from secrets import token_bytes
 from typing import Protocol
 
@@ -17,7 +14,9 @@ from numpy.typing import NDArray
 from watchgraph.catalog.discover import Footage
 from watchgraph.core.errors import InputError, OutputError, WatchgraphError, write_error
 from watchgraph.core.node import Node
+from watchgraph.core.places import PathText
 from watchgraph.core.recording import Recording, SourceFile
+from watchgraph.media.blocks import Sharing, shared, unshared
 from watchgraph.plan.jobs import Job, Segment, make_jobs, on_the_clock
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Plan
@@ -25,10 +24,12 @@ from watchgraph.running.local import Here, one_core
 from watchgraph.running.placement import check_resources_here, choose_workers
 from watchgraph.running.progress import Progress
 from watchgraph.running.publish import Publisher
+from watchgraph.running.ray.start import has_ray, joined_ray, private_ray
 from watchgraph.running.schedule import Schedule
 from watchgraph.running.work import Work, cached_scan, scan_partition
-from watchgraph.store.cache import Cache
-from watchgraph.store.output import OutputFolder
+from watchgraph.store.bucket import open_output
+from watchgraph.store.cache import Cache, UnsharedCacheError
+from watchgraph.store.output import Output
 from watchgraph.store.seal import DamagedError, Seal
 from watchgraph.store.upkeep import Lease, leased
 
@@ -38,25 +39,20 @@ _BYTES_A_SECOND_WITH_PAUSES = 16_000
 
 @dataclass(frozen=True)
 class Options:
-    output: Path
+    output: PathText
     workers: int | None
-    address: str | None
+    cluster: str | None
+    """The address to join."""
     cache: Cache | None
     """With none, work is kept in the output folder until the run ends."""
     timeout: float
     command: str
-
-    @property
-    def cluster(self) -> str | None:
-        """The address to join. `ray job submit` gives it in RAY_ADDRESS."""
-        if (
-            "ray" in sys.modules
-            and sys.modules["ray"].is_initialized()
-            and (self.address or self.workers != 1)
-        ):
-            return "auto"
-        inherited = os.environ.get("RAY_ADDRESS") if self.workers is None else None
-        return self.address or (None if inherited == "local" else inherited)
+    sharing: Sharing = unshared
+    """How processes share what they fetch of footage in a bucket."""
+    careful: bool = False
+    """The cache has proved damaged."""
+    cache_in_output: bool = False
+    """A machine of the cluster has proved not to see the user's cache."""
 
 
 class Executor(Protocol):
@@ -70,14 +66,28 @@ def execute(plans: Mapping[str, Plan], footage: Footage, options: Options, progr
         _check_footage(plan, plans, footage.recordings)
         if not options.cluster:
             check_resources_here(plan, options.workers)
-    try:
-        try:
-            _execute(plans, footage, options, progress, careful=False)
-        except DamagedError:
-            progress.say("Some cached work is damaged, and is done again.")
-            _execute(plans, footage, options, progress, careful=True)
-    except OSError as error:
-        raise write_error(error) from error
+    with ExitStack() as stack:
+        if cluster := options.cluster:
+            stack.enter_context(joined_ray(cluster))
+            if any(file.url for video in footage.recordings for file in video.files):
+                from watchgraph.running.ray.exchange import InCluster
+
+                options = replace(options, sharing=stack.enter_context(closing(InCluster())))
+                stack.enter_context(shared(options.sharing))
+        while True:
+            try:
+                return _execute(plans, footage, options, progress)
+            except DamagedError:
+                if options.careful:
+                    raise
+                progress.say("Some cached work is damaged, and is done again.")
+                options = replace(options, careful=True)
+            except UnsharedCacheError:
+                if options.cache_in_output or not (options.cache and options.cache.is_local):
+                    raise
+                options = replace(options, cache_in_output=True)
+            except OSError as error:
+                raise write_error(error) from error
 
 
 def _distinct(plans: Mapping[str, Plan]) -> list[Plan]:
@@ -93,33 +103,32 @@ def _check_footage(plan: Plan, plans: Mapping[str, Plan], videos: Sequence[Recor
             step.create().check_footage([video for video in videos if video.camera in alike])
 
 
-def _execute(
-    plans: Mapping[str, Plan], footage: Footage, options: Options, progress: Progress, careful: bool
-) -> None:
+def _execute(plans: Mapping[str, Plan], footage: Footage, options: Options, progress: Progress) -> None:
     distinct = _distinct(plans)
     graph = distinct[0].graph.resolved()
     status = footage.status(watchgraph=version("watchgraph"), command=options.command, graph=graph)
     files = [file for video in footage.recordings for file in video.files]
     named = [file for plan in distinct for step in plan.graph.steps.values() for file in step.files]
     with ExitStack() as stack:
-        output = stack.enter_context(
-            OutputFolder(options.output, [*(f.path for f in files), *named]).claimed()
-        )
+        inputs: list[PathText] = [*(file.address for file in files), *named]
+        output = stack.enter_context(open_output(options.output, inputs).claimed())
         stack.enter_context(one_core())
-        cache = options.cache or Cache(str(output.scratch / "cache"), Seal(token_bytes()))
-        if cluster := options.cluster:
-            from watchgraph.running.ray.check import check_cluster
-            from watchgraph.running.ray.start import joined_ray
+        cache, admission = _choose_cache(options, output), None
+        cache.careful = options.careful
+        if options.cluster:
+            from watchgraph.running.ray.check import Admission
 
-            stack.enter_context(joined_ray(cluster))
-            cache = check_cluster(distinct, files, output, cache)
-        cache.careful = careful
+            is_users = cache is options.cache
+            name = f"the cache {cache.root}" if is_users else f"the output folder {output.path}"
+            admission = Admission(distinct, files, cache, name)
+            admission.check_newcomers()
         publisher = Publisher(distinct, output, status, progress)
         cameras, jobs = _make_jobs(plans, footage.recordings, cache)
         partitions = {piece.partition for _, job in jobs for piece in job.pieces}
         lease = Lease({*partitions, *map(scan_partition, files), *cache.memos}, cache.bytes_written)
         stack.enter_context(leased(cache, lease))
-        schedule = Schedule(cameras)
+        with cache.looking_up(partitions):
+            schedule = Schedule(cameras)
         stack.callback(_settle, lease, schedule, cache)
         missing = [piece for piece in schedule.missing if isinstance(piece, Segment)]
         undecoded = [segment for segment in missing if not schedule.held[segment]]
@@ -128,17 +137,26 @@ def _execute(
         progress.expect(missing)
         workers = options.workers or choose_workers(undecoded)
         executor: Executor = Here(schedule, progress)
-        if cluster or (workers > 1 and schedule.missing):
-            from watchgraph.running.ray.start import private_ray
-
-            if not cluster:
+        if workers > 1 and not has_ray():
+            progress.say("Ray is not installed on this system, so the run takes one core.")
+        elif admission or (workers > 1 and schedule.missing):
+            if not admission:
                 stack.enter_context(private_ray(workers))
             from watchgraph.running.ray.run import OnRay
 
-            executor = stack.enter_context(
-                closing(OnRay(schedule, progress, options.workers, options.timeout))
-            )
+            on_ray = OnRay(schedule, progress, options.workers, options.timeout, options.sharing, admission)
+            executor = stack.enter_context(closing(on_ray))
         _gather(publisher, jobs, schedule, executor)
+
+
+def _choose_cache(options: Options, output: Output) -> Cache:
+    if options.cache is None:
+        scratch = output.private / "scratch" if options.cluster else output.scratch
+        return Cache(str(scratch / "cache"), Seal(token_bytes()))
+    inside = output.private / "cache"
+    if options.cluster and options.cache.is_local and (options.cache_in_output or inside.exists()):
+        return Cache(str(inside), options.cache.seal)
+    return options.cache
 
 
 def _make_jobs(
@@ -191,7 +209,8 @@ def _gather(
             gathered += 1
     except (KeyboardInterrupt, WatchgraphError, OSError) as error:
         # A part never takes the place of earlier results. A full disk may refuse the tables too.
-        if gathered and not publisher.output.has_results and not isinstance(error, DamagedError):
+        starts_again = isinstance(error, DamagedError | UnsharedCacheError)
+        if gathered and not publisher.output.has_results and not starts_again:
             publisher.status.error = f"the run stopped early: {str(error) or 'it was interrupted'}"
             with suppress(OutputError, OSError):
                 for _, job in jobs[gathered:]:

@@ -1,6 +1,6 @@
 """Taking each finished recording's results from the cache to the output folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from watchgraph.core.errors import InputError
 from watchgraph.core.status import RunStatus, VideoStatus
@@ -13,13 +13,12 @@ from watchgraph.running.progress import Progress
 from watchgraph.running.pulse import new_pulse
 from watchgraph.running.tally import NodeLog
 from watchgraph.running.work import PulsingReader
-from watchgraph.store.output import OutputFolder
+from watchgraph.store.cache import Entry
+from watchgraph.store.output import Output
 
 
 class Publisher:
-    def __init__(
-        self, plans: Sequence[Plan], output: OutputFolder, status: RunStatus, progress: Progress
-    ) -> None:
+    def __init__(self, plans: Sequence[Plan], output: Output, status: RunStatus, progress: Progress) -> None:
         self.output, self.status, self.progress = output, status, progress
         self.whole_run = WholeRun(plans, output.scratch / "run", status)
         self._taken: set[Piece] = set()
@@ -39,9 +38,7 @@ class Publisher:
         for name, log in node_logs(playback, self._taken):
             self.progress.logs[name].add(log)
             self.status.node_seconds[name] += log.seconds
-        for piece in job.pieces:
-            if piece not in self._taken:
-                self._stage_files(playback, piece)
+        self._stage_files(playback, [piece for piece in job.pieces if piece not in self._taken])
         self._taken.update(job.pieces)
         self.status.videos += videos
 
@@ -53,22 +50,20 @@ class Publisher:
         self.whole_run.finish(self.progress.elapsed)
         self.output.publish(self.whole_run.context.folder, lasting=self.whole_run.context.lasting)
 
-    def _stage_files(self, playback: Playback, piece: Piece) -> None:
+    def _stage_files(self, playback: Playback, pieces: Iterable[Piece]) -> None:
         """An entry may also hold the files of nodes that this graph lacks."""
-        stage, entries, copy = (
-            playback.plan.stages[piece.stage],
-            playback.held[piece],
-            self.output.scratch / "copy",
-        )
-        holders = {key: holder(entries, key) for key in map(playback.keys.nodes.get, stage.names) if key}
-        for entry in entries:
-            if entry.folder and any(found is entry for found in holders.values()):
-                for path, blob in playback.cache.files(entry).items():
-                    key, _, name = path.partition("/")
-                    if name and holders.get(key) is entry:
-                        with copy.open("wb") as file:
-                            playback.cache.read_out(blob, file)
-                        self.output.stage(name, copy)
+        wanted: dict[str, tuple[Entry, set[str]]] = {}
+        for piece in pieces:
+            for key in map(playback.keys.nodes.get, playback.plan.stages[piece.stage].names):
+                if key and (entry := holder(playback.held[piece], key)) and entry.folder:
+                    wanted.setdefault(entry.folder, (entry, set()))[1].add(key)
+        cache = playback.cache
+        indexes = cache.each(cache.files, [entry for entry, _ in wanted.values()])
+        for (_, keys), files in zip(wanted.values(), indexes, strict=True):
+            for path, blob in files.items():
+                key, _, name = path.partition("/")
+                if name and key in keys:
+                    self.output.stage_cached(name, cache, blob)
 
     def _check_new_paths(self) -> None:
         """A user's file in the way is best met before any work."""

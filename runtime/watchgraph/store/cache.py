@@ -5,31 +5,50 @@ is locked, renamed or changed, and two workers that do the same work merely leav
 """
 
 import hashlib
+import io
 import os
 import secrets
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-import fsspec
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from watchgraph.core.errors import OutputError
+from watchgraph.core.errors import OutputError, UsageError, write_error
+from watchgraph.core.fingerprint import content_digest
+from watchgraph.core.places import (
+    Answer,
+    file_version,
+    names_below,
+    private_folder,
+    request,
+    scratch_folder,
+    side_by_side,
+    temporary_home,
+    upload,
+    url_of,
+)
 from watchgraph.store.seal import DamagedError, Seal, pack
 
 _MANIFEST, _INDEX = ".manifest", "index"
+_TAG, _TAG_CONTENT = "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n"
+_SHORTEST_SECRET = 32
+
+
+class UnsharedCacheError(UsageError):
+    """A machine of the cluster cannot use the cache."""
 
 
 class Blob(NamedTuple):
     path: str
     """Below the cache."""
     sha256: str
+    version: str | None = None
+    """In a bucket, this shows that it is unchanged without reading it."""
 
 
 @dataclass(frozen=True)
@@ -59,20 +78,31 @@ class Draft:
 def user_folder() -> Path:
     """This user's cache on this machine. Nobody else may read it."""
     named = os.environ.get("WATCHGRAPH_CACHE", "")
-    home = Path(named) if named and "://" not in named else user_cache_path("watchgraph")
-    # A folder of its own keeps eviction away from the user's files.
-    folder = home.expanduser().resolve() / "watchgraph-cache"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if hasattr(os, "getuid"):
-        if folder.stat().st_uid != os.getuid():
-            raise OutputError(f"the cache {folder} is another user's. Set WATCHGRAPH_CACHE to your own.")
-        folder.chmod(0o700)
-    # Backup programs pass over a folder with this file, and so does the search for footage.
-    (folder / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
+    is_named = named and "://" not in named
+    home = Path(named) if is_named else user_cache_path("watchgraph")
+    try:
+        # A folder of its own keeps eviction away from the user's files.
+        return _tagged(home.expanduser().resolve() / "watchgraph-cache")
+    except (OSError, OutputError) as error:
+        if is_named:
+            cause = write_error(error) if isinstance(error, OSError) else error
+            raise OutputError(
+                f"{cause}. Set WATCHGRAPH_CACHE to your own folder, or give --no-cache."
+            ) from None
+        return _tagged(temporary_home() / "watchgraph-cache")
+
+
+def _tagged(folder: Path) -> Path:
+    """Backup programs pass over a folder with this file, and so does the search for footage."""
+    (private_folder(folder) / _TAG).write_bytes(_TAG_CONTENT)
     return folder
 
 
 def user_seal() -> Seal:
+    if secret := os.environ.get("WATCHGRAPH_SECRET", "").strip():
+        if len(secret) < _SHORTEST_SECRET:
+            raise UsageError(f"WATCHGRAPH_SECRET must be {_SHORTEST_SECRET} random characters or more")
+        return Seal(secret.encode())
     file = user_folder() / "secret"
     with FileLock(file.with_suffix(".lock")):
         if not file.exists() or len(file.read_bytes().strip(b"\0")) != 64:
@@ -92,35 +122,63 @@ class Cache:
     memos: set[str] = field(default_factory=set)
     """The partitions of those that this process has used."""
 
+    _looked_up: dict[str, list[Entry]] = field(default_factory=dict)
+
     @classmethod
-    def of_user(cls) -> "Cache":
+    def of_user(cls, beside: str = "") -> "Cache":
+        """Unless the user names one in a bucket, it is kept `beside` the results at that URL, if any."""
         named = os.environ.get("WATCHGRAPH_CACHE", "")
-        root = f"{named.rstrip('/')}/watchgraph-cache" if "://" in named else str(user_folder())
-        return cls(root, user_seal())
+        if "://" in named:
+            cache = cls(f"{url_of(named) or named.rstrip('/')}/watchgraph-cache", user_seal())
+        elif beside:
+            cache = cls(f"{beside}/.watchgraph/cache", user_seal())
+        else:
+            return cls(str(user_folder()), user_seal())
+        try:
+            cache.ask("pipe_file", _TAG, _TAG_CONTENT)
+        except OSError as error:
+            raise write_error(error) from None
+        return cache
 
     @property
     def is_local(self) -> bool:
         return "://" not in self.root
 
-    @cached_property
-    def fs(self) -> Any:
-        protocol = fsspec.core.split_protocol(self.root)[0] or "file"
-        options = {"auto_mkdir": True} if protocol == "file" else {"use_listings_cache": False}
-        return fsspec.filesystem(protocol, **options)
+    def ask(self, method: str, path: str, *args: Any, **options: Any) -> Any:
+        """Call a method of fsspec's on a path below the cache."""
+        return request(method, f"{self.root}/{path}", *args, **options)
+
+    def each(self, ask: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
+        return list(map(ask, items)) if self.is_local else side_by_side(ask, items)
 
     def names_in(self, folder: str) -> list[str]:
+        if self.is_local:
+            # NFS remembers a failed look-up, and would then hide what another machine puts there.
+            Path(self.root, folder).mkdir(parents=True, exist_ok=True)
         try:
-            return sorted(
-                path.rpartition("/")[2] for path in self.fs.ls(f"{self.root}/{folder}", detail=False)
-            )
+            return sorted(path.rpartition("/")[2] for path in self.ask("ls", folder, detail=False))
         except FileNotFoundError:
             return []
 
     def remove(self, path: str) -> None:
         with suppress(FileNotFoundError):
-            self.fs.rm(f"{self.root}/{path}", recursive=True)
+            self.ask("rm", path, recursive=True)
+
+    @contextmanager
+    def looking_up(self, partitions: Collection[str]) -> Iterator[None]:
+        """Ask a store for all these at once, before `entries` is asked for each."""
+        if not self.is_local:
+            present = list(set(self.names_in("entries")).intersection(partitions))
+            found = zip(present, side_by_side(self.entries, present), strict=True)
+            self._looked_up = {partition: [] for partition in partitions} | dict(found)
+        try:
+            yield
+        finally:
+            self._looked_up = {}
 
     def entries(self, partition: str) -> list[Entry]:
+        if partition in self._looked_up:
+            return self._looked_up[partition]
         found = []
         for name in (name for name in self.names_in(f"entries/{partition}") if name.endswith(_MANIFEST)):
             folder = f"entries/{partition}/{name.removesuffix(_MANIFEST)}"
@@ -151,22 +209,24 @@ class Cache:
                 Path(self.root, name).mkdir(parents=True)
                 yield Draft(Path(self.root, name), self.seal.at(name), name)
             else:
-                with TemporaryDirectory(prefix="watchgraph-") as folder:
-                    yield Draft(Path(folder), self.seal.at(name), name)
+                with scratch_folder() as folder:
+                    yield Draft(folder, self.seal.at(name), name)
         except BaseException:
             with suppress(OSError):
                 self.discard(Entry(name))
             raise
 
     def commit(self, draft: Draft, note: Any, *, provisional: bool = False) -> Entry:
-        index = dict(draft.borrowed)
-        for file in (Path(top, name) for top, _, names in os.walk(draft.folder) for name in names):
-            name = file.relative_to(draft.folder).as_posix()
-            with file.open("rb") as content:
-                index[name] = Blob(f"{draft.name}/{name}", hashlib.file_digest(content, "sha256").hexdigest())
-            self.bytes_written += file.stat().st_size
-            if not self.is_local:
-                self.fs.put_file(str(file), f"{self.root}/{draft.name}/{name}")
+        def store(name: str) -> Blob:
+            file, path = draft.folder / name, f"{draft.name}/{name}"
+            if self.is_local:
+                return Blob(path, content_digest(file))
+            upload(file, f"{self.root}/{path}")
+            return Blob(path, content_digest(file), file_version(f"{self.root}/{path}"))
+
+        names = names_below(draft.folder)
+        index = draft.borrowed | dict(zip(names, self.each(store, names), strict=True))
+        self.bytes_written += sum((draft.folder / name).stat().st_size for name in names)
         self._write(f"{draft.name}/{_INDEX}", draft.seal.at(_INDEX).close(pack(_INDEX, index)))
         if not provisional:
             self._write(draft.name + _MANIFEST, draft.seal.close(pack(_MANIFEST, note)))
@@ -188,7 +248,7 @@ class Cache:
 
     def open(self, path: str) -> IO[bytes]:
         try:
-            return self.fs.open(f"{self.root}/{path}", "rb")
+            return self.ask("open", path, "rb") if self.is_local else io.BytesIO(self.ask("cat_file", path))
         except FileNotFoundError as error:
             raise DamagedError(f"stored work is gone from {self.root}") from error
 
@@ -213,5 +273,5 @@ class Cache:
             raise DamagedError(f"stored work in {self.root} is damaged")
 
     def _write(self, path: str, data: bytes) -> None:
-        self.fs.pipe_file(f"{self.root}/{path}", data)
+        self.ask("pipe_file", path, data)
         self.bytes_written += len(data)

@@ -1,32 +1,40 @@
-"""The output folder. A list of what watchgraph wrote there tells its own files from the user's."""
+"""The output. A list of what watchgraph wrote there tells its own files from the user's."""
 
 import json
 import os
 import shutil
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from watchgraph.core.errors import OutputError, UsageError
+from watchgraph.core.places import PathText, as_path, names_below, url_of
+from watchgraph.store.cache import Blob, Cache
 
 RUN_FILE = "run.json"
 
+Version = int | str | None
+"""A file's checksum, or an object's tag. `None` is whatever a run that was publishing has left."""
+Listed = dict[str, tuple[Version, bool]]
+"""By path below the output: the version, and whether the file outlasts other runs."""
 
-class OutputFolder:
+
+class Output(ABC):
     """Holds the earlier results until there are new ones to take their place."""
 
-    def __init__(self, path: Path, inputs: Collection[Path]) -> None:
-        self.path = path
-        self.private = path / ".watchgraph"
-        self.scratch = self.private / "scratch"
+    scratch: Path
+    """On this machine."""
+
+    def __init__(self, path: PathText, inputs: Collection[PathText]) -> None:
+        self.path = as_path(path)
+        self.private = self.path / ".watchgraph"
         self._list = self.private / "written.jsonl"
-        self._inputs = {file.resolve() for file in inputs}
-        self._own: dict[str, tuple[int, bool]] = {}
-        """Of earlier runs, by path below the folder: the checksum, and whether it outlasts other runs."""
-        self._new = self.scratch / "new"
+        self._inputs = set(map(_real, inputs))
+        self._own: Listed = {}
         self._keeps_results = False
 
     @property
@@ -34,109 +42,170 @@ class OutputFolder:
         return RUN_FILE in self._own
 
     @contextmanager
-    def claimed(self, *, keep_results: bool = False) -> Iterator["OutputFolder"]:
+    def claimed(self, *, keep_results: bool = False) -> Iterator["Output"]:
         """With `keep_results`, new files are added to the earlier ones."""
         self._keeps_results = keep_results
-        self.private.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.private / "lock").acquire(timeout=0)
-        except Timeout:
-            raise OutputError(
-                f"another run is writing to {self.path}. Wait for it, or choose another -o."
-            ) from None
-        with lock:
+        with self._locked():
             changed = self._read_list()
             if not keep_results:
                 self.check_free(changed[0] if changed else RUN_FILE)
-            shutil.rmtree(self.scratch, ignore_errors=True)
-            self.scratch.mkdir()
-            try:
-                yield self
-            finally:
-                shutil.rmtree(self.scratch, ignore_errors=True)
+            yield self
 
     def stage(self, name: str, file: Path) -> None:
         """Take a file from the scratch folder, to appear as `name` with the next `publish`."""
         staged = self._new / name
         self.check_free(name)
         if staged.exists() and _checksum(staged) != _checksum(file):
-            raise UsageError(
-                f"{name} is written twice in this run, and one would be lost. Write a file per frame"
-                " in a node that runs per segment, and use output_path(name, file) per video."
-            )
+            raise written_twice(name)
         staged.parent.mkdir(parents=True, exist_ok=True)
         file.replace(staged)
 
+    def stage_cached(self, name: str, cache: Cache, blob: Blob) -> None:
+        with (self.scratch / "copy").open("wb") as file:
+            cache.read_out(blob, file)
+        self.stage(name, self.scratch / "copy")
+
     def publish(self, folder: Path, *, lasting: Collection[Path] = ()) -> None:
         """Put the files below `folder`, and all that were staged, in the place of the earlier results."""
-        for name in _names_below(folder):
+        for name in names_below(folder):
             self.stage(name, folder / name)
         outlasting = {file.relative_to(folder).as_posix() for file in lasting}
-        new = {name: (_checksum(self._new / name), name in outlasting) for name in _names_below(self._new)}
+        new: Listed = {name: (version, name in outlasting) for name, version in self._staged().items()}
         stale = [
             name
             for name, (_, lasts) in self._own.items()
-            if not (self._keeps_results or lasts or name in new or self._is_input(self.path / name))
+            if not (self._keeps_results or lasts or name in new or self._is_input(name))
         ]
         kept = {name: self._own[name] for name in self._own.keys() - stale} | new
+        self._replace(new, stale, kept)
+        self._own = kept
+
+    def check_free(self, name: str) -> None:
+        if self._is_taken(name) and (name not in self._own or self._is_input(name)):
+            whose = (
+                "is an input of this run" if name in self._own else "was written or changed by someone else"
+            )
+            raise OutputError(
+                f"{self.path / name} {whose}, and is in the way. Move it, or choose another -o."
+            )
+
+    @property
+    def _new(self) -> Path:
+        return self.scratch / "new"
+
+    def _read_list(self) -> list[str]:
+        """Returns the results that someone has changed since, which makes them theirs."""
+        changed = []
+        listed: dict[str, dict[Version, bool]] = {}
+        for line in self._list.read_bytes().splitlines() if self._list.exists() else ():
+            with suppress(ValueError, TypeError):  # the last line of a run that was killed
+                name, version, lasting = json.loads(line)
+                listed.setdefault(name, {})[version] = lasting
+        for name, versions in listed.items():
+            if (version := self._version(name)) is None:
+                continue
+            if version in versions or None in versions:
+                self._own[name] = (version, versions[version if version in versions else None])
+            elif not any(versions.values()):
+                changed.append(name)
+        return changed
+
+    def _is_input(self, name: str) -> bool:
+        real = _real(self.path / name)
+        return real in self._inputs or os.path.dirname(real) in self._inputs
+
+    def _busy(self) -> OutputError:
+        return OutputError(f"another run is writing to {self.path}. Wait for it, or choose another -o.")
+
+    @abstractmethod
+    def _locked(self) -> AbstractContextManager[None]:
+        """Keep other runs out, and provide `scratch`."""
+
+    @abstractmethod
+    def _is_taken(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def _version(self, name: str) -> Version: ...
+
+    @abstractmethod
+    def _staged(self) -> Mapping[str, Version]: ...
+
+    @abstractmethod
+    def _replace(self, new: Listed, stale: list[str], kept: Listed) -> None:
+        """run.json goes first and comes last: without it, a mixture does not pass for a finished run."""
+
+
+class OutputFolder(Output):
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.scratch = self.private / "scratch"
+        self.private.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.private / "lock").acquire(timeout=0)
+        except Timeout:
+            raise self._busy() from None
+        with lock:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self.scratch.mkdir()
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _is_taken(self, name: str) -> bool:
+        return os.path.lexists(self.path / name)
+
+    def _version(self, name: str) -> Version:
+        file = self.path / name
+        is_inside = file.is_file() and file.resolve().is_relative_to(self.path.resolve())
+        return _checksum(file) if is_inside else None
+
+    def _staged(self) -> Mapping[str, Version]:
+        return {name: _checksum(self._new / name) for name in names_below(self._new)}
+
+    def _replace(self, new: Listed, stale: list[str], kept: Listed) -> None:
         # All that needs room is done first, so a full disk leaves the earlier results as they were.
         with self._list.open("a") as listed:
-            listed.writelines(["\n", *_lines(new)])
-        with (self.scratch / "list").open("w") as listed:
-            listed.writelines(_lines(kept))
+            listed.write("\n" + as_lines(new))
+        (self.scratch / "list").write_text(as_lines(kept))
         for parent in {(self.path / name).parent for name in new}:
             parent.mkdir(parents=True, exist_ok=True)
-        # run.json goes first and comes last: without it, a mixture does not pass for a finished run.
-        for name in [] if self._keeps_results else [RUN_FILE, *stale]:
-            (self.path / name).unlink(missing_ok=True)
-        for name in sorted(new, key=lambda name: name == RUN_FILE):
-            (self._new / name).replace(self.path / name)
+        old = sorted({*stale, *(new.keys() & self._own.keys())}, key=lambda name: name != RUN_FILE)
+        moves = [(self.path / name, self.scratch / f"old-{number}") for number, name in enumerate(old)]
+        moves = [move for move in moves if move[0].exists()]
+        moves += [(self._new / name, self.path / name) for name in sorted(new, key=RUN_FILE.__eq__)]
+        # Windows does not move a file that a program has open. Then all is put back.
+        with ExitStack() as undo:
+            for source, target in moves:
+                try:
+                    source.replace(target)
+                except PermissionError as error:
+                    file = target if source.is_relative_to(self.scratch) else source
+                    raise OutputError(
+                        f"cannot replace {file}: {error.strerror}. If a program has it open, close it."
+                    ) from error
+                undo.callback(target.replace, source)
+            undo.pop_all()
         for name in stale:
             with suppress(OSError):
                 for parent in list(Path(name).parents)[:-1]:
                     (self.path / parent).rmdir()
         (self.scratch / "list").replace(self._list)
-        self._own = kept
-
-    def _read_list(self) -> list[str]:
-        """Returns the results that someone has changed since, which makes them theirs."""
-        changed = []
-        listed: dict[str, dict[int, bool]] = {}
-        for line in self._list.read_text().splitlines() if self._list.exists() else ():
-            with suppress(ValueError):  # the last line of a run that was killed
-                name, checksum, lasting = json.loads(line)
-                listed.setdefault(name, {})[checksum] = lasting
-        for name, versions in listed.items():
-            file = self.path / name
-            if not file.is_file() or not file.resolve().is_relative_to(self.path.resolve()):
-                continue
-            checksum = _checksum(file)
-            if checksum in versions:
-                self._own[name] = (checksum, versions[checksum])
-            elif not any(versions.values()):
-                changed.append(name)
-        return changed
-
-    def check_free(self, name: str) -> None:
-        file = self.path / name
-        if os.path.lexists(file) and (name not in self._own or self._is_input(file)):
-            whose = (
-                "is an input of this run" if name in self._own else "was written or changed by someone else"
-            )
-            raise OutputError(f"{file} {whose}, and is in the way. Move it, or choose another -o.")
-
-    def _is_input(self, file: Path) -> bool:
-        real = file.resolve()
-        return real in self._inputs or real.parent in self._inputs
 
 
-def _names_below(folder: Path) -> list[str]:
-    files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
-    return sorted(file.relative_to(folder).as_posix() for file in files)
+def written_twice(name: str) -> UsageError:
+    return UsageError(
+        f"{name} is written twice in this run, and one would be lost. Write a file per frame"
+        " in a node that runs per segment, and use output_path(name, file) per video."
+    )
 
 
-def _lines(files: dict[str, tuple[int, bool]]) -> Iterator[str]:
-    return (json.dumps([name, *entry]) + "\n" for name, entry in files.items())
+def as_lines(files: Listed) -> str:
+    return "".join(json.dumps([name, *entry]) + "\n" for name, entry in files.items())
+
+
+def _real(place: PathText) -> str:
+    return url_of(place) or os.path.realpath(place)
 
 
 def _checksum(file: Path) -> int:

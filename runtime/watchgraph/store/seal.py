@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from numpy.typing import NDArray
 
 from watchgraph.core.errors import InputError, OutputError, describe
 
@@ -39,20 +40,29 @@ class Seal:
         return hmac.digest(self.secret, b"data " + data, "sha256")
 
 
+def _reduce_array(array: NDArray[Any]) -> Any:
+    """For small arrays this takes half the time of NumPy's own way, in both directions."""
+    if array.dtype.kind in "biufU" and array.itemsize:
+        return np.ndarray, (array.shape, array.dtype, bytearray(array.tobytes()))
+    return array.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+
+
 class _Pickler(cloudpickle.Pickler):
     """A type that a script defines cannot be imported on a worker, so it goes along by value."""
 
+    def __init__(self, file: io.BytesIO) -> None:
+        # It is consulted for every object, and a dict answers much sooner than cloudpickle's ChainMap.
+        self.dispatch_table = {**cloudpickle.Pickler.dispatch_table, np.ndarray: _reduce_array}
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is np.ndarray and value.dtype.kind in "biufU" and value.itemsize:
-            # For small arrays this takes half the time of NumPy's own way, in both directions.
-            return np.ndarray, (value.shape, value.dtype, bytearray(value.tobytes()))
-        return super().reducer_override(value)
+        return super().reducer_override(value) if callable(value) else NotImplemented
 
 
 def pack(name: object, value: Any) -> bytes:
     packed = io.BytesIO()
     try:
-        _Pickler(packed, pickle.HIGHEST_PROTOCOL).dump(value)
+        _Pickler(packed).dump(value)
     except Exception as error:
         raise InputError(
             f"the values of '{name}' must be stored, but cannot be pickled: {describe(error)}"

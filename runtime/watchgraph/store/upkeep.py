@@ -112,11 +112,12 @@ def _survey(cache: Cache) -> tuple[Counter[str], dict[str, float]]:
     """Each partition's bytes, and when it was written."""
     sizes: Counter[str] = Counter()
     written: dict[str, float] = {}
-    for partition in cache.names_in("entries"):
-        for info in cache.fs.find(f"{cache.root}/entries/{partition}", detail=True).values():
-            at = info.get("mtime") or info.get("LastModified") or 0.0
-            sizes[partition] += info["size"]
-            written[partition] = at.timestamp() if isinstance(at, datetime) else at
+    top = cache.ask("_strip_protocol", "entries")
+    for name, info in cache.ask("find", "entries", detail=True).items():
+        partition = name.removeprefix(f"{top}/").partition("/")[0]
+        at = info.get("mtime") or info.get("LastModified") or 0.0
+        sizes[partition] += info["size"]
+        written[partition] = at.timestamp() if isinstance(at, datetime) else at
     return sizes, written
 
 
@@ -134,10 +135,10 @@ def _is_alive(name: str, used: dict[str, float]) -> bool:
 
 def _read(cache: Cache, name: str) -> dict[str, float]:
     try:
-        return json.loads(cache.fs.cat_file(f"{cache.root}/leases/{name}"))
+        return json.loads(cache.ask("cat_file", f"leases/{name}"))
     except (FileNotFoundError, ValueError):
         return {}
 
 
 def _write(cache: Cache, name: str, used: dict[str, float]) -> None:
-    cache.fs.pipe_file(f"{cache.root}/leases/{name}", json.dumps(used).encode())
+    cache.ask("pipe_file", f"leases/{name}", json.dumps(used).encode())

@@ -12,16 +12,17 @@ from itertools import count
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
 from watchgraph.core.errors import InputError, WatchgraphError, describe
+from watchgraph.media.blocks import Sharing
 from watchgraph.plan.jobs import Piece
 from watchgraph.running.progress import Progress
 from watchgraph.running.pulse import Reading
 from watchgraph.running.ray import tasks
+from watchgraph.running.ray.check import Admission
 from watchgraph.running.ray.heartbeat import BEAT_SECONDS, Beat, Monitor
-from watchgraph.running.ray.start import uninterrupted
+from watchgraph.running.ray.start import beside_driver, uninterrupted
 from watchgraph.running.runner import blame
 from watchgraph.running.schedule import Round, Schedule, Task
 
@@ -36,19 +37,28 @@ _TASKS_WORTH_FOLLOWING = 4
 # Without max_calls=0, Ray ends a worker after each task with a GPU, and the weights would load again.
 _task: Any = ray.remote(max_retries=0, max_calls=0)
 _do, _follow, _scan = map(_task, (tasks.do, tasks.follow, tasks.scan))
-_monitor: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Monitor)
 
 
 @dataclass
 class _Flight:
     task: Task
     number: int
+    cores: float
     beat: Beat | None = None
     last_change: float = field(default_factory=time.monotonic)
 
 
 class OnRay:
-    def __init__(self, schedule: Schedule, progress: Progress, workers: int | None, timeout: float) -> None:
+    def __init__(
+        self,
+        schedule: Schedule,
+        progress: Progress,
+        workers: int | None,
+        timeout: float,
+        sharing: Sharing,
+        admission: Admission | None,
+    ) -> None:
+        self.sharing, self.admission = sharing, admission
         self.schedule, self.progress, self.workers, self.timeout = schedule, progress, workers, timeout
         self.flying: dict[Any, _Flight] = {}
         self.references: dict[Task, Any] = {}
@@ -61,9 +71,9 @@ class OnRay:
         self.numbers = count()
         self.cores, self.watched = 1, -math.inf
         self.awaited: set[str] = set()
-        with uninterrupted():
-            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-            self.monitor = _monitor.options(scheduling_strategy=here).remote()
+        self.cores_a_task, self.most_cores = 1, 1
+        """When memory runs short, a task asks for more cores, so that a machine takes fewer at a time."""
+        self.monitor = beside_driver(Monitor)
 
     def step(self) -> None:
         with uninterrupted():
@@ -86,7 +96,9 @@ class OnRay:
 
     def _submit(self) -> None:
         # Twice the cores keeps a task ready for each, and shows an autoscaler that there is more to do.
-        most = self.workers if self.workers and self.workers < self.cores else _MOST_IN_FLIGHT
+        most = _MOST_IN_FLIGHT
+        if self.workers and self.workers < self.cores:
+            most = max(1, self.workers // self.cores_a_task)
         while len(self.flying) < most and (
             task := self.schedule.take(may_begin=len(self.flying) < 2 * self.cores)
         ):
@@ -98,6 +110,9 @@ class OnRay:
 
     def _launch(self, task: Task, coming: dict[Piece, Any]) -> None:
         work, needs, segment = task.round.work, task.needs, task.segment
+        needs["CPU"] = max(needs["CPU"], self.cores_a_task)
+        admitted = self.admission.admitted if self.admission else None
+        setting = self._share(admitted, lambda: ray.put(tasks.Setting(self.monitor, self.sharing, admitted)))
         shared = self._share(id(work), lambda: ray.put(work))
         scanned = None
         if segment or len(task.round.tasks) == 1:
@@ -105,14 +120,15 @@ class OnRay:
         else:
             order = self._share(task.round, lambda: ray.put(self.schedule.order(task)))
         if segment and segment.seconds < 0.6 * segment.own.duration and not self.crashes[task]:
-            scanned = self._share(segment.own.name, lambda: _scan.remote(shared, segment.own))
+            file = segment.own
+            scanned = self._share((file.name, admitted), lambda: _scan.remote(setting, shared, file))
         others = {name: amount for name, amount in needs.items() if name not in ("CPU", "GPU")}
         placed = (_follow if coming else _do).options(
             num_cpus=needs["CPU"], num_gpus=needs.get("GPU", 0), resources=others
         )
-        flight = _Flight(task, next(self.numbers))
-        watch = self.monitor, flight.number, self.last_heard.pop(task, None)
-        self.references[task] = placed.remote(shared, order, task.pieces, coming, watch, scanned)
+        flight = _Flight(task, next(self.numbers), needs["CPU"])
+        watch = flight.number, self.last_heard.pop(task, None)
+        self.references[task] = placed.remote(setting, shared, order, task.pieces, coming, watch, scanned)
         self.flying[self.references[task]] = flight
 
     def _launch_follower(self, task: Task, most: int) -> None:
@@ -144,16 +160,37 @@ class OnRay:
             answer = error.cause if isinstance(error.cause, RayError) else InputError(describe(error.cause))
         except RayError as error:
             answer = error
-        if isinstance(answer, RayError):
+        if not isinstance(answer, dict):
+            # A machine that has just joined may be the cause.
+            self._check_newcomers()
             self._hear()
         flight = self.flying.pop(reference)
         del self.references[flight.task]
-        if isinstance(answer, RayError):
+        if isinstance(answer, OutOfMemoryError):
+            self._make_room(flight)
+        elif isinstance(answer, RayError):
             self._try_again(flight, f"crashed its process {ATTEMPTS} times")
-        elif isinstance(answer, tasks.AwaitedWorkFailedError):
+        elif isinstance(answer, tasks.NotNowError):
             self._settle(flight.task, _AGAIN)
         else:
             self._settle(flight.task, answer)
+
+    def _check_newcomers(self) -> None:
+        if self.admission:
+            self.admission.check_newcomers()
+
+    def _make_room(self, flight: _Flight) -> None:
+        """Only a task that had a machine to itself is to blame for a lack of memory."""
+        if flight.cores >= self.most_cores:
+            self._try_again(flight, "ran out of memory with a machine to itself")
+            return
+        if flight.cores >= self.cores_a_task:
+            self.cores_a_task = min(2 * int(flight.cores), self.most_cores)
+            self.progress.say(
+                "A worker was killed for lack of memory."
+                f" Going on with one task for every {self.cores_a_task} cores."
+            )
+        self._settle(flight.task, _AGAIN)
 
     def _try_again(self, flight: _Flight, what: str, attempts: int = 1) -> None:
         """A lost worker or machine is no fault of the video's, unless it happens every time."""
@@ -199,13 +236,16 @@ class OnRay:
 
     def _watch(self) -> None:
         """Follow the cluster's size, the progress of each task, and whether one has hung."""
+        self._check_newcomers()
         self._hear()
         self.watched = time.monotonic()
         machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         self.cores = max(1, int(sum(machine.get("CPU", 0) for machine in machines)))
+        self.most_cores = max(1, *(int(machine.get("CPU", 0)) for machine in machines))
+        self.cores_a_task = min(self.cores_a_task, self.most_cores)
         for reference, flight in list(self.flying.items()):
             if flight.beat is None:
-                self._say_if_unmet(flight.task.needs, machines)
+                self._say_if_unmet(flight.task.needs | {"CPU": flight.cores}, machines)
             elif self.watched - flight.last_change > self.timeout and reference in self.flying:
                 self._cancel(reference)
                 # A call that holds the GIL stops the beats too, and must be retraced to be named.

@@ -7,11 +7,12 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
+from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
 from watchgraph.core.errors import UsageError
+from watchgraph.core.places import scratch_folder
 from watchgraph.core.startup import importing
 
 _ALL_INTERFACES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # it counts on Linux too
@@ -34,6 +35,8 @@ def private_settings() -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(_reread_environment)
         stack.enter_context(patch.dict(os.environ, environment))
+        for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
+            os.environ.pop(name, None)
         _reread_environment()
         # This server is what asks for cloud metadata, and no setting turns it off.
         stack.enter_context(patch("ray._private.node.Node.start_api_server", _nothing))
@@ -63,7 +66,7 @@ def private_ray(workers: int) -> Iterator[None]:
     short = "/tmp" if os.path.isdir("/tmp") else None
     with (
         private_settings(),
-        TemporaryDirectory(prefix="wg-", dir=short, ignore_cleanup_errors=True) as folder,
+        scratch_folder(short) as folder,
         _connected(
             "cannot start Ray, which --workers 1 does without",
             address="local",
@@ -71,7 +74,7 @@ def private_ray(workers: int) -> Iterator[None]:
             num_cpus=workers,
             resources={"TPU": 0},  # looking for TPUs asks the cloud metadata too
             object_store_memory=100 << 20,
-            _temp_dir=folder,
+            _temp_dir=str(folder),
         ),
     ):
         yield
@@ -85,8 +88,30 @@ def gpus_here() -> int:
         return manager.get_current_node_num_accelerators() if manager else 0
 
 
+def has_ray() -> bool:
+    """It has no wheel for some systems, where watchgraph installs without it."""
+    return find_spec("ray") is not None
+
+
+def is_job_server(address: str) -> bool:
+    return address.strip().lower().startswith(("http://", "https://"))
+
+
+def beside_driver(actor: type) -> Any:
+    """Start an actor that takes no core, on a machine that lasts as long as the run."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    with uninterrupted():
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        lasting: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(actor)
+        return lasting.options(scheduling_strategy=here).remote()
+
+
 @contextmanager
 def joined_ray(address: str) -> Iterator[None]:
+    if not has_ray():
+        raise UsageError("joining a cluster needs Ray, which is not installed on this system.")
     import ray
 
     if ray.is_initialized():
@@ -94,8 +119,16 @@ def joined_ray(address: str) -> Iterator[None]:
         return
     if address.strip().lower() == "local":
         raise UsageError("--address names a running cluster. For a Ray on this machine, give --workers.")
+    if is_job_server(address):
+        raise UsageError(
+            f"{address} takes jobs: give it to `ray job submit --address`. To join the cluster from one of"
+            " its machines, give --address auto."
+        )
     # Under `uv run`, Ray would upload the current folder, with any footage in it, to the cluster.
+    # With `auto`, it would take a job server in RAY_ADDRESS for the cluster.
+    hidden = {"RAY_ADDRESS": ""} if is_job_server(os.environ.get("RAY_ADDRESS", "")) else {}
     with (
+        patch.dict(os.environ, hidden),
         patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         _connected(f"cannot join the Ray cluster at {address}", address=address),
     ):

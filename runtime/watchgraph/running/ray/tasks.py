@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError
@@ -12,6 +12,7 @@ from ray.exceptions import RayError
 from watchgraph.core.errors import WatchgraphError, write_error
 from watchgraph.core.recording import SourceFile
 from watchgraph.core.startup import claim_process
+from watchgraph.media.blocks import Sharing, shared
 from watchgraph.plan.jobs import Piece
 from watchgraph.running.local import one_core
 from watchgraph.running.pulse import Pulse, Reading, waiting
@@ -23,8 +24,20 @@ from watchgraph.store.cache import Entry
 _FOR_GOOD = ExitStack()
 
 
-class AwaitedWorkFailedError(WatchgraphError):
-    """The driver deals with that failure, and then hands this task out again."""
+class NotNowError(WatchgraphError):
+    """Work that it awaited has failed, or the machine is new. The driver hands the task out again."""
+
+
+class Setting(NamedTuple):
+    """What every task is told of the run."""
+
+    monitor: Any
+    sharing: Sharing
+    admitted: frozenset[str] | None
+    """The machines that have been checked. On a private Ray none needs to be."""
+
+    def admits_this_machine(self) -> bool:
+        return self.admitted is None or ray.get_runtime_context().get_node_id() in self.admitted
 
 
 class _Awaiting(Entries):
@@ -39,7 +52,7 @@ class _Awaiting(Entries):
             if isinstance(entries := ray.get(self._coming[piece]), dict):
                 self.update(entries)
                 return entries[piece]
-        raise AwaitedWorkFailedError
+        raise NotNowError
 
 
 @cache
@@ -49,24 +62,28 @@ def _set_worker_up() -> None:
     _FOR_GOOD.enter_context(one_core())
 
 
-def scan(work: Work, file: SourceFile) -> None:
+def scan(setting: Setting, work: Work, file: SourceFile) -> None:
     """The segments of a long file start together, and one reading of it is enough. They report any error."""
-    with suppress(WatchgraphError, OSError):
-        cached_scan(work.cache, file)
+    if setting.admits_this_machine():
+        with suppress(WatchgraphError, OSError), shared(setting.sharing):
+            cached_scan(work.cache, file)
 
 
 def do(
+    setting: Setting,
     work: Work,
     order: Order,
     pieces: Sequence[Piece],
     coming: dict[Piece, Any],
-    watch: tuple[Any, int, Reading | None],
+    watch: tuple[int, Reading | None],
     _scanned: None,
 ) -> Entries | WatchgraphError:
     """Errors come back as values: raised, Ray would wrap them in its own tracebacks."""
+    if not setting.admits_this_machine():
+        return NotNowError()
     _set_worker_up()
     try:
-        with beating(*watch) as pulse:
+        with beating(setting.monitor, *watch) as pulse, shared(setting.sharing):
             return replace(order, held=_Awaiting(order.held, coming, pulse)).carry_out(work, pieces, pulse)
     except WatchgraphError as error:
         return error
