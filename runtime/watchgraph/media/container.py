@@ -1,5 +1,6 @@
 """Opening a video file, and nothing but that file."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,11 @@ class NoVideoError(InputError):
 
 class UnknownFormatError(InputError):
     """FFmpeg cannot open the file."""
+
+
+_levels: list[int] = []
+_level_before: int | None = None
+_levels_lock = threading.Lock()
 
 
 @contextmanager
@@ -116,13 +122,19 @@ def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator
 
 @contextmanager
 def log_level(level: int) -> Iterator[None]:
-    """Have PyAV heed FFmpeg's log for a while. By default it ignores it."""
-    before = av.logging.get_level()
-    av.logging.set_level(level)
+    """Have PyAV heed FFmpeg's log for a while. By default it ignores it. The level is one for all threads."""
+    global _level_before
+    with _levels_lock:
+        if not _levels:
+            _level_before = av.logging.get_level()
+        _levels.append(level)
+        av.logging.set_level(max(_levels))
     try:
         yield
     finally:
-        av.logging.set_level(before)
+        with _levels_lock:
+            _levels.remove(level)
+            av.logging.set_level(max(_levels, default=_level_before))
 
 
 def has_flag(stream: VideoStream, flags: Flags) -> bool:
