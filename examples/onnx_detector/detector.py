@@ -7,14 +7,11 @@ import numpy as np
 import onnxruntime
 from pydantic import Field
 
-from watchgraph import OTHER, PEDESTRIAN, STATELESS, VEHICLE, Color, Detections, InputError, Node
-
-# COCO's person, bicycle, car, motorcycle, bus and truck.
-CLASSES = {0: PEDESTRIAN, 1: OTHER, 2: VEHICLE, 3: VEHICLE, 5: VEHICLE, 7: VEHICLE}
+from watchgraph import STATELESS, Color, Detections, InputError, Node
 
 
 class OnnxDetector(Node):
-    """Find people and vehicles with a network.
+    """Find objects with a network, on every frame.
 
     It takes 1 x 3 x side x side RGB values from 0 to 1 and gives 1 x (4 + classes) x boxes: centre x,
     centre y, width and height in its own pixels, then a score per COCO class.
@@ -40,12 +37,10 @@ class OnnxDetector(Node):
         if output.ndim != 3 or output.shape[1] < 5:
             raise InputError(f"{self.weights} gives {output.shape}, not 1 x (4 + classes) x boxes.")
 
-        rows = output[0].T
-        scores, labels = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
-        wanted = (scores >= self.min_score) & np.isin(labels, list(CLASSES))
-        boxes = rows[wanted, :4] * (len(square) / self.side * self.video.width / width)
-        boxes[:, :2] -= boxes[:, 2:] / 2
-        classes = np.array([CLASSES[label] for label in labels[wanted]], np.int32)
-        found = Detections(boxes.astype(np.float32), scores[wanted].astype(np.float32), classes)
+        rows = output[0].T[output[0, 4:].max(axis=0) >= self.min_score]
+        centres, sides = np.hsplit(rows[:, :4] * (len(square) / self.side * self.video.width / width), 2)
+        corners = np.hstack([centres - sides / 2, centres + sides / 2])
+        found = Detections.from_corners(corners, rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1))
+        found = found[found.labels != "unknown"]
         best = cv2.dnn.NMSBoxes(found.boxes.tolist(), found.scores.tolist(), 0, 0.6)
         return found[np.array(best, int)]

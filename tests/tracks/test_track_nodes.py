@@ -166,3 +166,55 @@ def test_each_file_gets_its_tracks_counted_from_one():
         TracksFile(), video=Recording(99, 99, files=(a, b)), stamps=stamps, tracks=frames
     ).files
     assert written == {"a/tracks.txt": b"1,4,1.0,11.5,30.0,80.0,1,8,-1,-1\n", "b/tracks.txt": b""}
+
+
+def test_rows_are_filled_in_between_analysed_frames_but_not_across_a_break():
+    frames = [Tracks.of(person(x), [1]) for x in (0, 30, 90)]
+    stamps = [Stamp(0, 0), Stamp(3, 0.3), Stamp(9, 0.9, after_break=True)]
+    rows = run_node(TracksFile(fill=True), video=VIDEO, stamps=stamps, tracks=frames).files[
+        "video/tracks.txt"
+    ]
+    assert np.loadtxt(rows.splitlines(), delimiter=",")[:, [0, 2]].tolist() == [
+        [1, 1],
+        [2, 11],
+        [3, 21],
+        [4, 31],
+        [10, 91],
+    ]
+
+
+def test_boxes_on_every_fifth_frame_are_tracked_on_all():
+    frames = [Detections.of([] if n % 5 else person(100 + 3 * n)) for n in range(101)]
+    video = Recording(1000, 600, 25)
+    assert ids(tracked(frames, video))[20::5] == [[1]] * 17
+    first = run_node(KalmanTracker(confirm=0), video=video, detections=frames).answers
+    answers = check_node(Relink(), video=video, tracks=first).answers
+    assert ids(answers) == [[1]] * 101
+    assert answers[52].boxes[0] == pytest.approx(person(256), abs=0.1)
+
+
+def test_someone_who_passes_behind_a_pillar_keeps_their_id():
+    def visible(left):
+        sides = [(left, min(left + 30, 300)), (max(left, 380), left + 30)]
+        return [[a, 200, b - a, 80] for a, b in sides if b - a > 2]
+
+    frames = [Detections.of(visible(100 + 4 * n)) for n in range(110)]
+    answers = check_node(KalmanTracker(patience=3), video=VIDEO, detections=frames).answers
+    assert {n for frame in ids(answers) for n in frame} == {1}
+    assert answers[57].hidden == (1,)
+
+
+@pytest.mark.parametrize(
+    ("name", "score", "seconds", "kept"),
+    [
+        ("person", 0.9, 90, True),
+        ("suitcase", 0.9, 90, True),
+        ("car", 0.9, 30, True),
+        ("car", 0.9, 90, False),
+        ("person", 0.4, 90, False),
+    ],
+)
+def test_of_what_never_moves_only_parked_vehicles_and_doubtful_things_are_dropped(name, score, seconds, kept):
+    frames = [Tracks.of(person(100), [1], scores=[score], class_names=[name])] * seconds
+    census = run_node(TakeCensus(min_travel=0.5), video=Recording(1000, 600, 1), tracks=frames).result
+    assert census.names[1] == name * kept

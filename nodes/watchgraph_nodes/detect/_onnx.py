@@ -93,25 +93,22 @@ class OnnxNetwork(Network):
         if len(shapes[0]) == 3 and (len(shapes) == 1 or self._metadata.get("task") == "segment"):
             _, rows, columns = shapes[0]
             cells = np.cumsum([(self.size[0] // s) * (self.size[1] // s) for s in _STRIDES])[2:].tolist()
-            classes = len(self.names)
+            classes = len(self.names) or len(COCO_NAMES)
+            is_detr = "RT-DETR" in self._metadata.get("description", "").upper()
+            if self.names and columns == 4 + classes != rows and (columns != 6 or is_detr):
+                return self._ultralytics_detr, classes
+            if rows == 4 + classes and columns != 5 + classes:
+                return self._ultralytics, classes
             if columns > 5 and rows in cells and "stride" not in self._metadata:
                 self._prepare_yolox(outputs[0][0])
                 return self._with_objectness, columns - 5
             if columns > 5 and rows / 3 in cells:
                 self._cells = None
-                return self._with_objectness, classes or columns - 5
-            if rows > 4 and (columns in cells or (classes and rows == 4 + classes)):
-                return self._ultralytics, classes or rows - 4
-            if (
-                classes
-                and columns == 4 + classes
-                and "RT-DETR" in self._metadata.get("description", "").upper()
-            ):
-                return self._ultralytics_detr, classes
-            if columns == 6 or (classes and "True" in self._metadata.get("end2end", "")):
-                return self._end_to_end, classes or len(COCO_NAMES)
-            if classes and columns == 4 + classes:
-                return self._ultralytics_detr, classes
+                return self._with_objectness, columns - 5
+            if rows > 4 and columns in cells:
+                return self._ultralytics, rows - 4
+            if columns == 6 or self._metadata.get("end2end") == "True":
+                return self._end_to_end, classes
         raise self._refusal(f"it gives {' and '.join(' x '.join(map(str, shape)) for shape in shapes)}")
 
     def _prepare_yolox(self, rows: Array) -> None:

@@ -70,7 +70,7 @@ class People(Node):
                 return _NOTHING
         bulky = self._too_bulky(silhouettes, regions)
         far = (regions[:, 3] > _UPRIGHT * regions[:, 2]) & (areas < _THIN * regions[:, 3] ** 2)
-        thick = wanted & bulky & ~(far & (areas < _SMALL * rows * columns))
+        thick = bulky & ~(far & (areas < _SMALL * rows * columns))
         figures, fits = self._find_people(silhouettes, wanted & ~bulky)
         scores, left_over = (
             np.minimum(fits / _CERTAIN_FIT, 1),

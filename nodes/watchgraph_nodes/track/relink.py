@@ -65,7 +65,8 @@ class Relink(Node):
     def _answer(self, until: float) -> Iterator[Tracks]:
         times = np.array(self._times)
         first, end = self._answered, int(times.searchsorted(until))
-        step = self._usual_step(times[self._looked])
+        is_sparse = 3 * sum(self._looked) < 2 * len(times)
+        step = self._usual_step(times[[len(tracks) > 0 for tracks in self._frames]] if is_sparse else times)
         seen = gather(self._frames, times, step, self.video)
         before = self._extend_links()
         improve_links(seen, before, first, self.max_gap, step)
