@@ -6,7 +6,7 @@ from onnx import numpy_helper
 
 RED, BLUE, GREEN, YELLOW = (45, 45, 175), (170, 70, 10), (40, 150, 30), (30, 200, 245)
 CAST = {RED: "person", BLUE: "person", GREEN: "person", YELLOW: "car"}
-_SIDE, _STEPS = 192, 9
+_SIDE, _STEPS = 192, 11
 
 
 def save_model(path, text, constants=None, **metadata):
@@ -24,8 +24,9 @@ def save_detector(path, cast=CAST):
 
     A box grows from the middle of the colour over all that is not gray, so actors who touch share one.
     """
-    count, names = len(cast), sorted(set(cast.values()))
-    keys = np.array(list(cast), float)[:, ::-1]
+    # Each half of the picture is searched, since it may hold two looks.
+    count, names = 2 * len(cast), sorted(set(cast.values()))
+    keys = np.array(list(cast) * 2, float)[:, ::-1]
     grow = "".join(
         f"""wide{n} = MaxPool<kernel_shape=[1,15], pads=[0,7,0,7]>(grown{n})
         tall{n} = MaxPool<kernel_shape=[15,1], pads=[7,0,7,0]>(wide{n})
@@ -46,7 +47,8 @@ def save_detector(path, cast=CAST):
         least = Mul(length, cosine)
         keyed = Greater(along, least)
         marked = Cast<to=1>(keyed)
-        strength = Mul(marked, along)
+        own = Mul(marked, halves)
+        strength = Mul(own, along)
         dense = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(strength)
         densest = GlobalMaxPool(dense)
         seed = Equal(dense, densest)
@@ -68,6 +70,8 @@ def save_detector(path, cast=CAST):
     constants = {"cosine": 0.995, "ground": 0.53, "tolerance": 0.2, "side": _SIDE, "sure": 0.9}
     constants |= {"up": np.arange(1, _SIDE + 1), "down": np.arange(_SIDE, 0, -1)}
     constants["keys"] = (keys / lengths[:, None]).reshape(count, 3, 1, 1)
+    upper = np.arange(_SIDE) < _SIDE // 2
+    constants["halves"] = np.repeat([upper, ~upper], len(cast), axis=0).reshape(1, count, _SIDE, 1)
     constants["enough"] = 0.6 * lengths.reshape(1, count, 1) / 255
-    constants["classes"] = np.reshape([names.index(name) for name in cast.values()], (1, count, 1))
+    constants["classes"] = np.reshape([names.index(name) for name in cast.values()] * 2, (1, count, 1))
     return save_model(path, text, constants, names=dict(enumerate(names)), end2end=True)

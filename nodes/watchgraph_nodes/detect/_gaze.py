@@ -83,7 +83,7 @@ class Gaze:
         return np.asarray(extents[moves] * (self._frame[0] / mask.shape[1]))
 
     def _closer(self, places: Corners) -> Mosaic:
-        sizes = np.sqrt((places[:, 2:] - places[:, :2]).prod(axis=1))
+        sizes = np.sqrt((places[:, 2:] - places[:, :2]).prod(axis=1).clip(1))
         margins = np.maximum(_MARGIN * sizes, _LEAST_MARGIN * max(self._frame))[:, None]
         parts = (places + margins * (-1, -1, 1, 1)).round().clip(0, self._frame * 2)
         parts = join_overlapping(parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)])

@@ -67,7 +67,9 @@ class KnownObjects:
 
     @property
     def corners(self) -> Corners:
-        return np.asarray(self._rows["corners"] + self._pixel * self._rows["shift"][:, [0, 1, 0, 1]])
+        """Within the frame. A side that lay at its edge stays there, since more may be coming in."""
+        moved = self._rows["corners"] + self._pixel * self._rows["shift"][:, [0, 1, 0, 1]] * self._free
+        return np.asarray(np.minimum(np.maximum(moved, 0), self._frame * 2))
 
     @property
     def believed(self) -> NDArray[np.bool_]:
@@ -86,7 +88,7 @@ class KnownObjects:
     def detections(self) -> Detections:
         if not len(self):
             return self._named
-        boxes = _boxes(np.minimum(np.maximum(self.corners, 0), self._frame * 2)).astype(np.float32)
+        boxes = _boxes(self.corners).astype(np.float32)
         seen = Detections(boxes, self._named.scores, self._named.classes, features=self._named.features)
         shown = self._rows["believed"] & (self._time - self._rows["followed"] <= _COAST_SECONDS)
         shown &= np.minimum(boxes[:, 2], boxes[:, 3]) >= 2 * self._pixel
@@ -120,9 +122,7 @@ class KnownObjects:
         overlap = iou(found.boxes, boxes)
         inside = alike & (shared_area(found.boxes, boxes) > _INSIDE * boxes[:, 2:].prod(axis=1))
         # What comes in at the edge of the frame grows fast.
-        entering = inside & ((corners[:, :2] < 2) | (corners[:, 2:] > np.subtract(self._frame, 2))).any(
-            axis=1
-        )
+        entering = inside & ~self._free.all(axis=1)
         partners = assign(-np.maximum(overlap * np.where(alike, 1, 0.6), entering * 1.01 * _PAIRED), -_PAIRED)
         paired = partners >= 0
         unseen = np.ones(len(rows), bool)
@@ -134,8 +134,9 @@ class KnownObjects:
         missed = unseen & look.shows(corners) & (lost | (look.scale > 0.7 * rows["scale"]))
         rows["score"] *= 1 - missed * np.where(standing, _STANDING_MISS_GAIN, _MISS_GAIN)
         stale = (overlap > _STALE) | (inside & ~standing)
+        gone = boxes[:, 2:].min(axis=1) < self._pixel
         rows["misses"] += missed & (rows["error"] > _MISS_ERROR)
-        rows["score"][unseen & (stale.any(axis=0) | (rows["misses"] >= _MOST_MISSES))] = 0
+        rows["score"][unseen & (stale.any(axis=0) | gone | (rows["misses"] >= _MOST_MISSES))] = 0
         gains = np.where(lost, np.inf, np.where(standing, _STANDING_BOX_GAIN, _BOX_GAIN))
         self._confirm(partners[paired], found[paired], corners, gains)
 
@@ -193,6 +194,7 @@ class KnownObjects:
         self._named = Detections.of(boxes, scores=scores, class_names=[votes.name for votes in self._votes])
         rows, doubt = self._rows, np.where(self._rows["finds"] > 1, 1, _ONCE_DOUBT)
         rows["believed"] = scores >= self._least * np.where(rows["believed"], 0.5, doubt)
+        self._free = np.abs(rows["corners"] - (0, 0, *self._frame)) > self._pixel
         self._sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
 
 

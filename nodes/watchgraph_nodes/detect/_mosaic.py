@@ -47,7 +47,7 @@ class Mosaic(NamedTuple):
         moved = (corners - np.tile(self.places[homes], 2)) / self.scale + np.tile(parts[:, :2], 2)
         beyond = (moved - parts) * (-1, -1, 1, 1)
         cut = parts != (0, 0, *frame)
-        whole = inside.any(axis=1) & ~(cut & (beyond > -_EDGE / self.scale)).any(axis=1)
+        whole = inside.any(axis=1) & ~np.any(cut & (beyond > -_EDGE / self.scale), axis=1)
         moved = moved.clip(np.tile(parts[:, :2], 2), np.tile(parts[:, 2:], 2))
         return moved, whole & (moved[:, 2:] - moved[:, :2] >= 1).all(axis=1)
 
@@ -55,7 +55,7 @@ class Mosaic(NamedTuple):
         """Which of the source's boxes have their place in the picture."""
         slack = 0.1 * np.tile(corners[:, 2:] - corners[:, :2], 2)
         beyond = (corners[:, None] - self.parts) * (-1, -1, 1, 1)
-        return np.asarray((beyond <= slack[:, None]).all(axis=2).any(axis=1))
+        return np.asarray(np.any(np.all(beyond <= slack[:, None], axis=2), axis=1))
 
 
 def whole_frame(frame: tuple[int, int], size: tuple[int, int], largest: float) -> Mosaic:

@@ -32,6 +32,8 @@ class OnnxNetwork(Network):
         self._metadata = self._session.get_modelmeta().custom_metadata_map
         self._prepare_inputs(side)
         self._raw_bgr = False
+        self._cells: Array | None = None
+        """For boxes that come undecoded: the column, row and stride of each."""
         self._mean, self._spread = np.zeros((3, 1, 1), np.float32), np.full((3, 1, 1), 255, np.float32)
         self.names = self._stored_names()
         try:
@@ -103,7 +105,6 @@ class OnnxNetwork(Network):
                 self._prepare_yolox(outputs[0][0])
                 return self._with_objectness, columns - 5
             if columns > 5 and rows / 3 in cells:
-                self._cells = None
                 return self._with_objectness, columns - 5
             if rows > 4 and columns in cells:
                 return self._ultralytics, rows - 4

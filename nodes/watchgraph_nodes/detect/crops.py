@@ -1,4 +1,5 @@
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -75,7 +76,9 @@ class TakeCrops(Node):
         left, top, width, height = (box * (image.shape[1::-1] * 2)).tolist()
         margin = _MARGIN * math.sqrt(width * height) + 1
         x0, y0 = max(int(left - margin), 0), max(int(top - margin), 0)
-        cut = image[y0 : max(int(top + height + margin), 0), x0 : max(int(left + width + margin), 0)]
+        cut: NDArray[Any] = image[
+            y0 : max(int(top + height + margin), 0), x0 : max(int(left + width + margin), 0)
+        ]
         if not cut.size:
             return b""
         if (scale := self.side / max(cut.shape)) < 1:

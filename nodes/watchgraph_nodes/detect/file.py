@@ -54,7 +54,7 @@ class DetectionsFile(Node):
     def _check_fit(self, width: int, height: int) -> None:
         near, sides = self._boxes[:, :2], self._boxes[:, 2:]
         outside = ((near >= (width, height)) | (near + sides <= 0)).any(axis=1)
-        if outside.sum() > 0.05 * len(outside):
+        if outside.sum() > 0.05 * len(near):
             raise UsageError(
                 f"{outside.mean():.0%} of the boxes in {self.path} lie outside this video's "
                 f"{width}x{height} pixels. Were they found at another size?"
