@@ -8,13 +8,31 @@ from watchgraph import kernel
 
 def assign(cost: NDArray[np.floating], limit: float) -> NDArray[np.int64]:
     """For each row of `cost` its column, or -1. The total is least, where a row left alone costs `limit`."""
-    from scipy.optimize import linear_sum_assignment
+    partner, is_contested = _cheapest(cost, float(limit))
+    if is_contested:
+        from scipy.optimize import linear_sum_assignment
 
-    savings = np.fmin(cost - limit, 0)
-    rows, columns = linear_sum_assignment(savings)
-    partner = np.full(len(cost), -1)
-    partner[rows] = np.where(savings[rows, columns] < 0, columns, -1)
+        savings = np.fmin(cost - limit, 0)
+        rows, columns = linear_sum_assignment(savings)
+        partner[:] = -1
+        partner[rows] = np.where(savings[rows, columns] < 0, columns, -1)
     return partner
+
+
+@kernel
+def _cheapest(cost: NDArray[np.floating], limit: float) -> tuple[NDArray[np.int64], bool]:
+    """Each row's cheapest column below `limit`, and whether two rows want the same."""
+    partner, taken = np.full(len(cost), -1), np.zeros(cost.shape[1], np.bool_)
+    for row in range(len(cost)):
+        least = limit
+        for column in range(cost.shape[1]):
+            if cost[row, column] < least:
+                partner[row], least = column, cost[row, column]
+        if partner[row] >= 0:
+            if taken[partner[row]]:
+                return partner, True
+            taken[partner[row]] = True
+    return partner, False
 
 
 def assign_sparse(

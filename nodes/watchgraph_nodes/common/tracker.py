@@ -33,19 +33,12 @@ class BoxTracker:
         A box and a track of different `classes` fit less well, unless one of them is `OTHER`.
         """
         classes = np.full(len(boxes), OTHER, np.int32) if classes is None else classes.astype(np.int32)
-        values = boxes.astype(np.float64)
-        values[:, :2] += values[:, 2:] / 2
-        sizes = np.sqrt(np.maximum(self.state[:, 2, VALUE] * self.state[:, 3, VALUE], 1))[:, None]
-        kalman.predict(self.state, time - self.time, sizes * _WANDER)
+        values = boxes.astype(np.float64, order="C")
+        errors, cost = _expect(values, classes, self.state, self._classes, float(time - self.time))
         self.time = time
-        errors = sizes * _ERROR
-        cost = np.empty((len(values), len(sizes)))
-        _costs(values, classes, self.state, self._classes, errors, cost)
         rows = assign(cost, _COST_LIMIT)
-        measured = np.full((len(sizes) + 1, 4), np.nan)
-        measured[rows] = values
-        kalman.correct(self.state, measured, errors)
-        if (new := rows < 0).any():
+        if _correct(self.state, values, rows, errors) < len(rows):
+            new = rows < 0
             rows[new] = self._begin(values[new])
         self._classes[rows] = classes
         return rows
@@ -65,6 +58,45 @@ class BoxTracker:
 def is_scrap(width: float, height: float, whole_width: float, whole_height: float) -> bool:
     """Too small to be the same object, even one that has fallen or is half behind a post."""
     return height < 0.6 * whole_height and width * height < 0.35 * whole_width * whole_height
+
+
+@kernel
+def _expect(
+    boxes: NDArray[np.float64],
+    classes: NDArray[np.int32],
+    state: NDArray[np.float64],
+    track_classes: NDArray[np.int32],
+    seconds: float,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Centre the boxes and move the tracks on, both in place. Gives each track's errors, and the costs."""
+    for row in range(len(boxes)):
+        for axis in range(2):
+            boxes[row, axis] += boxes[row, axis + 2] / 2
+    errors, wander = np.empty((len(state), 4)), np.empty((len(state), 4))
+    for track in range(len(state)):
+        size = np.sqrt(max(state[track, 2, VALUE] * state[track, 3, VALUE], 1.0))
+        for axis in range(4):
+            errors[track, axis], wander[track, axis] = size * _ERROR[axis], size * _WANDER[axis]
+    kalman.predict(state, seconds, wander)
+    cost = np.empty((len(boxes), len(state)))
+    _costs(boxes, classes, state, track_classes, errors, cost)
+    return errors, cost
+
+
+@kernel
+def _correct(
+    state: NDArray[np.float64],
+    values: NDArray[np.float64],
+    tracks: NDArray[np.int64],
+    errors: NDArray[np.float64],
+) -> int:
+    """Give each box to its track, if it has one, and count those that have."""
+    paired = 0
+    for row, track in enumerate(tracks):
+        if track >= 0:
+            kalman.correct(state[track : track + 1], values[row : row + 1], errors[track : track + 1])
+            paired += 1
+    return paired
 
 
 @kernel

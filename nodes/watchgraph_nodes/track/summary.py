@@ -1,6 +1,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -145,13 +146,19 @@ class Summarise(Node):
 
 
 def _described(tracks: Tracks, lives: list[_Life]) -> Tracks:
-    names = [life.votes.name for life in lives]
-    colors = np.array([life.colors for life in lives])
-    features = {"class_name": np.array(names), "color": colors[:, 0], "lower_color": colors[:, 1]}
-    classes = tracks.classes
-    if any(names):
-        pairs = zip(names, classes.tolist(), strict=True)
-        classes = np.array(
-            [CLASS_NUMBERS[label_of(name)] if name else kind for name, kind in pairs], np.int32
-        )
+    words = tuple((life.votes.name, *life.colors) for life in lives)
+    classes, features = _as_arrays(words, tuple(tracks.classes.tolist()))
     return replace(tracks, classes=classes, features=tracks.features | features)
+
+
+@lru_cache(8)
+def _as_arrays(
+    words: tuple[tuple[str, ...], ...], classes: tuple[int, ...]
+) -> tuple[NDArray[np.int32], dict[str, NDArray[np.str_]]]:
+    """They seldom change, and frames that share them are stored and read back in half the time."""
+    names, colors, lower_colors = map(np.array, zip(*words, strict=True))
+    pairs = zip(names.tolist(), classes, strict=True)
+    numbers = np.array([CLASS_NUMBERS[label_of(name)] if name else kind for name, kind in pairs], np.int32)
+    for shared in (numbers, names, colors, lower_colors):
+        shared.flags.writeable = False
+    return numbers, {"class_name": names, "color": colors, "lower_color": lower_colors}
