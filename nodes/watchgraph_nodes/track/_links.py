@@ -33,6 +33,7 @@ _GATE_SIZES, _GATE_DEVIATIONS = 1.2, 2.5
 _ERROR = (0.08, 0.08, 0.2, 0.2)
 _FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)
 _WANDER = (0.45, 0.45, 0.1, 0.1)
+_CUT_OFF_WANDER = (0.5, 0.5, 2.0, 2.0)
 _LEAVING_SPEED = 0.1
 _MOST_LINKS = 6
 # Costs are negative log likelihoods.
@@ -59,7 +60,10 @@ def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: flo
     after = np.full(len(before), -1)
     after[before[before >= 0]] = np.flatnonzero(before >= 0)
     sizes = seen.sizes[:, None]
-    noises = sizes * _ERROR * (2 - seen.scores[:, None]), sizes * _FIRST_SPEED_ERROR, sizes * _WANDER
+    # A box that the frame's edge cuts grows or shrinks as fast as its object moves.
+    cut_off = np.tile(np.abs(seen.way_out), 2) * _CUT_OFF_WANDER
+    errors = _ERROR * (2 - seen.scores[:, None])
+    noises = sizes * errors, sizes * (_FIRST_SPEED_ERROR + cut_off), sizes * (_WANDER + cut_off)
     past, future = (
         _Summaries(np.empty((len(before), 4, 5)), np.empty_like(seen.looks), np.empty(len(before)))
         for _ in range(2)
