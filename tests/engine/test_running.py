@@ -163,6 +163,27 @@ def test_a_wrong_answer_is_blamed_on_the_node_that_gave_it(footage, out, answer,
     assert says in error
 
 
+def test_a_node_may_fill_the_same_array_for_every_frame(footage, out):
+    class Thrifty(Node):
+        memory = watchgraph.STATELESS
+
+        def start(self) -> None:
+            self.picture = np.zeros((24, 32), np.uint8)
+
+        def process(self, image: Gray) -> Gray:
+            self.picture[:] = image
+            return self.picture
+
+    nodes = {"same": {"use": Thrifty, "from": "gray"}, "again": probe("Level", "same")}
+    assert written(watchgraph.run(graph(**nodes), footage / "a.mkv", out)) == levels(40)
+
+
+def test_two_sinks_that_are_alike_write_their_file_once(footage, out):
+    twin = probe("Append", "level")
+    results = watchgraph.run(graph(twin=twin, out=twin), footage / "a.mkv", out)
+    assert (results.folder_of() / "frames.txt").read_text().split() == list(map(str, range(40)))
+
+
 @pytest.mark.parametrize("reader", ["Below", "Peaks"])
 def test_a_failing_merge_fails_its_video(footage, out, reader):
     source = {"value": "level", "peak": "heap"} if reader == "Below" else "heap"

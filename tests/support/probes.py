@@ -298,3 +298,9 @@ class Hungry(Plus):
 
 class Picky(Plus):
     resources = {"lens": 0.5}
+
+
+class Append(Node):
+    def process(self, value: int, at: Stamp) -> None:
+        with self.output_path("frames.txt", at.file).open("a") as file:
+            print(at.frame, file=file)

@@ -50,11 +50,24 @@ class _Seen(NamedTuple):
     detections: Detections | None
 
 
+def _renumbered(event: Event, seen: list[_Seen]) -> tuple[Event, list[_Seen]]:
+    """With the tracks counted from the clip's start, so that it is the same whatever came long before."""
+    numbers: dict[int, int] = {}
+
+    def anew(tracks: Tracks) -> Tracks:
+        ids = [numbers.setdefault(track, len(numbers) + 1) for track in tracks.ids.tolist()]
+        return replace(tracks, ids=np.array(ids))
+
+    seen = [item._replace(tracks=anew(item.tracks)) if item.tracks else item for item in seen]
+    return replace(event, tracks=tuple(sorted(numbers[n] for n in event.tracks if n in numbers))), seen
+
+
 class WriteClips(Node):
     """Write each event to `FOLDER/clips/` as H.264, with boxes and trails, and its own tracks in red.
 
     Detections are drawn in white. An event that runs on into the next file of a recording is still
-    one clip.
+    one clip. Tracks show their numbers except in joined files: there, deleting the oldest file changes
+    every number, and all the clips would have to be cut again.
     """
 
     sink = True
@@ -106,34 +119,29 @@ class WriteClips(Node):
             self._clips[index] = self._clip(event, span, f"clips/{stem}.mp4")
 
     def _clip(self, event: Event, span: Span, name: str) -> Clip:
-        """Tracks are numbered afresh, so that the clip is the same whatever footage came long before it."""
-        numbers: dict[int, int] = {}
-        seen = []
-        for time, tracks, detections in takewhile(lambda item: item.time < span.end, self._seen):
-            if tracks:
-                ids = [numbers.setdefault(track, len(numbers) + 1) for track in tracks.ids.tolist()]
-                tracks = replace(tracks, ids=np.array(ids))
-            seen.append(_Seen(time, tracks, detections))
-        event = replace(
-            event, tracks=tuple(sorted(numbers[track] for track in event.tracks if track in numbers))
-        )
+        seen = list(takewhile(lambda item: item.time < span.end, self._seen))
+        numbered = len(self.video.files) == 1
+        if not numbered:
+            event, seen = _renumbered(event, seen)
         boxes = [
             (
                 time,
-                tracks and (tracks.ids.tobytes(), tracks.boxes.tobytes(), tracks.labels.tolist()),
-                detections and detections.boxes.tobytes(),
+                (tracks.ids.tobytes(), tracks.boxes.tobytes(), tracks.labels.tolist()) if tracks else None,
+                detections.boxes.tobytes() if detections else None,
             )
             for time, tracks, detections in seen
-            if tracks or detections
         ]
-        shown = event.first.time, event.last.time, event.peak.time, event.kind, event.box, event.tracks, boxes
+        moments = event.first.time, event.last.time, event.peak.time
+        shown = moments, event.kind, event.box, event.tracks, boxes, numbered
         file = event.first.file
-        times = self.cached_output(name, file, span, shown, partial(self._write, event, span, seen))
+        times = self.cached_output(name, file, span, shown, partial(self._write, event, span, seen, numbered))
         return Clip(f"{file.folder}/{name}", *times) if times else Clip("", span.start, span.start)
 
-    def _write(self, event: Event, span: Span, seen: list[_Seen], path: Path) -> tuple[float, float] | None:
+    def _write(
+        self, event: Event, span: Span, seen: list[_Seen], numbered: bool, path: Path
+    ) -> tuple[float, float] | None:
         """Returns the times of the first and last frame."""
-        painter = Painter(self.video.width, self.trail, numbered=False)
+        painter = Painter(self.video.width, self.trail, numbered)
         for item in seen:
             painter.add(*item)
         writer, start, end = None, span.start, span.start

@@ -12,6 +12,7 @@ from time import thread_time
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from watchgraph.core.errors import InputError, OutputError, WatchgraphError, describe
 from watchgraph.core.fingerprint import digest
@@ -110,6 +111,7 @@ class Running:
         self._owed: deque[bool | None] = deque()
         """A late node's open slots: whether the frame is the piece's own, or `None` if it was not given."""
         self._unchecked = set(self.ports.answers)
+        self._last_arrays: dict[str, NDArray[Any]] = {}
         self._missed_break = False
 
     def advance(self, pulse: Pulse) -> None:
@@ -173,11 +175,16 @@ class Running:
                 if is_own:
                     self.log.outputs[name].count(value)
                 if type(value) is np.ndarray:
-                    # A node that drew on its input would blind the others that read it.
-                    value = value.view()
-                    value.flags.writeable = False
+                    value = self._protected(name, value)
             for queue in self.takers[name]:
                 queue.append(value)
+
+    def _protected(self, port: str, array: NDArray[Any]) -> NDArray[Any]:
+        """From a reader that would draw on it, and from a maker that fills the same array for each frame."""
+        last, self._last_arrays[port] = self._last_arrays.get(port, array), array
+        array = array.copy() if array is last else array.view()
+        array.flags.writeable = False
+        return array
 
 
 class Runner:

@@ -1,10 +1,10 @@
 """The work on one piece of a recording. Executors only decide where it is called."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,9 +26,8 @@ from watchgraph.store.cache import Cache, Draft, Entry
 from watchgraph.store.records import RecordWriter
 from watchgraph.store.seal import DamagedError, pack
 
-_FRAMES_AT_ONCE = 32
-"""A node that takes several frames in a row keeps its code and data in the processor's cache."""
-_OUT_OF_STEP = "its cached records are out of step with each other: run `watchgraph cache --clear`"
+# A node that takes many frames in a row keeps its code in the processor's cache. Pictures are large, though.
+_RECORDS_AT_ONCE, _PICTURES_AT_ONCE, _PIXELS_AT_ONCE = 256, 16, 16_000_000
 
 
 def scan_partition(file: SourceFile) -> str:
@@ -135,8 +134,11 @@ class _PieceRun:
         self.made.keys |= {*self.made.logs, *map(work.keys.link, stage.exports)}
 
     def _context(self, step: Step) -> Context:
-        folder = self.draft.folder / self.work.keys.nodes[step.name]
-        keep = partial(self._keep, self.work.keys.recipes[step.name])
+        keys = self.work.keys
+        key, keep = keys.nodes[step.name], partial(self._keep, keys.recipes[step.name])
+        # Nodes that compute the same have one key. They must not write into the same files.
+        first = min(name for name in self.stage.names if keys.nodes[name] == key)
+        folder = self.draft.folder / (key if step.name == first else digest(key, step.name))
         return Context(self.reader.recording, folder, self.reader, span=self.piece.span, keep=keep)
 
     def _keep(self, recipe: str, path: Path, key: str, write: Callable[[Path], Any]) -> Any:
@@ -151,34 +153,38 @@ class _PieceRun:
         return entries[0].note
 
     def _run_over_frames(self, playback: Playback) -> dict[Link, Any]:
-        stage, graph = self.stage, self.work.plan.graph
-        streams = {
-            link: self.work.keys.link(link) for link in stage.exports if not graph.port(link).per_video
-        }
-        analyses = stage.kind is Kind.SEGMENTS and graph.source in stage.names
+        stage, span, video = self.stage, self.piece.span, self.reader.recording
+        analyses = stage.kind is Kind.SEGMENTS and self.frames.node in stage.names
+        links, rows = ([self.frames], self._analyse()) if analyses else self._replay(playback)
+        pictures = min(_PICTURES_AT_ONCE, _PIXELS_AT_ONCE // (video.width * video.height)) or 1
+        at_once = pictures if any(step.ports.draws for step in stage.steps) else _RECORDS_AT_ONCE
+        streams = {link: self.work.keys.link(link) for link in self._streams(stage.exports)}
         with (self.draft.folder / RECORDS).open("wb") as file:
             names: dict[Any, str] = {STAMPS: STAMPS} if analyses else {}
-            names |= streams
-            records = RecordWriter(file, names, self.piece.span, self.draft.seal.at(RECORDS))
+            records = RecordWriter(file, names | streams, span, self.draft.seal.at(RECORDS))
             for link in streams:
                 self.runner.listen(link, records.queues[link])
-            if analyses:
-                self._analyse(records)
-            else:
-                self._replay(playback, records)
+            while batch := list(islice(rows, at_once)):
+                stamps, *columns = zip(*batch, strict=True)
+                self.pulse[SECONDS] = max(stamps[0].time - span.start, 0.0)
+                self.runner.push(stamps, dict(zip(links, columns, strict=True)))
+                if analyses:
+                    records.queues[STAMPS] += ((*at[:3], at.file.name) for at in stamps)
+                records.add(stamps)
             values = self.runner.close()
             records.close()
         return values
 
-    def _analyse(self, records: RecordWriter) -> None:
+    def _streams(self, links: Iterable[Link]) -> list[Link]:
+        return [link for link in links if not self.work.plan.graph.port(link).per_video]
+
+    def _analyse(self) -> Iterator[tuple[Stamp, Frame]]:
+        """Decode a segment, and keep the account of its frames."""
         span, made, log = self.piece.span, self.made, self.reader.log
         for at, frame in self._decode():
-            self.runner.push([at], {self.frames: [frame]})
-            records.queues[STAMPS].append((*at[:3], at.file.name))
-            records.add([at])
             if span.start <= at.time < span.end:
                 made.analysed[at.file.name] = made.analysed.get(at.file.name, 0) + 1
-                self.pulse[SECONDS] = at.time - span.start
+            yield at, frame
         source = self.runner.nodes[self.frames.node].log.outputs[self.frames.port]
         source.values = source.filled = sum(made.analysed.values())
         made.keys.add(STAMPS)
@@ -187,30 +193,23 @@ class _PieceRun:
             name: _count_inside(stretches, span) for name, stretches in log.passed_over.items()
         }
 
-    def _replay(self, playback: Playback, records: RecordWriter) -> None:
-        stage, window = self.stage, window_of(self.piece.span, self.stage.margin)
+    def _replay(self, playback: Playback) -> tuple[list[Link], Iterator[tuple[Any, ...]]]:
+        """The links that come from earlier stages, and for each frame its stamp and their values."""
+        window = window_of(self.piece.span, self.stage.margin)
         stamps = playback.stamps(window, self.reader.log)
-        streams = {
-            link: playback.stream(link, window)
-            for link in stage.imports
-            if not self.work.plan.graph.port(link).per_video
-        }
-        frames = self._decode() if self.frames.node in stage.names else iter(())
+        streams = {link: playback.stream(link, window) for link in self._streams(self.stage.imports)}
+        if self.frames.node in self.stage.names:
+            stamps, wanted = tee(stamps)
+            streams[self.frames] = self._decode_again(wanted)
+        return list(streams), _in_step(stamps, streams.values())
+
+    def _decode_again(self, stamps: Iterable[Stamp]) -> Iterator[Frame | None]:
+        frames = self._decode()
         decoded = next(frames, None)
-        at_once = 1 if any(step.ports.draws for step in stage.steps) else _FRAMES_AT_ONCE
-        while batch := list(islice(stamps, at_once)):
-            arrivals = {link: list(islice(stream, len(batch))) for link, stream in streams.items()}
-            if any(len(column) < len(batch) for column in arrivals.values()):
-                raise InputError(_OUT_OF_STEP)
-            if self.frames.node in stage.names:
-                while decoded and decoded[0].time < batch[0].time:
-                    decoded = next(frames, None)
-                arrivals[self.frames] = [decoded[1] if decoded and decoded[0].time == batch[0].time else None]
-            self.pulse[SECONDS] = batch[0].time - self.piece.span.start
-            self.runner.push(batch, arrivals)
-            records.add(batch)
-        if any(list(islice(stream, 1)) for stream in streams.values()):
-            raise InputError(_OUT_OF_STEP)
+        for at in stamps:
+            while decoded and decoded[0].time < at.time:
+                decoded = next(frames, None)
+            yield decoded[1] if decoded and decoded[0].time == at.time else None
 
     def _decode(self) -> Iterator[tuple[Stamp, Frame]]:
         running, span, margin = self.runner.nodes[self.frames.node], self.piece.span, self.stage.margin
@@ -220,6 +219,13 @@ class _PieceRun:
         while item := self.runner.call(running, next, frames, None):
             at, frame = item
             yield at._replace(sparse=True) if at.time < dense.start else at, frame
+
+
+def _in_step(stamps: Iterable[Stamp], streams: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
+    try:
+        yield from zip(stamps, *streams, strict=True)
+    except ValueError as error:
+        raise InputError("its cached records are out of step: run `watchgraph cache --clear`") from error
 
 
 def _count_inside(stretches: list[tuple[float, float, int]], span: Span) -> int:
