@@ -10,7 +10,10 @@ from support.engine import command, flat_video, graph, levels, probe, tables, th
 
 import watchgraph
 from watchgraph.core.fingerprint import module_code
+from watchgraph.graph.build import load_graph
 from watchgraph.media.container import open_video
+from watchgraph.plan.keys import Keys
+from watchgraph.plan.stages import make_plan
 from watchgraph.scene import RUN, Person, Scene, travel
 from watchgraph.store.cache import Cache, user_folder
 from watchgraph.store.seal import Seal
@@ -315,3 +318,20 @@ def test_a_file_that_was_away_for_a_moment_is_read_by_the_next_run(tmp_path, out
         first = watchgraph.run(graph(), tmp_path / "in", out)
     assert [video.status for video in first.videos] == ["complete", "failed", "complete"]
     assert written(watchgraph.run(graph(), tmp_path / "in", out), names[1]) == levels(30)
+
+
+def test_a_node_added_to_a_pass_needs_nothing_of_its_other_pieces(tmp_path, out):
+    """An interrupted run or an eviction may have left only some of them."""
+    video = flat_video(tmp_path / "a.mkv", levels(80))
+    nodes = {"peak": probe("Highest", "level"), "below": probe("Below", {"value": "level", "peak": "peak"})}
+    nodes |= {"recent": probe("Coming", "below"), "out": probe("Write", "below")}
+    nodes |= {"kept": probe("Write", "recent")}
+    first = written(watchgraph.run(graph(**nodes), video, out))
+    key, cache = Keys.of(make_plan(load_graph(graph(**nodes)))).nodes["below"], Cache.of_user()
+    entries = [entry for partition in cache.names_in("entries") for entry in cache.entries(partition)]
+    pieces = [entry for entry in entries if key in getattr(entry.note, "logs", ())]
+    assert len(pieces) == 4
+    for piece in pieces[1:]:
+        cache.discard(piece)
+    nodes |= {"plus": probe("Plus", "below"), "more": probe("Write", "plus")}
+    assert written(watchgraph.run(graph(**nodes), video, out), node="more") == [value + 1 for value in first]

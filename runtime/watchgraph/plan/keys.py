@@ -48,8 +48,9 @@ class Keys:
         names |= {link.node for link in exports}
         for step in reversed(stage.steps):
             if step.name in names:
-                # Records hold no warm-up.
-                replays = stage.kind is Kind.IN_ORDER or stage.margins[step.name] == STATELESS
+                # A piece's records hold no warm-up, and those of the pieces around it may not be there.
+                is_alone = stage.kind is Kind.SEGMENTS and stage.margins[step.name] == STATELESS
+                replays = is_alone or stage.kind is Kind.IN_ORDER
                 names |= {link.node for link in step.links if not (replays and self.link(link) in made)}
         if stage.kind is Kind.SEGMENTS and any(not step.links for step in stage.steps if step.name in names):
             return stage
