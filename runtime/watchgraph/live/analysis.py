@@ -24,14 +24,19 @@ from watchgraph.live.plan import EventNode, LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.running.runner import Inputs, Runner, loaded_node
 
-_FIRST_LESSON, _LONGEST_LESSON = 5.0, 600.0
-"""Seconds of footage between updates of the baseline. They double from the first."""
+_SHORTEST_LESSON, _LONGEST_LESSON = 2.0, 600.0
+"""Seconds of footage between updates of the baseline."""
 _LESSON_WAIT = 0.2
 """Seconds that frames wait for an update. A slower one is taken up once it is done."""
 _MOST_EVENTS = 2000
 """An event node remembers its events for `finish`, so after this many it is started anew."""
 _EARLIER_FILES = 3
 _WRITE_EVERY = 1.0
+
+
+def _lesson_end(time: float) -> float:
+    """A camera's time is about as much as it has seen, and the less that is, the more a second adds."""
+    return time + min(max(time / 4, _SHORTEST_LESSON), _LONGEST_LESSON)
 
 
 class Surroundings(Protocol):
@@ -74,7 +79,7 @@ class Analysis:
         self._thresholds: dict[Link, float] = {}
         self._values: dict[Link, Any] = {}
         self._newest: tuple[Stamp, Frame] | None = None
-        self._lesson, self._lesson_ends = _FIRST_LESSON, first.file.begin + _FIRST_LESSON
+        self._lesson_ends = _lesson_end(first.file.begin)
         self._ended: Counter[EventNode] = Counter()
         self._written, self._has_news = 0.0, False
 
@@ -159,7 +164,7 @@ class Analysis:
     def _keep_up(self, runner: Runner, at: Stamp) -> None:
         camera, plan = self._camera, self._plan
         if at.time >= self._lesson_ends and plan.learning:
-            self._lesson_ends, self._lesson = at.time + self._lesson, min(2 * self._lesson, _LONGEST_LESSON)
+            self._lesson_ends = _lesson_end(at.time)
             self._renew(runner, [step.name for step in plan.learning])
             wait([camera.learn(camera.baseline.update, self._context.video)], _LESSON_WAIT)
         is_busy = any(node.alerts for node, _ in self._open)
