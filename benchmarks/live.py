@@ -239,7 +239,7 @@ def main() -> None:
     asked = parser.parse_args()
     if "same" in asked.parts:
         cases = [("motion", "caviar", False), ("motion", "umn", False)]
-        cases += [("anomaly", "umn", True), ("anomaly", "umn", False)]
+        cases += [("anomaly", "umn", True), ("anomaly", "umn", False), ("anomaly", "running", False)]
         print_table([same(*case) for case in cases[: 1 if asked.quick else None]])
     with TemporaryDirectory() as folder, mediamtx(Path(folder)) as port:
         url = f"rtsp://127.0.0.1:{port}/camera"
