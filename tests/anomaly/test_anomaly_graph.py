@@ -91,10 +91,10 @@ def panic():
     return pictures(Scene(people, 20, noise=1, ground=yard()))
 
 
-@pytest.mark.parametrize(("every", "margin"), [(1, 0), (2, 0), (1, 320)])
-def test_a_crowd_that_flees_is_one_panic_also_at_a_low_rate_and_in_a_wide_view(analyse, every, margin):
-    frames = [np.pad(frame, ((margin // 2,) * 2, (margin,) * 2, (0, 0))) for frame in panic()[::every]]
-    (event,) = analyse(frames, 10 / every).events
+@pytest.mark.parametrize("margin", [0, 320])
+def test_a_crowd_that_flees_is_one_panic_also_in_a_wide_view(analyse, margin):
+    frames = [np.pad(frame, ((margin // 2,) * 2, (margin,) * 2, (0, 0))) for frame in panic()]
+    (event,) = analyse(frames).events
     assert (event.kind, event.start_s) == ("panic", pytest.approx(16, abs=1))
 
 

@@ -13,7 +13,7 @@ LONGEST = 1.3
 """Seconds that a fall takes at most."""
 BACK, CONFIRM = 0.4, 0.6
 """Seconds by which a fall is dated back from the frame that shows it, and for which it must then hold."""
-UPRIGHT, LEAST_PIXELS = 1.3, 40
+UPRIGHT, LEAST_PIXELS = 1.3, 50
 """Height over width before a fall, and the height below which a box's shape says little."""
 DOWN, DEEPEST = 0.3, 1.2
 """Own heights by which the top of someone who is down lies lower. What gets further is travelling."""
@@ -25,7 +25,7 @@ AT_THE_END = 0.32
 STAYING = 10.0
 """Seconds down, over which the odds of a fall grow threefold."""
 MEASURES = "drop", "speed", "spread", "shrink"
-POWERS, FACTOR = np.array([1.0, 1.5, 0.5, 1.0]), 5.3
+POWERS, FACTOR = np.array([1.0, 1.5, 0.5, 1.0]), 5.5
 """The odds are a product of powers of the measures. `benchmarks/fit.py` fits them."""
 
 
@@ -108,7 +108,7 @@ class Fall(Node):
             return None
         # Someone who walks towards the camera drops too, but gets no shorter and no wider.
         spread, shrink = after[2] / before[2], 1 - after[3] / before[3]
-        if shrink <= 0 or (speed := self._downward_speed(before)) <= 0:
+        if shrink <= 0 or after[2] < before[3] / 4 or (speed := self._downward_speed(before)) <= 0:
             return None
         measures = min(drop, 0.8), min(speed, 1.5), min(spread, 2.0), min(shrink, 0.5)
         return _Drop(now.time, track, before, after, measures, self._sliver(track, before))
@@ -160,7 +160,8 @@ class Fall(Node):
         # A box that is high but wide has only taken in the place where they stood.
         risen = lower < DOWN and box[2] < 1.6 * width
         leaving = box[1] + box[3] > 0.97 * self.video.height and box[3] < drop.sliver * height
-        return not (risen or leaving or lower > DEEPEST)
+        gone = leaving or lower > DEEPEST
+        return not risen and (not gone or (drop.sliver < COMING and _stirs_above(box, height, now.flow)))
 
     def _confirm(self, drop: _Drop) -> None:
         ratio = self.ratio(drop.measures)
@@ -177,6 +178,13 @@ class Fall(Node):
                 del self.fallen[track]
             elif track in now.boxes:
                 _raise(now, ratio * (1 + 2 * seconds / STAYING), drop)
+
+
+def _stirs_above(box: Box, height: float, flow: Flow) -> bool:
+    """A box may slide on out of the picture while its person lies there."""
+    x, y = flow.positions.T
+    above = (abs(x - box[0] - box[2] / 2) < height / 2) & (abs(y - box[1] + 0.3 * height) < 0.15 * height)
+    return bool(above.sum() * flow.grid.step**2 > 0.03 * height**2)
 
 
 def _raise(moment: _Moment, ratio: float, drop: _Drop) -> None:
