@@ -127,7 +127,7 @@ def test_a_figure_a_fifteenth_of_the_picture_tall(analyse, speed, kinds):
 def test_footage_too_slow_to_judge_is_not_called_quiet(tmp_path):
     write(tmp_path / "in.mp4", calm_pictures()[::10], rate=1)
     (video,) = watchgraph.run("anomaly", tmp_path / "in.mp4", tmp_path / "out", workers=1).videos
-    assert [(gap.start_s, gap.end_s) for gap in video.blind] == [(0, 15)]
+    assert [(gap.start_s, gap.end_s) for gap in video.blind] == [(0, 16)]
 
 
 def test_with_a_detector_an_event_names_its_object(analyse, tmp_path):

@@ -20,6 +20,7 @@ class _Kind:
     peak: Stamp
     score: Score
     seconds: float = 0.0
+    highest: float = 0.0
 
 
 @dataclass
@@ -29,6 +30,11 @@ class _Incident:
     kinds: dict[str, _Kind] = field(default_factory=dict)
     tracks: Counter[int] = field(default_factory=Counter)
     terms: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+def _telling(score: Score) -> float:
+    """Of frames that are about as high, one that says who it was makes the better peak."""
+    return score.value * (1 if score.tracks else 0.9)
 
 
 class Threshold(Node):
@@ -84,7 +90,8 @@ class Threshold(Node):
         if score.value >= self.high:
             kind = incident.kinds.setdefault(score.kind or "unusual_motion", _Kind(at, score))
             kind.seconds += step
-            if score.value > kind.score.value:
+            kind.highest = max(kind.highest, score.value)
+            if _telling(score) > _telling(kind.score):
                 kind.peak, kind.score = at, score
             incident.tracks.update(score.tracks)
             for name, value in score.terms.items():
@@ -99,7 +106,7 @@ class Threshold(Node):
 
     def _event(self, incident: _Incident) -> Event:
         name, kind = max(incident.kinds.items(), key=lambda item: item[1].seconds)
-        score = max(kind.score.value for kind in incident.kinds.values())
+        score = max(kind.highest for kind in incident.kinds.values())
         tracks = tuple(sorted(track for track, _ in incident.tracks.most_common(MOST_TRACKS)))
         total = sum(incident.terms.values())
         shares = {term: value / total for term, value in incident.terms.items()} if total else {}

@@ -46,7 +46,7 @@ class PoolBaseline(Node):
         self.pools.append(pool)
 
     def finish(self) -> Baseline:
-        shared = {}
+        shared: dict[tuple[str, int], ViewBaseline] = {}
         for pool in self.pools:
             if len(pool.members) > 1:
                 shared |= dict.fromkeys(pool.members, ViewBaseline(pool.survey, learn(pool.routes)))

@@ -24,6 +24,7 @@ USUAL_STEP = 0.12
 """Seconds between frames, up to which those reaches will do."""
 SLOWEST_STEP = 0.55
 """Seconds between frames beyond which a runner cannot be followed."""
+TOO_SLOW = "too few frames a second to judge behaviour"
 LEAST_ZOOM = 1.5
 UNSTEADY = 0.7
 """Seconds after the camera was last seen to move."""
@@ -68,8 +69,10 @@ class BlockFlow(Node):
         now = _pyramid(_resized(image, self.shape))
         seconds = at.time - self.time
         follows = self.earlier and seconds > 0 and not at.after_break
-        if follows and self._too_slow(now[1], seconds, at):
-            self.mark_blind(self.time, at.time, "too few frames a second to judge behaviour")
+        if (step := 1 / self.video.rate) > SLOWEST_STEP:
+            self.mark_blind(at.time - step, at.time + step, TOO_SLOW)
+        if follows and (step > SLOWEST_STEP or self._too_slow(now[1], seconds, at)):
+            self.mark_blind(self.time, at.time, TOO_SLOW)
             follows = False
         self.number = at.frame
         fields = self._match(now, at.time, seconds) if follows else None
@@ -89,8 +92,6 @@ class BlockFlow(Node):
 
     def _too_slow(self, picture: NDArray[np.uint8], seconds: float, at: Stamp) -> bool:
         """A long step is no such case if frames were left out, or if the recorder skips still ones."""
-        if self.video.rate * SLOWEST_STEP < 1:
-            return True
         slow = seconds > SLOWEST_STEP and at.frame <= self.number + 1
         changed = slow and _count(cv2.absdiff(picture, self.earlier[1]) > 5 * self.noise) > CELL
         self.slow_steps = self.slow_steps + 1 if changed else 0

@@ -1,15 +1,18 @@
 """What the terms that judge movers share."""
 
+import math
 from collections.abc import Iterator
 
 from watchgraph import Box, Node, Recording, Score, Stamp, warm_up
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.common.window import Window
 from watchgraph_nodes.types.baseline import Place, Usual
-from watchgraph_nodes.types.motion import HEIGHT, LEFT, TOP, WIDTH, X, Y
+from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, VX, VY, WIDTH, X, Y
 
 Mover = list[float]
 REACH = 0.5
+FLAKE, SNOWING = 0.08, 5.0
+"""The width of a flake's flow at most, and the seconds for which flakes are remembered."""
 
 
 def box_of(mover: Mover, video: Recording) -> Box:
@@ -18,6 +21,25 @@ def box_of(mover: Mover, video: Recording) -> Box:
     left, right = max(mover[LEFT], mover[X] - reach), min(mover[LEFT] + mover[WIDTH], mover[X] + reach)
     width, height = video.width, video.height
     return left * width, mover[TOP] * height, (right - left) * width, mover[HEIGHT] * height
+
+
+class Snow:
+    """A flake is small and comes down steeply. So may a distant runner, but not all over the picture."""
+
+    def __init__(self, video: Recording, since: float = 0.0) -> None:
+        """It must have been snowing `since` so many seconds."""
+        self.since = since
+        self.diagonal = math.hypot(video.width / video.height, 1)
+        self.seen: list[tuple[float, float]] = []
+
+    def flakes(self, movers: list[Mover], time: float) -> list[Mover]:
+        falling = [mover for mover in movers if mover[WIDTH] < FLAKE and mover[VY] > 0.6 * abs(mover[VX])]
+        if not falling:
+            return []
+        self.seen = [flake for flake in self.seen if flake[0] > time - SNOWING]
+        self.seen += [(time, mover[X]) for mover in falling if mover[SPEED] * self.diagonal > mover[HEIGHT]]
+        across = [x for seen, x in self.seen if seen <= time - self.since]
+        return falling if across and max(across) - min(across) > 0.25 else []
 
 
 class OddestMover(Node):
@@ -56,5 +78,5 @@ class OddestMover(Node):
         if value < WORTH_EXPLAINING:
             return Score(value)
         kind, reason = self.explain(mover, self.usual.at(mover[X], mover[Y]))
-        box = box_of(own[1] if own[0] > ratio / 2 else mover, self.video)
+        box = box_of(own[1] if own[0] > ratio / 8 else mover, self.video)
         return Score(value, box, (), kind, reason)

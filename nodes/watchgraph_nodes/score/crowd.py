@@ -5,7 +5,7 @@ from typing import NamedTuple
 from watchgraph import Node, Score, Stamp
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.common.window import LONGEST_STEP, Window
-from watchgraph_nodes.score._movers import Mover, box_of
+from watchgraph_nodes.score._movers import Mover, Snow, box_of
 from watchgraph_nodes.types.baseline import Usual
 from watchgraph_nodes.types.motion import BODY, CELLS, SPEED, VX, VY, Movers, X, Y
 
@@ -56,6 +56,8 @@ class Crowd(Node):
 
     def start(self, usual: Usual) -> None:
         self.recalibrate(usual)
+        # A distant crowd that runs towards the camera looks like snow too, but it starts all at once.
+        self.snow = Snow(self.video, since=2 * REACH)
         self.opened, self.vouched = False, False
         self.window: Window[_Tally] = Window(REACH)
         self.diagonal = math.hypot(self.video.width / self.video.height, 1)
@@ -71,7 +73,9 @@ class Crowd(Node):
             self.vouched = self.usual.established and (at.after_break or not self.opened)
         self.opened = self.opened or not movers.blind
         bodies: dict[float, list[Mover]] = {}
-        for mover in sorted(movers.rows.tolist(), key=lambda mover: -mover[SPEED]):
+        rows = movers.rows.tolist()
+        flakes = self.snow.flakes(rows, at.time)
+        for mover in sorted((row for row in rows if row not in flakes), key=lambda mover: -mover[SPEED]):
             others = bodies.setdefault(mover[BODY], [])
             if not any(_together(mover, other) for other in others):
                 others.append(mover)

@@ -2,9 +2,9 @@ import math
 from collections.abc import Iterator
 
 from watchgraph import Detections, Score, Stamp, Tracks, shared_area, warm_up
-from watchgraph_nodes.score._movers import REACH, Mover, OddestMover
+from watchgraph_nodes.score._movers import REACH, SNOWING, Mover, OddestMover, Snow
 from watchgraph_nodes.types.baseline import Place, Usual
-from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, VX, VY, WIDTH, Movers, X, Y
+from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
 """Own heights a second: a walk is 0.8, and a car in town up to 8."""
@@ -12,8 +12,8 @@ RUNNER = 2.5
 """Times the usual speed."""
 SPRINT = 5.0
 """Own heights a second. What goes faster is not on foot."""
-FLAKE, LATELY = 0.07, 4.0
-"""The width of a flake's flow at most, and the seconds for which flakes and riders are remembered."""
+LATELY = 4.0
+"""Seconds for which someone who was seen to ride is taken for a rider."""
 EDGE = 0.03
 WHAT = HEIGHT + 1
 UNKNOWN, PERSON, NO_PERSON = 0.0, 1.0, 2.0
@@ -28,12 +28,12 @@ class Speed(OddestMover):
     a detector calls a vehicle, a bicycle or an animal is never `running`, and nor is its rider.
     """
 
-    memory = warm_up(LATELY + REACH + 0.01, ahead=REACH + 0.01)
+    memory = warm_up(max(LATELY, SNOWING) + REACH + 0.01, ahead=REACH + 0.01)
 
     def start(self, usual: Usual) -> None:
         super().start(usual)
         self.riders: dict[int, float] = {}
-        self.flakes: list[tuple[float, float]] = []
+        self.snow = Snow(self.video)
         self.aspect = self.video.width / self.video.height
         self.diagonal = math.hypot(self.aspect, 1)
 
@@ -50,7 +50,8 @@ class Speed(OddestMover):
                 objects = objects or self._objects(tracks, at.time)
                 what = _complete(mover, objects)
             mover.append(what)
-        yield from self.judge(self._without_snow(rows, at.time), at)
+        flakes = self.snow.flakes([mover for mover in rows if mover[WHAT] == UNKNOWN], at.time)
+        yield from self.judge([mover for mover in rows if mover not in flakes], at)
 
     def _objects(self, tracks: Tracks, time: float) -> list[tuple[list[float], str]]:
         self.riders = {track: seen for track, seen in self.riders.items() if seen > time - LATELY}
@@ -91,17 +92,6 @@ class Speed(OddestMover):
         """In own heights a second. The usual height keeps a stray limb from passing for a small runner."""
         cut_off = mover[TOP] < EDGE or mover[TOP] + mover[HEIGHT] > 1 - EDGE
         return mover[SPEED] * self.diagonal / max(mover[HEIGHT] * (1.5 if cut_off else 1), 0.7 * place.height)
-
-    def _without_snow(self, movers: list[Mover], time: float) -> list[Mover]:
-        """A flake is small and comes down steeply. So may a distant runner, but not all over the picture."""
-        flakes = [m for m in movers if m[WHAT] == UNKNOWN and m[WIDTH] < FLAKE and m[VY] > 0.6 * abs(m[VX])]
-        if not flakes:
-            return movers
-        self.flakes = [flake for flake in self.flakes if flake[0] > time - LATELY]
-        self.flakes += [(time, flake[X]) for flake in flakes if flake[SPEED] * self.diagonal > flake[HEIGHT]]
-        across = [x for _, x in self.flakes]
-        snowing = across and max(across) - min(across) > 0.25
-        return [mover for mover in movers if mover not in flakes] if snowing else movers
 
     def _on_foot(self, mover: Mover, pace: float) -> bool:
         if mover[WHAT] == NO_PERSON or pace > SPRINT:
