@@ -1,6 +1,7 @@
 from .baseline import Place as Place
 from .baseline import Survey as Survey
 from .baseline import Usual as Usual
+from .crops import Crops as Crops
 from .motion import Agitation as Agitation
 from .motion import Flow as Flow
 from .motion import Grid as Grid
