@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import datetime
 from itertools import chain
 from os import PathLike
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from watchgraph.catalog.discover import Footage, find_footage
 from watchgraph.catalog.site_file import SiteLike, load_site
-from watchgraph.core.errors import UsageError
+from watchgraph.core.errors import UsageError, write_error
 from watchgraph.core.fingerprint import digest, platform_digest
 from watchgraph.core.pictures import Color, Gray
 from watchgraph.core.places import PathText, request, scratch_folder, url_of
@@ -30,6 +30,7 @@ from watchgraph.running.batch import Options, execute
 from watchgraph.running.cameras import CameraPlans, override_words
 from watchgraph.running.placement import cluster_to_join
 from watchgraph.running.progress import Progress
+from watchgraph.running.ray.start import joined_ray
 from watchgraph.store.cache import Cache
 
 
@@ -84,12 +85,12 @@ def run(
             paths = [_address(path) for path in chain([first], given)]
             flags = {"site": place.path, "fps": fps, "from": start, "to": end, "time-pattern": time_pattern}
             command = _command(graph, paths, folder, set or {}, save, flags)
-        sharing: Sharing = unshared
-        if any(map(url_of, paths)):
-            sharing = InFolder(stack.enter_context(scratch_folder()))
-            stack.enter_context(shared(sharing))
+        stack.enter_context(_writing())
+        if cluster := cluster_to_join(address, workers):
+            stack.enter_context(joined_ray(cluster))
+        sharing = _sharing(cluster, stack) if any(map(url_of, paths)) else unshared
+        stack.enter_context(shared(sharing))
         partition = digest("headers", platform_digest(), [*map(_absolute, paths)])
-        cluster = cluster_to_join(address, workers)
         store = Cache.of_user(beside=url_of(folder) if cluster else "") if cache else None
         with store.memo(partition) if store else nullcontext(None) as memo:
             footage = find_footage(
@@ -109,6 +110,22 @@ def run(
     if "events.csv" in results.status.files:
         results.events  # noqa: B018 (read now, they outlast a later run into the same folder)
     return results
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise write_error(error) from error
+
+
+def _sharing(cluster: str | None, stack: ExitStack) -> Sharing:
+    if not cluster:
+        return InFolder(stack.enter_context(scratch_folder()))
+    from watchgraph.running.ray.exchange import InCluster
+
+    return stack.enter_context(closing(InCluster()))
 
 
 def _check_rights(footage: Footage) -> None:

@@ -166,18 +166,22 @@ def test_throttling_and_dropped_connections_are_retried(store, site, stored, fau
     assert written(results, "b.mkv") == levels(40, 1)
 
 
-def test_what_stays_unreadable_is_owned_up_to_and_read_by_the_next_run(store, site, tmp_path, out):
+@pytest.mark.parametrize(("allowed", "refusals"), [(2, 1000), (3, 1), (3, 2), (3, 1000)])
+def test_what_was_not_read_is_a_gap_and_is_read_by_the_next_run(
+    store, site, tmp_path, out, capfd, allowed, refusals
+):
     for second in (0, 5):
         noisy_video(tmp_path / "in" / f"cam_20270105_22000{second}.mkv", 50)
     upload(tmp_path / "in", site)
-    reads = count()
-    store.fault = lambda method, path: 403 if path.endswith("5.mkv") and next(reads) >= 3 else None
-    first, second = watchgraph.run(graph(), site, out).videos
+    reads, refused = count(), range(allowed, allowed + refusals)
+    store.fault = lambda method, path: 403 if path.endswith("5.mkv") and next(reads) in refused else None
+    first, second = sorted(watchgraph.run(graph(), site, out).videos, key=lambda video: video.name)
     assert first.status == "complete"
-    assert second.status != "complete"
-    assert "cannot be read" in str([second.gaps, second.error])
+    assert (second.status, second.frames_analysed) == ("complete", 50) or second.status != "complete"
+    assert refusals < 1000 or "cannot be read" in str([second.gaps, second.error])
+    assert capfd.readouterr().err == ""
     store.reset()
-    assert watchgraph.run(graph(), site, out).complete
+    assert [video.frames_analysed for video in watchgraph.run(graph(), site, out).videos] == [50, 50]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from support.engine import graph, levels, probe, tables, written
 
 import watchgraph
 from watchgraph import WHOLE_RUN, Node, OutputError, Results, UsageError
+from watchgraph.store.cache import Cache
 from watchgraph.store.output import OutputFolder
 
 PEAK = probe("Highest", "level")
@@ -127,6 +128,31 @@ def test_a_disk_that_fills_at_any_write_leaves_the_earlier_results(footage, out,
         assert (tables(out), Results(out).complete) == (before, True)
     assert room > 3
     assert written(Results(out), "c.mkv") == levels(40, 2)
+
+
+def test_a_table_that_is_open_in_a_program_on_windows_leaves_the_earlier_results(footage, out, monkeypatch):
+    watchgraph.run(graph(total=probe("Total", "level")), footage, out)
+    before, replace = tables(out), Path.replace
+
+    def replace_unless_open(source, target):
+        if out / "b_mkv" / "out.txt" in (source, target):
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace_unless_open)
+        with pytest.raises(OutputError, match=r"b_mkv/out\.txt.*close it"):
+            watchgraph.run(graph(), footage, out)
+    assert (tables(out), Results(out).complete) == (before, True)
+    assert written(watchgraph.run(graph(), footage, out), "b.mkv") == levels(40, 1)
+
+
+def test_a_result_that_the_driver_cannot_see_is_never_published_as_whole(footage, out, monkeypatch):
+    opened = Cache.open
+    monkeypatch.setattr(Cache, "open", lambda cache, path: opened(cache, path.replace("out.txt", "hidden")))
+    with pytest.raises(OutputError, match="stored work is gone"):
+        watchgraph.run(graph(), footage, out)
+    assert not (out / "run.json").exists()
 
 
 def test_a_folder_that_cannot_be_made_is_one_clear_error(footage):

@@ -10,11 +10,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 import yaml
 from hypothesis import given, settings
+from support.cluster import NODE, ray_cluster
 from support.engine import PROBES, WATCHGRAPH, flat_video, graph, levels, probe, tables, three_files, written
 from support.generated import build, recipes
 
@@ -22,11 +22,9 @@ import watchgraph
 from watchgraph import UsageError
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.running.progress import Progress
-from watchgraph.running.ray.start import private_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
-NODE = {"num_cpus": 1, "object_store_memory": 80 << 20, "resources": {"TPU": 0}}
 GRAPHS = [name for name in shipped_graphs() if not name.startswith("parts/")]
 
 
@@ -88,9 +86,12 @@ def test_a_submitted_job_runs_on_the_cluster_with_its_own_node_file(footage, out
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and traces system calls")
 class TestPrivateRay:
     @pytest.mark.parametrize("imported_first", [False, True])
-    def test_it_listens_on_loopback_and_sends_nothing_away(self, footage, out, tmp_path, imported_first):
+    def test_it_listens_on_loopback_and_sends_nothing_away(
+        self, footage, out, tmp_path, imported_first, monkeypatch
+    ):
         program = "import ray; " * imported_first + "from watchgraph.cli.main import main; main()"
         words = ["run", save(tmp_path, graph()), footage, "-o", out, "--workers", "2"]
+        monkeypatch.setenv("RAY_ADDRESS", "http://127.0.0.1:1")
         run_and_require_loopback([sys.executable, "-c", program, *words], tmp_path / "trace")
         watchgraph.run(graph(), footage, tmp_path / "here", workers=1, cache=False)
         assert tables(out) == tables(tmp_path / "here")
@@ -122,23 +123,9 @@ class TestPrivateRay:
 @pytest.fixture(scope="class")
 def cluster():
     """Two nodes, which this program has joined."""
-    with (
-        private_settings(),
-        TemporaryDirectory(prefix="wg-", dir="/tmp", ignore_cleanup_errors=True) as folder,
-    ):
-        os.environ["RAY_TMPDIR"] = folder  # undone with the private settings
-        import ray
-        from ray.cluster_utils import Cluster
-
-        nodes = Cluster()
-        try:
-            nodes.add_node(**NODE, include_dashboard=False)
-            nodes.add_node(**NODE)
-            ray.init(address=nodes.address, log_to_driver=False)
-            yield nodes
-        finally:
-            ray.shutdown()
-            nodes.shutdown()
+    with ray_cluster(head_cores=1) as nodes:
+        nodes.add_node(**NODE)
+        yield nodes
 
 
 @pytest.mark.usefixtures("cluster")
@@ -249,6 +236,30 @@ class TestCluster:
         assert said == ["Waiting for a machine with 1 CPU, 0.5 lens to join the cluster."]
         assert [written(results, f"{name}.mkv") for name in "abc"] == [levels(40, seed) for seed in range(3)]
 
+    @pytest.mark.parametrize("always", [False, True])
+    def test_a_kill_for_lack_of_memory_is_named_and_fewer_tasks_run(
+        self, cluster, footage, out, tmp_path, monkeypatch, always
+    ):
+        import ray
+
+        get, kills, said = ray.get, [], []
+
+        def get_unless_killed(reference, **options):
+            answer = get(reference, **options)
+            pieces = [piece for piece in answer if hasattr(piece, "own")] if isinstance(answer, dict) else []
+            if any(piece.own.name == "b.mkv" for piece in pieces) and (always or not kills):
+                kills.append(reference)
+                raise ray.exceptions.OutOfMemoryError("as Ray's memory monitor says it")
+            return answer
+
+        large = cluster.add_node(**NODE | {"num_cpus": 2})
+        monkeypatch.setattr(ray, "get", get_unless_killed)
+        results = watchgraph.run(graph(4), footage, out, progress=Progress(said.append))
+        cluster.remove_node(large)
+        assert said == ["A worker was killed for lack of memory. Going on with one task for every 2 cores."]
+        assert results.complete is not always
+        assert not always or "ran out of memory" in results.videos[1].error
+
     def test_a_node_file_reaches_workers_that_do_not_have_it(self, footage, out, tmp_path):
         file = Path(shutil.copy(PROBES, tmp_path / "mine.py"))
         file.write_text(file.read_text() + "\n# mine\n")
@@ -264,7 +275,6 @@ class TestCluster:
         (tmp_path / "weights").write_text("1")
         for description, inputs, output, says in [
             (graph(), private / "footage", out, "cannot see the input"),
-            (graph(), footage, private / "out", "cannot see the output folder"),
             (
                 graph(plus=probe("Plus", "level", file=str(private / "weights"))),
                 footage,
@@ -275,6 +285,8 @@ class TestCluster:
             with pytest.raises(UsageError, match=says):
                 watchgraph.run(description, inputs, output)
         monkeypatch.setenv("WATCHGRAPH_CACHE", str(private / "unshared"))
+        with pytest.raises(UsageError, match="cannot see the output folder"):
+            watchgraph.run(graph(), footage, private / "elsewhere")
         assert watchgraph.run(graph(), footage, out).complete
         assert len(list((out / ".watchgraph" / "cache").rglob("*.manifest"))) == 18
         monkeypatch.setattr("watchgraph.running.ray.check.version", lambda _: "0.0.1")

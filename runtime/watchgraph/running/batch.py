@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.catalog.discover import Footage
-from watchgraph.core.errors import InputError, OutputError, WatchgraphError, write_error
+from watchgraph.core.errors import InputError, OutputError, WatchgraphError
 from watchgraph.core.node import Node
 from watchgraph.core.places import PathText
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.media.blocks import Sharing, shared, unshared
+from watchgraph.media.blocks import Sharing
 from watchgraph.plan.jobs import Job, Segment, make_jobs, on_the_clock
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Plan
@@ -24,7 +24,7 @@ from watchgraph.running.local import Here, one_core
 from watchgraph.running.placement import check_resources_here, choose_workers
 from watchgraph.running.progress import Progress
 from watchgraph.running.publish import Publisher
-from watchgraph.running.ray.start import has_ray, joined_ray, private_ray
+from watchgraph.running.ray.start import has_ray, private_ray
 from watchgraph.running.schedule import Schedule
 from watchgraph.running.work import Work, cached_scan, scan_partition
 from watchgraph.store.bucket import open_output
@@ -42,12 +42,12 @@ class Options:
     output: PathText
     workers: int | None
     cluster: str | None
-    """The address to join."""
+    """The address of the one that has been joined."""
     cache: Cache | None
     """With none, work is kept in the output folder until the run ends."""
     timeout: float
     command: str
-    sharing: Sharing = unshared
+    sharing: Sharing
     """How processes share what they fetch of footage in a bucket."""
     careful: bool = False
     """The cache has proved damaged."""
@@ -66,28 +66,18 @@ def execute(plans: Mapping[str, Plan], footage: Footage, options: Options, progr
         _check_footage(plan, plans, footage.recordings)
         if not options.cluster:
             check_resources_here(plan, options.workers)
-    with ExitStack() as stack:
-        if cluster := options.cluster:
-            stack.enter_context(joined_ray(cluster))
-            if any(file.url for video in footage.recordings for file in video.files):
-                from watchgraph.running.ray.exchange import InCluster
-
-                options = replace(options, sharing=stack.enter_context(closing(InCluster())))
-                stack.enter_context(shared(options.sharing))
-        while True:
-            try:
-                return _execute(plans, footage, options, progress)
-            except DamagedError:
-                if options.careful:
-                    raise
-                progress.say("Some cached work is damaged, and is done again.")
-                options = replace(options, careful=True)
-            except UnsharedCacheError:
-                if options.cache_in_output or not (options.cache and options.cache.is_local):
-                    raise
-                options = replace(options, cache_in_output=True)
-            except OSError as error:
-                raise write_error(error) from error
+    while True:
+        try:
+            return _execute(plans, footage, options, progress)
+        except DamagedError:
+            if options.careful:
+                raise
+            progress.say("Some cached work is damaged, and is done again.")
+            options = replace(options, careful=True)
+        except UnsharedCacheError:
+            if options.cache_in_output or not (options.cache and options.cache.is_local):
+                raise
+            options = replace(options, cache_in_output=True)
 
 
 def _distinct(plans: Mapping[str, Plan]) -> list[Plan]:

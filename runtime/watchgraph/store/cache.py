@@ -134,10 +134,7 @@ class Cache:
             cache = cls(f"{beside}/.watchgraph/cache", user_seal())
         else:
             return cls(str(user_folder()), user_seal())
-        try:
-            cache.ask("pipe_file", _TAG, _TAG_CONTENT)
-        except OSError as error:
-            raise write_error(error) from None
+        cache.ask("pipe_file", _TAG, _TAG_CONTENT)
         return cache
 
     @property
