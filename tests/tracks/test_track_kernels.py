@@ -9,10 +9,10 @@ from watchgraph import Recording, iou, shared_area
 from watchgraph.testing import run_node
 from watchgraph_nodes.common import kalman
 from watchgraph_nodes.common.matching import assign, assign_sparse
+from watchgraph_nodes.common.regions import find_regions
 from watchgraph_nodes.detect._carry import GRID, find_shifts, take_samples
 from watchgraph_nodes.detect._lobes import find_lobes
 from watchgraph_nodes.detect._mosaic import BLANK, join_overlapping, pack
-from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.detect.blobs import Blobs
 
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from watchgraph import Gray, Mask
+from watchgraph_nodes.common.regions import find_regions
 from watchgraph_nodes.detect._known import KnownObjects
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
-from watchgraph_nodes.detect._regions import find_regions
 
 _WHOLE_EVERY = 5
 """Of so many looks, one is at the whole frame."""

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from watchgraph import OTHER, STATELESS, Detections, Gray, Mask, Node, Stamp
 from watchgraph_nodes.common.limits import check_object_count
-from watchgraph_nodes.detect._regions import brightness_of, find_regions
+from watchgraph_nodes.common.regions import brightness_of, find_regions
 
 
 class Blobs(Node):

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import COLORS, Color, Detections, Frame, Mask, Node, Stamp, iou, shared_area, warm_up
+from watchgraph_nodes.common.regions import find_regions
 from watchgraph_nodes.detect._colors import has_color, measure_shares
-from watchgraph_nodes.detect._regions import find_regions
 from watchgraph_nodes.types.crops import BANDS, BRIGHTNESS_LEVELS, Crops
 
 _MOST = 64

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from watchgraph import STATELESS, Color, Mask, Node, Stamp
 from watchgraph_nodes.common.limits import check_object_count
-from watchgraph_nodes.detect._regions import find_regions
+from watchgraph_nodes.common.regions import find_regions
 from watchgraph_nodes.detect._silhouettes import Silhouettes, cut_runs
 
 _PIECE = 6

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from watchgraph import Recording, kernel
 from watchgraph_nodes.motion._matching import (
-    CELL,
     CHANGE,
     DX,
     DY,
@@ -17,6 +16,7 @@ from watchgraph_nodes.motion._matching import (
     empty_field,
     first_centre,
 )
+from watchgraph_nodes.motion._sums import CELL
 from watchgraph_nodes.types.motion import Flow, Grid
 
 LEAST_FIT = 0.3
@@ -47,12 +47,10 @@ class Cells:
         moved, lost = _read(field, speed, 2.5 * grain, much, points, unmatched)
         return Flow(points[:moved].copy(), self.grid, unmatched=unmatched[:lost].copy())
 
-    def touching(self, boxes: NDArray[np.floating]) -> NDArray[np.bool_]:
+    def touching(self, boxes: NDArray[np.int32], zoom: float) -> NDArray[np.bool_]:
+        """The cells under boxes that were found on a picture `zoom` times smaller."""
         touched = np.zeros(self.grid[:2], bool)
-        first = (boxes[:, :2] - self.first) / CELL + 0.5
-        corners = np.maximum(np.hstack([first, first + boxes[:, 2:] / CELL + 1]), 0)
-        for left, top, right, bottom in corners.astype(int).tolist():
-            touched[top:bottom, left:right] = True
+        _touch(boxes, zoom, *self.first, touched)
         return touched
 
 
@@ -60,6 +58,16 @@ def grain_of(field: Field) -> float:
     """The change of a still cell, which is large at night. Blank borders and glare have none to tell."""
     changes = field[..., CHANGE][field[..., TEXTURE] > 1]
     return float(np.partition(changes, len(changes) // 10)[len(changes) // 10]) if len(changes) else 0.0
+
+
+@kernel
+def _touch(boxes: NDArray[np.int32], zoom: float, x: int, y: int, touched: NDArray[np.bool_]) -> None:
+    for i in range(len(boxes)):
+        left, top = (boxes[i, 0] * zoom - x) / CELL + 0.5, (boxes[i, 1] * zoom - y) / CELL + 0.5
+        right, bottom = left + boxes[i, 2] * zoom / CELL + 1, top + boxes[i, 3] * zoom / CELL + 1
+        for row in range(max(int(top), 0), min(int(bottom), touched.shape[0])):
+            for column in range(max(int(left), 0), min(int(right), touched.shape[1])):
+                touched[row, column] = True
 
 
 @kernel

@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import kernel
+from watchgraph_nodes.motion._sums import CELL, difference_sums, level_sums
 
-CELL = 8
-"""A cell's side in pixels."""
 DX, DY, FIT, CHANGE, TEXTURE = range(5)
 """A field's layers: the shift since the last picture, the share of the change that the shift explains, and
 the variance of the change and of the cell itself."""
@@ -28,24 +27,13 @@ def first_centre(picture: NDArray[np.uint8], field: Field) -> tuple[int, int]:
 @kernel
 def _misfit(now: NDArray[np.uint8], here: int, before: NDArray[np.uint8], there: int, stride: int) -> float:
     """The mean squared difference of two cells, nearly blind to a change of brightness."""
-    total = squares = np.int64(0)
-    for row in range(CELL):
-        a, b = np.uint64(here + row * stride), np.uint64(there + row * stride)
-        for column in range(CELL):
-            difference = np.int64(now[a + np.uint64(column)]) - np.int64(before[b + np.uint64(column)])
-            total += difference
-            squares += difference * difference
+    total, squares = difference_sums(now, here, before, there, stride)
     return float(squares - 0.9 * total * total / CELL**2) / CELL**2
 
 
 @kernel
 def _variance(picture: NDArray[np.uint8], here: int, stride: int) -> float:
-    total = squares = np.int64(0)
-    for row in range(CELL):
-        for column in range(CELL):
-            value = np.int64(picture[np.uint64(here + row * stride + column)])
-            total += value
-            squares += value * value
+    total, squares = level_sums(picture, here, stride)
     return float(squares - total * total / CELL**2) / CELL**2
 
 

@@ -2,12 +2,12 @@
 
 import math
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import kernel
-from watchgraph_nodes.types.motion import DIRECTIONS, Flow
+from watchgraph import Mask, kernel
+from watchgraph_nodes.common.regions import find_regions, labels_of
+from watchgraph_nodes.types.motion import DIRECTIONS, Flow, Grid
 
 Floats = NDArray[np.float32]
 
@@ -21,6 +21,8 @@ MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height", "unmatc
 LEAST_DISORDER = 0.002
 LONGEST_CLEAR = 0.14
 """Seconds. Frames that are further apart count for less, since their mismatches look like agitation."""
+_QUANTUM = 2.0**-40
+"""Multiples of this add up without rounding, so a frame that is taken out of a total leaves no trace."""
 
 
 class Patches:
@@ -40,22 +42,36 @@ class Patches:
         moving = np.zeros(velocities.shape[:2], np.uint8)
         if not _lay_out(flow.points, grid.diagonal / grid.step, velocities, moving):
             return None
-        bodies, boxes = (np.asarray(part, np.int32) for part in cv2.connectedComponentsWithStats(moving)[1:3])
-        sums = np.zeros(((grid.rows + 1) // 2, (grid.columns + 1) // 2, ROW + DIRECTIONS), np.float32)
+        sums = np.zeros((*_places_on(grid), ROW + DIRECTIONS), np.float32)
         earlier = np.zeros_like(velocities) if earlier is None else earlier
-        _describe(flow.points, velocities, earlier, seconds, bodies, boxes, sums)
+        _describe(flow.points, velocities, earlier, seconds, *find_regions(Mask(moving)), sums)
         _add_unmatched(flow.unmatched, sums)
         rows = np.empty((sums.shape[0] * sums.shape[1], COLUMN + 1), np.float32)
         weight = seconds * min(LONGEST_CLEAR / seconds, 1) ** 1.4
         return rows[: _list(sums, weight, rows)].copy()
 
 
-def measures_of(patches: Floats, seconds: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """From the patches of so many seconds: the row and column of each place, and the logs of `MEASURES`."""
-    rows, columns = patches[:, ROW:].max(axis=0).astype(int) + 1
-    places, measures = np.empty((rows * columns, 2), np.int64), np.empty((rows * columns, len(MEASURES)))
-    count = _measure(patches, seconds, np.zeros((rows, columns, ROW)), places, measures)
-    return places[:count], measures[:count]
+class Totals:
+    """The sums of one grid's patches over the frames of a sliding window."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.frames = 0
+        self._total = np.zeros((*_places_on(grid), ROW))
+        self._places = np.empty((self._total.size // ROW, 2), np.int64)
+        self._measures = np.empty((len(self._places), len(MEASURES)))
+
+    def add(self, patches: Floats, sign: int) -> None:
+        self.frames += sign
+        _accumulate(patches, sign, self._total)
+
+    def measures(self, seconds: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The row and column of each place, and the logs of `MEASURES`. The next call overwrites them."""
+        count = _measure(self._total, seconds, self._places, self._measures)
+        return self._places[:count], self._measures[:count]
+
+
+def _places_on(grid: Grid) -> tuple[int, int]:
+    return (grid.rows + 1) // 2, (grid.columns + 1) // 2
 
 
 @kernel
@@ -109,12 +125,13 @@ def _describe(
     velocities: Floats,
     earlier: Floats,
     seconds: float,
-    bodies: NDArray[np.int32],
-    boxes: NDArray[np.int32],
+    runs: NDArray[np.int32],
+    extents: NDArray[np.int32],
     sums: Floats,
 ) -> None:
     """Fill in each patch's sums, and after them its votes for each direction."""
     rows, columns = sums.shape[:2]
+    bodies = labels_of(runs, velocities.shape[:2])
     for i in range(len(points)):
         column, row = int(points[i, 0]), int(points[i, 1])
         vx, vy = velocities[row + 1, column + 1, 0], velocities[row + 1, column + 1, 1]
@@ -126,7 +143,8 @@ def _describe(
         sector = round(math.atan2(y, x) * DIRECTIONS / (2 * math.pi)) % DIRECTIONS
         jerk = _jerk(earlier, row + 1, column + 1, vx, vy, seconds)
         rough = _roughness(velocities, row + 1, column + 1)
-        height = math.log(boxes[bodies[row + 1, column + 1], 3])
+        body = bodies[row + 1, column + 1]
+        height = math.log(extents[body, 3] - extents[body, 1])
         for r in range(max((row - RADIUS + 1) // 2, 0), min((row + RADIUS) // 2 + 1, rows)):
             for c in range(max((column - RADIUS + 1) // 2, 0), min((column + RADIUS) // 2 + 1, columns)):
                 weight = mass * _share(2 * r - row, 2 * c - column)
@@ -173,36 +191,39 @@ def _list(sums: Floats, seconds: float, rows: Floats) -> int:
 
 
 @kernel
-def _measure(
-    patches: Floats,
-    seconds: float,
-    total: NDArray[np.float64],
-    places: NDArray[np.int64],
-    measures: NDArray[np.float64],
-) -> int:
+def _accumulate(patches: Floats, sign: int, total: NDArray[np.float64]) -> None:
     for i in range(len(patches)):
+        row, column = int(patches[i, ROW]), int(patches[i, COLUMN])
         for part in range(ROW):
-            total[int(patches[i, ROW]), int(patches[i, COLUMN]), part] += patches[i, part]
+            total[row, column, part] += sign * _QUANTUM * np.rint(patches[i, part] / _QUANTUM)
+
+
+@kernel
+def _measure(
+    total: NDArray[np.float64], seconds: float, places: NDArray[np.int64], measures: NDArray[np.float64]
+) -> int:
     rows, columns = total.shape[:2]
     count = 0
     for row in range(rows):
         for column in range(columns):
-            mass = total[row, column, MASS]
             if total[row, column, DISORDER] < LEAST_DISORDER * seconds:
                 continue
+            mass = total[row, column, MASS]
             # The line is judged over a wider area: the wheels of a car go all ways, but not the car.
             around = x = y = 0.0
             for r in range(max(row - 2, 0), min(row + 3, rows)):
                 for c in range(max(column - 2, 0), min(column + 3, columns)):
                     around += total[r, c, MASS]
                     x, y = x + total[r, c, AXIS_X], y + total[r, c, AXIS_Y]
-            heading = math.hypot(total[row, column, HEADING_X], total[row, column, HEADING_Y]) / mass
+            heading = (
+                math.sqrt(total[row, column, HEADING_X] ** 2 + total[row, column, HEADING_Y] ** 2) / mass
+            )
             places[count, 0], places[count, 1] = row, column
             measures[count, 0] = math.log(mass / seconds)
             measures[count, 1] = math.log(total[row, column, DISORDER] / mass) / 2
             measures[count, 2] = math.log(max(total[row, column, JERK] / mass, 1e-3))
             measures[count, 3] = math.log(max(total[row, column, ROUGH] / mass, 1e-3))
-            measures[count, 4] = math.log(max(1 - max(math.hypot(x, y) / around, heading), 1e-3))
+            measures[count, 4] = math.log(max(1 - max(math.sqrt(x * x + y * y) / around, heading), 1e-3))
             measures[count, 5] = total[row, column, HEIGHT] / mass
             measures[count, 6] = math.log(total[row, column, UNMATCHED] / mass + 0.03)
             count += 1

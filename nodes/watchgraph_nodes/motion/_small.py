@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import kernel
+from watchgraph import Mask, kernel
+from watchgraph_nodes.common.regions import find_regions
 
 TINY, SMALL, DISTANT = 8, 24, 34
 """Pixels of height. Below the first it is noise, and from the second on it spans three cells. In a view
@@ -16,30 +17,76 @@ MARGIN = 4
 MOST_THINGS, MOST_AREA = 40, 0.25
 """Snow, rain and leaves must not make the whole picture costly."""
 LATELY = 6.0
-_JOIN = np.ones((3, 2), np.uint8)
 
 
 class SmallThings:
     def __init__(self, least_change: float) -> None:
         self.least_change = least_change
         self.votes: deque[tuple[float, int]] = deque()
+        self.majority = 0
 
     def find(self, picture: NDArray[np.uint8], earlier: NDArray[np.uint8], time: float) -> NDArray[np.int32]:
         """Their boxes, as left, top, width and height."""
-        changed = cv2.threshold(cv2.absdiff(picture, earlier), self.least_change, 1, cv2.THRESH_BINARY)[1]
-        outlines = cv2.findContours(cv2.dilate(changed, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        boxes = np.array([box for box in map(cv2.boundingRect, outlines) if box[3] >= TINY], np.int32)
+        changed = Mask(_changed(picture, earlier, min(int(self.least_change), 255)))
+        boxes, are_nested = _tall_boxes(find_regions(changed).extents)
+        if are_nested:
+            # What lies in a hole of a larger thing is a part of it.
+            boxes, _ = _tall_boxes(find_regions(_without_holes(changed)).extents)
         if not len(boxes):
             return boxes
         alone = np.zeros(len(boxes), np.bool_)
         vote, area = _sort_out(boxes, alone)
         # Each frame has one vote, or a crowd that merges as it starts to run would end its own closer look.
         self.votes.append((time, 1 if vote > 0 else -1))
+        self.majority += self.votes[-1][1]
         while self.votes[0][0] < time - LATELY:
-            self.votes.popleft()
-        if area > MOST_AREA * picture.size or sum(vote for _, vote in self.votes) <= 0:
+            self.majority -= self.votes.popleft()[1]
+        if area > MOST_AREA * picture.size or self.majority <= 0:
             boxes = boxes[alone]
-        return boxes[np.argsort(-boxes[:, 3], kind="stable")[:MOST_THINGS]]
+        if len(boxes) > MOST_THINGS:
+            boxes = boxes[np.argsort(-boxes[:, 3], kind="stable")[:MOST_THINGS]]
+        return boxes
+
+
+def _without_holes(mask: Mask) -> Mask:
+    framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    cv2.floodFill(framed, None, (0, 0), 2)
+    return Mask((framed[1:-1, 1:-1] != 2).view(np.uint8))
+
+
+@kernel
+def _changed(picture: NDArray[np.uint8], earlier: NDArray[np.uint8], least: int) -> NDArray[np.uint8]:
+    """1 where the pictures differ by more than `least`, and a pixel above, below and right of there."""
+    height, width = picture.shape
+    differs, limit = np.zeros((height + 2, width + 1), np.uint8), np.uint8(least)
+    for y in range(height):
+        a, b, out = picture[y], earlier[y], differs[y + 1, 1:]
+        for x in range(width):
+            out[x] = np.uint8(max(a[x], b[x]) - min(a[x], b[x])) > limit
+    joined = np.empty((height, width), np.uint8)
+    for y in range(height):
+        above, row, below, out = differs[y], differs[y + 1], differs[y + 2], joined[y]
+        for x in range(width):
+            out[x] = above[x] | row[x] | below[x] | above[x + 1] | row[x + 1] | below[x + 1]
+    return joined
+
+
+@kernel
+def _tall_boxes(extents: NDArray[np.int32]) -> tuple[NDArray[np.int32], bool]:
+    """From the bottom up, and whether one of them lies within another."""
+    boxes, count = np.empty((len(extents), 4), np.int32), 0
+    for i in range(len(extents) - 1, -1, -1):
+        left, top, right, bottom = extents[i, 0], extents[i, 1], extents[i, 2], extents[i, 3]
+        boxes[count, 0], boxes[count, 1] = left, top
+        boxes[count, 2], boxes[count, 3] = right - left, bottom - top
+        count += bottom - top >= TINY
+    for i in range(count):
+        for j in range(i + 1, count):
+            left, top = boxes[i, 0] - boxes[j, 0], boxes[i, 1] - boxes[j, 1]
+            right, bottom = boxes[j, 2] - boxes[i, 2] - left, boxes[j, 3] - boxes[i, 3] - top
+            if min(left, top, right, bottom) > 1:
+                return boxes[:count], True
+    return boxes[:count], False
 
 
 @kernel

@@ -1,3 +1,5 @@
+import math
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -5,7 +7,7 @@ from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
 from watchgraph_nodes.common.window import LONGEST_STEP, Window
-from watchgraph_nodes.motion._patches import RADIUS, Floats, Patches, measures_of
+from watchgraph_nodes.motion._patches import RADIUS, Floats, Patches, Totals
 from watchgraph_nodes.types.motion import Agitation, Flow, Grid, Spot
 
 REACH = 1.0
@@ -15,6 +17,9 @@ POWERS, FACTOR = np.array([1.0, 0.75, 2.0, 0.45, 0.65, -0.2, 0.45]), 0.7
 FINER = 0.7
 """On the finer grid, the limbs of one person can look like several people."""
 FAINTEST = 3e-4
+
+Found = list[tuple[Grid, Floats]]
+"""One frame's patches, on each grid that has any."""
 
 
 class MeasureAgitation(Node):
@@ -31,7 +36,9 @@ class MeasureAgitation(Node):
         return REACH
 
     def start(self) -> None:
-        self.window: Window[list[tuple[Grid, Floats]]] = Window(REACH)
+        self.window: Window[Found] = Window(REACH)
+        self.summed: deque[Found] = deque()
+        self.totals: dict[Grid, Totals] = {}
         self.coarse, self.fine = Patches(), Patches()
         self.time = 0.0
 
@@ -47,37 +54,51 @@ class MeasureAgitation(Node):
         for _, around in self.window.flush():
             yield self._measure(around)
 
-    def _measure(self, around: list[list[tuple[Grid, Floats]]]) -> Agitation:
-        by_grid: dict[Grid, list[Floats]] = {}
-        for frame in around:
-            for grid, patches in frame:
-                by_grid.setdefault(grid, []).append(patches)
+    def _measure(self, around: list[Found]) -> Agitation:
+        while self.summed and self.summed[0] is not around[0]:
+            for grid, patches in self.summed.popleft():
+                self.totals[grid].add(patches, -1)
+        for found in around[len(self.summed) :]:
+            self.summed.append(found)
+            for grid, patches in found:
+                if grid not in self.totals:
+                    self.totals[grid] = Totals(grid)
+                self.totals[grid].add(patches, 1)
         spots: list[Spot] = []
-        for grid, frames in by_grid.items():
-            spots += self.spots(grid, *measures_of(np.concatenate(frames), 2 * REACH))
+        for grid, totals in sorted(self.totals.items()):
+            if totals.frames:
+                spots += self.spots(grid, *totals.measures(2 * REACH))
         return Agitation(spots)
 
     def spots(self, grid: Grid, places: NDArray[np.int64], measures: NDArray[np.float64]) -> list[Spot]:
-        amounts, is_peak = FACTOR * np.exp(measures @ POWERS), np.zeros(len(places), np.bool_)
-        _mark_peaks(places, amounts, is_peak)
-        amounts *= FINER if grid != self.grid else 1
+        scale = FINER if grid != self.grid else 1
         size, width, height = (2 * RADIUS + 1) * grid.step, self.video.width, self.video.height
         spots = []
-        for peak in np.flatnonzero(is_peak).tolist():
-            row, column = places[peak].tolist()
+        for row, column, amount in _peaks(places, measures, POWERS).tolist():
             x, y = grid.x + 2 * column * grid.step, grid.y + 2 * row * grid.step
-            spots.append((x / width, y / height, float(amounts[peak]), size))
+            spots.append((x / width, y / height, scale * amount, size))
         return spots
 
 
 @kernel
-def _mark_peaks(places: NDArray[np.int64], amounts: NDArray[np.float64], is_peak: NDArray[np.bool_]) -> None:
-    """The places come in order of their rows."""
+def _peaks(
+    places: NDArray[np.int64], measures: NDArray[np.float64], powers: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The row, column and amount of each place that tops those around. They come in order of their rows."""
+    logs, is_peak = np.zeros(len(places)), np.empty(len(places), np.bool_)
     for i in range(len(places)):
-        is_peak[i] = amounts[i] > FAINTEST
+        for part in range(len(powers)):
+            logs[i] += powers[part] * measures[i, part]
+        is_peak[i] = logs[i] > math.log(FAINTEST / FACTOR)
+    peaks, count = np.empty((len(places), 3)), 0
     for i in range(len(places)):
         for j in range(i + 1, len(places)):
             if places[j, 0] > places[i, 0] + 1:
                 break
             if abs(places[j, 1] - places[i, 1]) <= 1:
-                is_peak[i if amounts[i] < amounts[j] else j] = False
+                is_peak[i if logs[i] < logs[j] else j] = False
+        if is_peak[i]:
+            peaks[count, 0], peaks[count, 1] = places[i, 0], places[i, 1]
+            peaks[count, 2] = FACTOR * math.exp(logs[i])
+            count += 1
+    return peaks[:count]

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph import Frame, Gray, Node, Stamp, warm_up
+from watchgraph import Frame, Gray, Node, Stamp, kernel, warm_up
 from watchgraph_nodes.motion import _matching
 from watchgraph_nodes.motion._cells import Cells, grain_of
-from watchgraph_nodes.motion._matching import CELL, CHANGE, FIT, TEXTURE, empty_field, first_centre, match
+from watchgraph_nodes.motion._matching import CHANGE, FIT, TEXTURE, empty_field, first_centre, match
 from watchgraph_nodes.motion._small import LATELY, SmallThings
+from watchgraph_nodes.motion._sums import CELL
 from watchgraph_nodes.types.motion import Flow
 
 Pyramid = list[NDArray[np.uint8]]
@@ -110,7 +111,7 @@ class BlockFlow(Node):
             _resized(each.gray(max(cells.shape)), cells.shape) for each in (frame, self.earlier_frame)
         )
         zoom, field = max(cells.shape) / max(self.shape), empty_field(now)
-        wanted = cells.touching(boxes * zoom)
+        wanted = cells.touching(boxes, zoom)
         last = empty_field(now) if last is None else last
         match(
             now,
@@ -156,11 +157,8 @@ class BlockFlow(Node):
         earlier, stretch = self.earlier, _stretch(seconds)
         coarse = level(2, earlier, self.at_rest[2])
         middle = level(1, earlier, coarse)
-        # Only a cell with texture can show that the camera stood still.
-        textured = middle[middle[..., TEXTURE] > 4 * self.noise**2]
-        still = _count(textured[:, CHANGE] < self.noise**2)
-        cells, moved = middle[..., FIT].size, _count(middle[..., FIT] > 0.4)
-        changed_before, self.changed = self.changed, _count(textured[:, CHANGE] > textured[:, TEXTURE] / 4)
+        moved, still, changed, lost = _census(middle, self.noise**2)
+        cells, changed_before, self.changed = middle[..., FIT].size, self.changed, changed
         agreeing = 0
         if moved > max(0.2 * cells, 2 * still):
             shake, agreeing = _common_motion(now[1], middle)
@@ -173,7 +171,6 @@ class BlockFlow(Node):
             coarse = level(2, earlier, self.at_rest[2])
             middle = level(1, earlier, coarse)
         else:
-            lost = _count((textured[:, CHANGE] > textured[:, TEXTURE] / 2) & (textured[:, FIT] < 0.8))
             most = max(0.35 * cells, 4 * still)
             # A dense crowd changes the whole picture too, but not from one frame to the next.
             if lost > most and 2 * changed_before < lost:
@@ -181,6 +178,22 @@ class BlockFlow(Node):
             if max(lost, moved) > most and time - self.shaken < UNSTEADY:
                 return None
         return [level(0, earlier, middle), middle, coarse]
+
+
+@kernel
+def _census(field: _matching.Field, noise: float) -> tuple[int, int, int, int]:
+    """How many cells moved, kept still, changed, and changed much in a way that no shift explains."""
+    moved = still = changed = lost = 0
+    for row in range(field.shape[0]):
+        for column in range(field.shape[1]):
+            cell = field[row, column]
+            moved += cell[FIT] > 0.4
+            # Only a cell with texture can show that the camera stood still.
+            if cell[TEXTURE] > 4 * noise:
+                still += cell[CHANGE] < noise
+                changed += cell[CHANGE] > cell[TEXTURE] / 4
+                lost += cell[CHANGE] > cell[TEXTURE] / 2 and cell[FIT] < 0.8
+    return moved, still, changed, lost
 
 
 def _stretch(seconds: float) -> float:

@@ -1,10 +1,10 @@
 import math
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import Node, Recording, Stamp, kernel, warm_up
+from watchgraph import Mask, Node, Recording, Stamp, kernel, warm_up
+from watchgraph_nodes.common.regions import find_regions, labels_of
 from watchgraph_nodes.types.motion import (
     BODY,
     CELLS,
@@ -47,10 +47,9 @@ class FindMovers(Node):
         seconds, self.time = at.time - self.time, at.time
         rows, small = self.coarse.follow(flow, seconds), self.fine.follow(flow.finer, seconds)
         if len(small):
-            reach = 1.5 * flow.grid.step / np.array([self.video.width, self.video.height])
-            seen_better = (np.abs(rows[:, None, :2] - small[:, :2]) < reach).all(axis=2).any(axis=1)
+            reach = 1.5 * flow.grid.step / self.video.width, 1.5 * flow.grid.step / self.video.height
             small[:, BODY] *= -1
-            rows = np.concatenate([rows[~seen_better], small])
+            rows = np.concatenate([rows[_are_apart(rows, small, *reach)], small])
         return Movers(rows, flow.blind)
 
 
@@ -73,12 +72,23 @@ class _Paths:
         blend = 1 - math.exp(-min(seconds, 0.15) / MEMORY)
         _extend(flow.points, earlier, seconds * grid.diagonal / grid.step, blend, paths, moving)
         self.paths = paths
-        bodies, boxes = (np.asarray(part, np.int32) for part in cv2.connectedComponentsWithStats(moving)[1:3])
         rows = np.empty((len(flow), 11), np.float32)
         step_x, step_y = grid.step / self.video.width, grid.step / self.video.height
         x, y = grid.x / self.video.width - 2 * step_x, grid.y / self.video.height - 2 * step_y
-        count = _fastest(paths, bodies, boxes, x, y, step_x, step_y, np.zeros_like(paths), rows)
+        count = _fastest(paths, *find_regions(Mask(moving)), x, y, step_x, step_y, rows)
         return rows[:count].copy()
+
+
+@kernel
+def _are_apart(
+    rows: NDArray[np.float32], others: NDArray[np.float32], reach_x: float, reach_y: float
+) -> NDArray[np.bool_]:
+    apart = np.ones(len(rows), np.bool_)
+    for i in range(len(rows)):
+        for j in range(len(others)):
+            if abs(rows[i, X] - others[j, X]) < reach_x and abs(rows[i, Y] - others[j, Y]) < reach_y:
+                apart[i] = False
+    return apart
 
 
 @kernel
@@ -115,18 +125,21 @@ def _extend(
 @kernel
 def _fastest(
     paths: NDArray[np.float32],
-    bodies: NDArray[np.int32],
-    boxes: NDArray[np.int32],
+    runs: NDArray[np.int32],
+    extents: NDArray[np.int32],
     x: float,
     y: float,
     step_x: float,
     step_y: float,
-    travel: NDArray[np.float32],
     rows: NDArray[np.float32],
 ) -> int:
     """Average the paths over 3 x 3 cells, and keep the straight ones that are the fastest around."""
-    for row in range(2, paths.shape[0] - 2):
-        for column in range(2, paths.shape[1] - 2):
+    bodies = labels_of(runs, paths.shape[:2])
+    travel = np.empty((paths.shape[0], paths.shape[1], 3), np.float32)
+    for run in range(len(runs)):
+        row = runs[run, 0]
+        for column in range(runs[run, 1], runs[run, 2]):
+            travel[row, column, 2] = 0
             if paths[row, column, AGE] < SETTLED:
                 continue
             vx = vy = length = age = cells = 0.0
@@ -155,9 +168,11 @@ def _fastest(
                 travel[row, column, 0], travel[row, column, 1] = vx, vy
 
     count = 0
-    for row in range(2, paths.shape[0] - 2):
-        for column in range(2, paths.shape[1] - 2):
-            speed, body = travel[row, column, 2], bodies[row, column]
+    for run in range(len(runs)):
+        row, body = runs[run, 0], runs[run, 3]
+        left, top, right, bottom = extents[body, 0], extents[body, 1], extents[body, 2], extents[body, 3]
+        for column in range(runs[run, 1], runs[run, 2]):
+            speed = travel[row, column, 2]
             if speed == 0:
                 continue
             fastest, cells = True, 0.0
@@ -171,9 +186,9 @@ def _fastest(
             if fastest:
                 rows[count, X], rows[count, Y] = x + column * step_x, y + row * step_y
                 rows[count, VX], rows[count, VY] = travel[row, column, 0], travel[row, column, 1]
-                rows[count, SPEED], rows[count, CELLS], rows[count, BODY] = speed, cells, body
-                rows[count, LEFT] = x + (boxes[body, 0] - 0.5) * step_x
-                rows[count, TOP] = y + (boxes[body, 1] - 0.5) * step_y
-                rows[count, WIDTH], rows[count, HEIGHT] = boxes[body, 2] * step_x, boxes[body, 3] * step_y
+                rows[count, SPEED], rows[count, CELLS], rows[count, BODY] = speed, cells, body + 1
+                rows[count, LEFT] = x + (left - 0.5) * step_x
+                rows[count, TOP] = y + (top - 0.5) * step_y
+                rows[count, WIDTH], rows[count, HEIGHT] = (right - left) * step_x, (bottom - top) * step_y
                 count += 1
     return count

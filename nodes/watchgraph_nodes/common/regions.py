@@ -30,6 +30,16 @@ def find_regions(mask: Mask) -> Regions:
 
 
 @kernel
+def labels_of(runs: NDArray[np.int32], shape: tuple[int, int]) -> NDArray[np.int32]:
+    """Each pixel's region, or -1."""
+    labels = np.full(shape, -1, np.int32)
+    for run in range(len(runs)):
+        for x in range(runs[run, 1], runs[run, 2]):
+            labels[runs[run, 0], x] = runs[run, 3]
+    return labels
+
+
+@kernel
 def brightness_of(
     runs: NDArray[np.int32], extents: NDArray[np.int32], image: NDArray[np.uint8]
 ) -> NDArray[np.float32]:
