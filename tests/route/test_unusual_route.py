@@ -19,7 +19,7 @@ from watchgraph import Context, Recording, Stamp, Tracks
 from watchgraph.testing import check_node
 from watchgraph_nodes.route.dictionary import Dictionary
 from watchgraph_nodes.route.residual import Residual
-from watchgraph_nodes.route.sample import Sample
+from watchgraph_nodes.route.sample import SampleRoutes
 from watchgraph_nodes.route.sectors import Sectors
 from watchgraph_nodes.route.spline import Spline
 from watchgraph_nodes.score.route import DELAY, UnusualRoute
@@ -129,5 +129,5 @@ def test_the_route_nodes_keep_the_contract():
     video = Recording(SQUARE.width, SQUARE.height, RATE)
     for node in (Residual(), UnusualRoute()):
         check_node(node, video=video, tracks=tracks, routes=routes, dictionary=usual_dictionary())
-    check_node(Sample(), video=SQUARE, routes=routes)
+    check_node(SampleRoutes(), video=SQUARE, routes=routes)
     check_node(Dictionary(), video=SQUARE, sample=sample_of(usual_paths(50)))

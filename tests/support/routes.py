@@ -6,7 +6,7 @@ import numpy as np
 
 from watchgraph import Recording, Stamp, Tracks
 from watchgraph.testing import run_node
-from watchgraph_nodes.route.sample import Sample
+from watchgraph_nodes.route.sample import SampleRoutes
 from watchgraph_nodes.route.spline import Spline
 from watchgraph_nodes.types.routes.dictionary import learn
 
@@ -49,7 +49,7 @@ def points_of(*paths):
 
 
 def sample_of(paths):
-    return run(Sample(), routes=routes_in(one_by_one(paths))).result
+    return run(SampleRoutes(), routes=routes_in(one_by_one(paths))).result
 
 
 @cache

@@ -18,7 +18,7 @@ RIM_RIDGE = 3.0
 """How much more a weight costs at the box's rim, where the background shows."""
 
 
-class Filter:
+class CorrelationFilter:
     """Least squares over every shift of every remembered window, by conjugate gradients.
 
     The filter is only as large as the target, so the rest of each window is real background to tell it from,

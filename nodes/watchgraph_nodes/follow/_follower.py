@@ -15,7 +15,7 @@ WANDER = 0.6
 """Sizes a second, by which a target's speed changes in a second."""
 
 
-class Motion:
+class BoxMotion:
     """A Kalman filter of a target's centre. Its noises are in sizes of the target."""
 
     def __init__(self, centre: Pair, size: float) -> None:
@@ -55,7 +55,7 @@ class Follower(ABC):
     def __init__(self, box: NDArray[np.float64]) -> None:
         self.centre: Pair = box[:2] + box[2:] / 2
         self.size: Pair = np.maximum(box[2:], SMALLEST)
-        self.motion = Motion(self.centre, self.side)
+        self.motion = BoxMotion(self.centre, self.side)
 
     @abstractmethod
     def find(self, picture: Picture, seconds: float) -> float:

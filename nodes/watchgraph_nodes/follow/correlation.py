@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph_nodes.follow._colors import Colors
-from watchgraph_nodes.follow._filter import Filter
+from watchgraph_nodes.follow._filter import CorrelationFilter
 from watchgraph_nodes.follow._follower import Follower, inside
 from watchgraph_nodes.follow._hog import CELL, CHANNELS, hog
 from watchgraph_nodes.follow._life import FollowNode
@@ -64,7 +64,7 @@ class _CorrelationFollower(Follower):
         window = self._window(picture, self.centre, self.size)
         self.colors = Colors(_halved(window), 2 * self.cells)
         self.scale = ScaleFilter(picture, self.centre, self.size)
-        self.filter = Filter(_features(window), self.cells)
+        self.filter = CorrelationFilter(_features(window), self.cells)
         # One view alone would be learnt by heart.
         turned = [self._window(picture, self.centre, self.size, angle) for angle in (-0.2, 0.2)]
         for variant in (cv2.flip(window, 1), cv2.GaussianBlur(window, (0, 0), 2), *turned):

@@ -3,7 +3,7 @@ from watchgraph_nodes.types.routes.sample import SAMPLE_SIZE, RouteSample
 from watchgraph_nodes.types.routes.spline import Route, Routes
 
 
-class Sample(Node):
+class SampleRoutes(Node):
     """Keep an even sample of 4,096 of a video's routes and a few of each rare kind, to learn from."""
 
     def start(self) -> None:

@@ -144,7 +144,7 @@ app.command()(reviewing.export)
 @app.command("eval")
 def evaluate(
     measure: Annotated[Measure, typer.Argument(help="What the run made.")],
-    results: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="The run's output folder.")],
+    results: Annotated[str, typer.Argument(metavar="RUN_DIR", help="The run's output folder.")],
     truth: Annotated[
         Path | None, typer.Option(metavar="PATH", help="The ground truth. For events, the marks by default.")
     ] = None,

@@ -28,7 +28,7 @@ def folded(name: str) -> str:
     return normalize("NFKC", name).casefold().strip()
 
 
-class Place(NamedTuple):
+class NamedShape(NamedTuple):
     """A zone or a line, on each camera that has it."""
 
     name: str
@@ -47,9 +47,9 @@ class Filter:
     cameras: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     colors: tuple[str, ...] = ()
-    zone: Place | None = None
+    zone: NamedShape | None = None
     seconds: float = 0.0
-    line: Place | None = None
+    line: NamedShape | None = None
     direction: str = ""
     hours: tuple[int, int] | None = None
     """The second of the day at which they begin, and how many seconds they last."""
@@ -193,7 +193,7 @@ def _one_of(name: str, choices: Collection[str], what: str) -> str:
     return name
 
 
-def _place(value: Any, kind: str, site: Site | None) -> Place:
+def _place(value: Any, kind: str, site: Site | None) -> NamedShape:
     """A name from the site file, numbers, or `NAME=NUMBERS`."""
     name = ""
     if isinstance(value, str | int):
@@ -201,13 +201,13 @@ def _place(value: Any, kind: str, site: Site | None) -> Place:
         drawn = [(camera, *shape) for camera, own in cameras for shape in getattr(own, f"{kind}s").items()]
         if named := [entry for entry in drawn if folded(entry[1]) == folded(str(value))]:
             shapes = [(camera, _shapes(list(points), kind)[0][1]) for camera, _, points in named]
-            return Place(named[0][1], shapes)
+            return NamedShape(named[0][1], shapes)
         if not re.search(r"\d\W*[, ]\W*\d", str(value)):
             remedy = suggest(str(value), [name for _, name, _ in drawn], f"{kind}s in the site file")
             raise UsageError(f"there is no {kind} '{value}'. {remedy} Numbers will do too.")
         name, _, value = str(value).rpartition("=")
     value = value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, tuple) else value
-    return Place(name, _shapes(value, kind))
+    return NamedShape(name, _shapes(value, kind))
 
 
 def _shapes(value: Any, kind: str) -> list[tuple[str, Points]]:

@@ -16,7 +16,7 @@ from watchgraph.core.pictures import Frame
 from watchgraph.core.recording import Recording, SourceFile, Span, Stamp
 from watchgraph.graph.model import Link
 from watchgraph.live.alerts import Alerts
-from watchgraph.live.baseline import Baseline, values_without_frames
+from watchgraph.live.baseline import LiveBaseline, values_without_frames
 from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import CameraFolders
 from watchgraph.live.journal import STAMPS, Journal
@@ -43,7 +43,7 @@ class Surroundings(Protocol):
     plan: LivePlan
     folders: CameraFolders
     feed: Feed
-    baseline: Baseline
+    baseline: LiveBaseline
     alerts: Alerts
 
     def learn(self, job: Callable[..., Any], *arguments: Any) -> Future[None]:

@@ -38,7 +38,7 @@ def added_up(step: Step, video: Recording, pieces: Sequence[Any]) -> Any:
         raise failure(step, None, error) from error
 
 
-class Baseline:
+class LiveBaseline:
     def __init__(self, plan: LivePlan, path: Path, say: Callable[[str], None]) -> None:
         self._plan, self._path = plan, path
         self._sums: dict[Link, Any] = {}

@@ -16,7 +16,7 @@ from watchgraph.core.recording import Stamp
 from watchgraph.core.times import clock_at
 from watchgraph.live.alerts import Alerts, iso
 from watchgraph.live.analysis import Analysis
-from watchgraph.live.baseline import Baseline
+from watchgraph.live.baseline import LiveBaseline
 from watchgraph.live.feed import Feed
 from watchgraph.live.files import CameraFolders, names_in, replace_file
 from watchgraph.live.limits import Limits
@@ -51,7 +51,7 @@ class Camera:
         self._say = lambda text: say(f"{self._now():%H:%M:%S} {name}: {text}")
         self._last_frame = _earlier_state(folders).get("last_frame")
         self.alerts = Alerts(name, folders, receivers, self._say, self._last_frame)
-        self.baseline = Baseline(plan, folders.private / "baseline", self._say)
+        self.baseline = LiveBaseline(plan, folders.private / "baseline", self._say)
         # Two, so that no long clip holds up the baseline.
         self._settling, self._learning = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._thread = threading.Thread(target=self._watch, daemon=True)

@@ -17,7 +17,7 @@ Inlet = tuple[str, str, str]
 
 
 @dataclass
-class Entry:
+class FileEntry:
     video: Recording
     status: VideoStatus
     values: dict[Inlet, Any] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.live.entry import Entry
+from watchgraph.live.entry import FileEntry
 from watchgraph.live.files import names_in
 from watchgraph.media.reader import Reader
 
@@ -63,7 +63,7 @@ class Feed(ABC):
     def resume(self, entries: Path, settled: Future[None]) -> None:
         """Before `parts`. Once `settled`, the folder `entries` has all that earlier runs have analysed."""
         for name in names_in(entries)[-1:]:
-            file = Entry.read(entries / name).video.files[0]
+            file = FileEntry.read(entries / name).video.files[0]
             self._reached = file.offset + file.duration
 
     def _time_after_break(self) -> float:

@@ -17,7 +17,7 @@ from watchgraph.core.errors import OutputError, describe
 from watchgraph.core.filters import folded
 from watchgraph.core.site import Site
 from watchgraph.core.status import Coverage, RunStatus
-from watchgraph.live.entry import Entry, inlets, whole_run_steps
+from watchgraph.live.entry import FileEntry, inlets, whole_run_steps
 from watchgraph.live.files import all_cameras, move_all, names_in, private_folder, replace_file
 from watchgraph.media.reader import Reader
 from watchgraph.plan.draw import svg
@@ -78,7 +78,7 @@ class LiveFolder:
         whole_run.context.draw_graph = lambda: svg(self._drawn, status.node_seconds)
         for path in entries:
             try:
-                entry = Entry.read(path)
+                entry = FileEntry.read(path)
             except Exception as error:
                 status.error = f"{path} cannot be read, so its events are missing: {describe(error)}"
                 continue
@@ -106,7 +106,7 @@ class LiveFolder:
         for camera in all_cameras(self._path):
             for name in names_in(camera.entries)[:1]:
                 try:
-                    Entry.read(camera.entries / name)
+                    FileEntry.read(camera.entries / name)
                 except (ImportError, AttributeError) as error:
                     raise OutputError(
                         f"the results in {self._path} came from nodes that are gone or changed, so nothing"
@@ -151,7 +151,7 @@ class LiveFolder:
             return
         whole_run = WholeRun(list(self._appending.values()), self._path, self._new_status(is_last=False))
         for path in waiting:
-            _add(whole_run, self._appending, Entry.read(path))
+            _add(whole_run, self._appending, FileEntry.read(path))
         whole_run.finish_nodes()
         self._append_error = whole_run.status.error
         for path in waiting if not self._append_error else ():
@@ -163,7 +163,7 @@ def _with_final(plan: Plan, appending: bool) -> Plan:
     return replace(plan, final=stage_of(plan.graph, names))
 
 
-def _add(whole_run: WholeRun, plans: dict[str, Plan], entry: Entry) -> None:
+def _add(whole_run: WholeRun, plans: dict[str, Plan], entry: FileEntry) -> None:
     plan = plans.get(folded(entry.video.camera)) or next(iter(plans.values()))
     values = {link: entry.values.get(inlet) for inlet, link in inlets(plan.final.steps).items()}
     whole_run.add(plan, entry.video, values, Reader(entry.video))

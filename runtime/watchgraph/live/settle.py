@@ -15,7 +15,7 @@ from watchgraph.core.node import Context
 from watchgraph.core.recording import Gap, Recording, SourceFile, Stamp
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.baseline import added_up
-from watchgraph.live.entry import Entry, inlets, whole_run_steps
+from watchgraph.live.entry import FileEntry, inlets, whole_run_steps
 from watchgraph.live.files import CameraFolders, move_all
 from watchgraph.live.journal import STAMPS, Facts, Page, read_journal
 from watchgraph.live.plan import LivePlan
@@ -56,7 +56,9 @@ def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[Video
     status = _status(facts, video, scan, [time for _, time, _ in stamps], context.blind, error)
     for folder, appending in (folders.additions, True), (folders.entries, False):
         taken = inlets(whole_run_steps(plan.graph, appending=appending))
-        entry = Entry(video, status, {inlet: values.get(link) for inlet, link in taken.items()}, page.seconds)
+        entry = FileEntry(
+            video, status, {inlet: values.get(link) for inlet, link in taken.items()}, page.seconds
+        )
         if taken or not appending:
             entry.write(folder / journal.name)
     journal.unlink()

@@ -21,7 +21,7 @@ from watchgraph.core.errors import InputError
 from watchgraph.core.moments import seconds_between, sort_key
 from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.live.entry import Entry
+from watchgraph.live.entry import FileEntry
 from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import names_in
 from watchgraph.live.limits import Limits
@@ -88,7 +88,7 @@ class FolderFeed(Feed):
         settled.result()
         super().resume(entries, settled)
         self._read.clear()
-        for entry in (Entry.read(entries / name) for name in names_in(entries)):
+        for entry in (FileEntry.read(entries / name) for name in names_in(entries)):
             file, status = entry.video.files[0], entry.status
             times = self._read[file.path].times if file.path in self._read else 0
             size = file.size if math.isinf(file.end) else None
