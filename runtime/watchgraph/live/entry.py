@@ -24,7 +24,7 @@ class FileEntry:
     seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path) -> "Entry":
+    def read(cls, path: Path) -> "FileEntry":
         return pickle.loads(path.read_bytes())
 
     def write(self, path: Path) -> None:
