@@ -13,7 +13,7 @@ from watchgraph.cli.summary import summarise
 from watchgraph.cli.terminal import clock, complain, counted, plain, say, table
 from watchgraph.results.folder import Results
 from watchgraph.running.progress import Progress
-from watchgraph.running.tally import NodeLog, Tally
+from watchgraph.running.tally import NodeLog, PortLog
 from watchgraph.store.cache import user_folder
 
 
@@ -53,7 +53,7 @@ def _print_traffic(results: Results, logs: Mapping[str, NodeLog]) -> None:
     say("A node takes frames, or whole videos if it sees a camera or the run. Cached work counts.")
 
 
-def _in_words(tally: Tally) -> str:
+def _in_words(tally: PortLog) -> str:
     if not tally.filled:
         return f"{tally.values:,}, all empty" if tally.values else "nothing"
     parts = [f"{tally.values:,}"]

@@ -1,8 +1,11 @@
 """What the pieces of a recording have made, and reading it back."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, repeat
 from typing import Any
 
 from watchgraph.core.node import Context
@@ -15,12 +18,13 @@ from watchgraph.plan.stages import Plan
 from watchgraph.running.runner import failure
 from watchgraph.running.tally import NodeLog
 from watchgraph.store.cache import Cache, Entry
-from watchgraph.store.records import read_stream
+from watchgraph.store.records import read_rows
 
 RECORDS = "records"
 STAMPS = "stamps"
 """The stream of each frame's number, time, whether it follows a break, and the name of its file."""
 
+Row = tuple[Any, ...]
 Held = Mapping[Piece, Sequence[Entry]]
 """Each piece's entries, the newest first."""
 
@@ -64,13 +68,24 @@ class Playback:
         """Those of `links` that are values for the whole video."""
         return {link: self._value(link) for link in links if self.plan.graph.port(link).per_video}
 
-    def stream(self, link: Link, window: Span) -> Iterator[Any]:
-        key = self.keys.link(link)
-        for piece, span in self._reached(self.plan.number_of[link.node], window):
-            yield from self._read(holder(self.held[piece], key), key, span)
+    def rows(self, links: Iterable[Link], window: Span, log: ReadLog) -> tuple[list[Link], Iterator[Row]]:
+        """Each frame's stamp, then its values on the links, in the order that is given back.
 
-    def stamps(self, window: Span, log: ReadLog) -> Iterator[Stamp]:
-        """Also tells `log` of the gaps that the segments found."""
+        Also tells `log` of the gaps that the segments found.
+        """
+        stage_of = self.plan.number_of
+        links, keys = sorted(links, key=lambda link: stage_of[link.node]), defaultdict[int, list[str]](list)
+        for link in links:
+            keys[stage_of[link.node]].append(self.keys.link(link))
+        first = self._segment_rows(keys.pop(0, []), window, log)
+        return links, _side_by_side([first, *(self._pass_rows(*pair, window) for pair in keys.items())])
+
+    def is_provisional(self, stage: int) -> bool:
+        """Whether anything before a stage is."""
+        earlier = (piece for pieces in self.job.stages[:stage] for piece in pieces)
+        return any(entry.provisional for piece in earlier for entry in self.held[piece])
+
+    def _segment_rows(self, keys: list[str], window: Span, log: ReadLog) -> Iterator[Row]:
         files = {file.name: file for file in self.job.video.files}
         after_failure = False
         for segment, span in self._reached(0, window):
@@ -79,20 +94,24 @@ class Playback:
             for name, gaps in entry.note.gaps.items():
                 known = log.gaps.setdefault(name, [])
                 known += [gap for gap in gaps if gap not in known]
-            for frame, time, after_break, name in self._read(entry, STAMPS, span):
-                yield Stamp(frame, time, after_break or after_failure, files[name])
+            for (frame, time, after_break, name), *values in self._piece_rows(segment, [STAMPS, *keys], span):
+                yield Stamp(frame, time, after_break or after_failure, files[name]), *values
                 after_failure = False
             after_failure |= entry.provisional
 
-    def is_provisional(self, stage: int) -> bool:
-        """Whether anything before a stage is."""
-        earlier = (piece for pieces in self.job.stages[:stage] for piece in pieces)
-        return any(entry.provisional for piece in earlier for entry in self.held[piece])
+    def _pass_rows(self, stage: int, keys: list[str], window: Span) -> Iterator[Row]:
+        for piece, span in self._reached(stage, window):
+            yield from self._piece_rows(piece, keys, span)
 
-    def _read(self, entry: Entry | None, name: str, span: Span) -> Iterator[Any]:
+    def _piece_rows(self, piece: Piece, keys: list[str], span: Span) -> Iterator[Row]:
+        """Streams that one entry holds are read together: in a bucket, each opening is a request."""
+        groups = groupby(keys, partial(holder, self.held[piece]))
+        return _side_by_side([self._read(entry, list(names), span) for entry, names in groups])
+
+    def _read(self, entry: Entry | None, names: list[str], span: Span) -> Iterator[Row]:
         if entry and entry.folder:
             with self.cache.open(f"{entry.folder}/{RECORDS}") as file:
-                yield from read_stream(file, name, span, self.cache.seal.at(entry.folder).at(RECORDS))
+                yield from read_rows(file, names, span, self.cache.seal.at(entry.folder).at(RECORDS))
 
     def _value(self, link: Link) -> Any:
         key, step = self.keys.link(link), self.plan.graph.steps[link.node]
@@ -118,6 +137,10 @@ class Playback:
             # A segment outlasts the arrival of a file that overlaps its own.
             end = ends[piece.own.name] if isinstance(piece, Segment) else window.end
             yield piece, Span(window.start, min(end, window.end))
+
+
+def _side_by_side(parts: Sequence[Iterator[Row]]) -> Iterator[Row]:
+    return parts[0] if len(parts) == 1 else map(sum, zip(*parts, strict=True), repeat(()))
 
 
 def alone(segment: Segment) -> Job:

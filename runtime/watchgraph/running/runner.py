@@ -23,7 +23,7 @@ from watchgraph.graph.model import Link, Step
 from watchgraph.media.reader import Reader
 from watchgraph.plan.stages import Stage
 from watchgraph.running.pulse import FRAME, NODE, Pulse, new_pulse
-from watchgraph.running.tally import NodeLog, Tally
+from watchgraph.running.tally import NodeLog, PortLog
 
 Result = TypeVar("Result")
 
@@ -104,7 +104,7 @@ class Running:
         self.inputs = Inputs(step, self.ports.process)
         self.queues: list[deque[Any]] = [deque() for _ in self.inputs.links]
         self.takers: dict[str, list[deque[Any]]] = {port: [] for port in self.ports.answers}
-        self.log = NodeLog(outputs={port: Tally() for port in self.ports.outputs}, blind=context.blind)
+        self.log = NodeLog(outputs={port: PortLog() for port in self.ports.outputs}, blind=context.blind)
         self.at: Stamp | None = None
         """The frame that the node is working on."""
         self._window = window_of(context.span, margin)

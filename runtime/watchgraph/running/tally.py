@@ -10,7 +10,7 @@ from watchgraph.core.events import Score
 
 
 @dataclass(slots=True)
-class Tally:
+class PortLog:
     """Of one output."""
 
     values: int = 0
@@ -33,7 +33,7 @@ class Tally:
         else:
             self.filled += 1
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "PortLog") -> None:
         self.values += other.values
         self.filled += other.filled
         self.items += other.items
@@ -48,11 +48,11 @@ class NodeLog:
     seconds: float = 0.0
     """Of CPU time."""
     calls: int = 0
-    outputs: dict[str, Tally] = field(default_factory=dict)
+    outputs: dict[str, PortLog] = field(default_factory=dict)
     blind: list[tuple[float, float, str]] = field(default_factory=list)
 
     def add(self, other: "NodeLog") -> None:
         self.seconds += other.seconds
         self.calls += other.calls
         for port, tally in other.outputs.items():
-            self.outputs.setdefault(port, Tally()).add(tally)
+            self.outputs.setdefault(port, PortLog()).add(tally)

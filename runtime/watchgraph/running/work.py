@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ from watchgraph.media.scan import FileScan, scan_file
 from watchgraph.plan.jobs import Job, Piece, Segment
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Kind, Plan, Stage
-from watchgraph.running.made import RECORDS, STAMPS, Held, Made, Playback, lost
+from watchgraph.running.made import RECORDS, STAMPS, Held, Made, Playback, Row, lost
 from watchgraph.running.pulse import SECONDS, STAGE, TICKS, Pulse, waiting
 from watchgraph.running.runner import Runner, window_of
 from watchgraph.store.cache import Cache, Draft, Entry
@@ -193,23 +193,20 @@ class _PieceRun:
             name: _count_inside(stretches, span) for name, stretches in log.passed_over.items()
         }
 
-    def _replay(self, playback: Playback) -> tuple[list[Link], Iterator[tuple[Any, ...]]]:
-        """The links that come from earlier stages, and for each frame its stamp and their values."""
+    def _replay(self, playback: Playback) -> tuple[list[Link], Iterator[Row]]:
         window = window_of(self.piece.span, self.stage.margin)
-        stamps = playback.stamps(window, self.reader.log)
-        streams = {link: playback.stream(link, window) for link in self._streams(self.stage.imports)}
+        links, rows = playback.rows(self._streams(self.stage.imports), window, self.reader.log)
         if self.frames.node in self.stage.names:
-            stamps, wanted = tee(stamps)
-            streams[self.frames] = self._decode_again(wanted)
-        return list(streams), _in_step(stamps, streams.values())
+            return [*links, self.frames], self._with_frames(_in_step(rows))
+        return links, _in_step(rows)
 
-    def _decode_again(self, stamps: Iterable[Stamp]) -> Iterator[Frame | None]:
+    def _with_frames(self, rows: Iterable[Row]) -> Iterator[Row]:
         frames = self._decode()
         decoded = next(frames, None)
-        for at in stamps:
-            while decoded and decoded[0].time < at.time:
+        for row in rows:
+            while decoded and decoded[0].time < row[0].time:
                 decoded = next(frames, None)
-            yield decoded[1] if decoded and decoded[0].time == at.time else None
+            yield *row, decoded[1] if decoded and decoded[0].time == row[0].time else None
 
     def _decode(self) -> Iterator[tuple[Stamp, Frame]]:
         running, span, margin = self.runner.nodes[self.frames.node], self.piece.span, self.stage.margin
@@ -221,9 +218,9 @@ class _PieceRun:
             yield at._replace(sparse=True) if at.time < dense.start else at, frame
 
 
-def _in_step(stamps: Iterable[Stamp], streams: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
+def _in_step(rows: Iterator[Row]) -> Iterator[Row]:
     try:
-        yield from zip(stamps, *streams, strict=True)
+        yield from rows
     except ValueError as error:
         raise InputError("its cached records are out of step: run `watchgraph cache --clear`") from error
 

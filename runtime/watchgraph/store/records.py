@@ -5,7 +5,7 @@ A chunk begins with its frames' times and its streams' sizes, so a reader can se
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import SEEK_CUR
 from itertools import count
 from typing import IO, Any
@@ -57,17 +57,19 @@ class RecordWriter:
         self._chunks += 1
 
 
-def read_stream(file: IO[bytes], name: str, span: Span, seal: Seal) -> Iterator[Any]:
-    """The value of each frame inside `span`."""
+def read_rows(file: IO[bytes], names: Sequence[str], span: Span, seal: Seal) -> Iterator[tuple[Any, ...]]:
+    """For each frame inside `span`, its values in the streams with these names."""
     for chunk in map(seal.at, count()):
         times, sizes = chunk.open(file.read(int.from_bytes(file.read(_LENGTH_BYTES))))
         if not times or times[0] >= span.end:
             return
-        for stream, size in sizes.items():
-            if stream == name and times[-1] >= span.start:
-                yield from chunk.at(name).open(file.read(size))[_inside(times, span)]
+        columns = {}
+        for name, size in sizes.items():
+            if name in names and times[-1] >= span.start:
+                columns[name] = chunk.at(name).open(file.read(size))[_inside(times, span)]
             else:
                 file.seek(size, SEEK_CUR)
+        yield from zip(*(columns.get(name, ()) for name in names), strict=True)
 
 
 def _inside(times: list[float], span: Span) -> slice:
