@@ -86,6 +86,9 @@ def test_other_files_are_no_footage_and_no_error(tmp_path):
     }
     others |= {"poster": still, "list.m3u8": b"#EXTM3U\n" + b"#EXTINF:5,\na.mp4\n" * 99}
     others |= dict.fromkeys(["player.exe", "model.onnx", "manual.pdf", "table.csv.gz"], noise)
+    others |= dict.fromkeys(["recorder.db-wal", "index.sqlite3", "font.ttf", "libplay.so"], noise)
+    with zipfile.ZipFile(tmp_path / "player.zip", "w") as archive:
+        archive.writestr("player/player.exe", noise)
     for name, content in others.items():
         (tmp_path / name).write_bytes(content)
     (tmp_path / "readme.txt").symlink_to("nowhere")
@@ -100,8 +103,12 @@ def test_what_may_be_footage_is_named(tmp_path):
     (tmp_path / "share").symlink_to("/nowhere/at/all")
     (tmp_path / "b.xyz").touch()
     (tmp_path / "locked.enc").write_bytes(np.random.default_rng(0).bytes(300_000))
+    packed = dict.fromkeys(["split.7z.001", "a.mp4.gpg", "cut.zip"], "archive")
+    for name in packed:
+        (tmp_path / name).write_bytes(bytes(999))
     causes = {file.name: cause for file, cause in find_footage([tmp_path]).failed}
     words = {"export.zip": "archive", "share": "link", "b.xyz": "no video", "locked.enc": "may be footage"}
+    words |= packed
     assert causes.keys() == words.keys()
     assert all(word in causes[name] for name, word in words.items())
 
@@ -115,6 +122,19 @@ def test_only_thumbnails_and_the_cache_are_left_out(tmp_path):
     footage = find_footage([tmp_path])
     assert names(footage) == ["a.mp4", "Snap Fitness", "snapshots"]
     assert "thumbs" in footage.notes[0]
+
+
+def test_a_few_snapshots_that_are_left_out_are_named(tmp_path):
+    write_video(tmp_path / "a.mp4", range(5))
+    snapshots(tmp_path / "porch", "{0:%Y%m%d_%H%M%S}.jpg", range(6))
+    assert "porch" in find_footage([tmp_path]).notes[0]
+
+
+def test_snapshots_in_a_folder_for_each_minute(tmp_path):
+    snapshots(tmp_path / "door" / "2027-01-05" / "22" / "00", "{0:%S}.jpg", range(20))
+    (recording,) = find_footage([tmp_path]).recordings
+    assert (recording.camera, recording.files[0].start_time) == ("door", TEN)
+    assert seen(recording) == [(second, second) for second in range(20)]
 
 
 @pytest.mark.parametrize(

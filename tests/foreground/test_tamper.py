@@ -113,3 +113,39 @@ def test_a_train_that_fills_the_picture_is_no_new_view(pictures):
 def test_another_picture_after_hours_without_footage_is_no_event(pictures):
     stamps = [Stamp(n, n / RATE + 9000 * (n >= 10), n == 10) for n in range(24 * RATE)]
     assert not spans(watch(done(pictures, (tampering.upside_down, 5, 99)), stamps=stamps))
+
+
+def plain_wall(walks_at, seconds=24):
+    pictures = [np.full((240, 320), 110, np.uint8) for _ in range(seconds * RATE)]
+    for step in range(3 * RATE):
+        pictures[walks_at * RATE + step][100:160, 20 + 45 * step : 42 + 45 * step] = 30
+    return pictures
+
+
+@pytest.mark.parametrize("walks_at", [0, 2, 7])
+def test_a_plain_wall_that_someone_passes_is_not_blank(walks_at):
+    run = watch(plain_wall(walks_at))
+    assert (spans(run), run.blind) == ([], [])
+    covered = watch(done(plain_wall(walks_at), (tampering.black, 12, 99)))
+    assert spans(covered) == [pytest.approx((12, 23.5), abs=0.5)]
+
+
+def test_a_view_that_comes_after_a_blank_opening_can_be_covered(pictures):
+    def lamplit(picture, time):
+        lit = np.full_like(picture, 4)
+        lit[100:150, 120:200] = picture[100:150, 120:200]
+        return lit
+
+    run = watch(
+        done(pictures, (lamplit, 0, 99), (tampering.black, 0, 5), (tampering.black, 22, 99), seconds=36)
+    )
+    assert spans(run) == [pytest.approx((22, 35.5), abs=0.5)]
+
+
+def test_a_blank_opening_is_blind(pictures):
+    run = watch(done(pictures, (tampering.black, 0, 5)))
+    assert ([blind[:2] for blind in run.blind], spans(run)) == ([(0, 5)], [])
+
+
+def test_a_cover_that_lets_a_trace_of_the_view_through_is_blank(pictures):
+    assert len(spans(watch(done(pictures, (lambda picture, _: picture // 50, 5, 99))))) == 1

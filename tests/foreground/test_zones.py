@@ -116,3 +116,14 @@ def test_refuses_zones_that_do_not_fit_the_footage(settings, cause):
 def test_accepts_ordinary_zones(zone):
     Zones(watch=zone).check_footage(FOOTAGE)
     Zones(ignore=zone).check_footage(FOOTAGE)
+
+
+def test_a_table_for_a_whole_site_serves_some_of_its_cameras(tmp_path):
+    def table(*cameras):
+        rows = [f"{camera},a,watch,{corner}\n" for camera in cameras for corner in ("0,0", "1,0", "1,1")]
+        (tmp_path / "zones.csv").write_text("camera,zone,kind,x,y\n" + "".join(rows))
+        return Zones(file=tmp_path / "zones.csv")
+
+    table("door", "till", "yard").check_footage(FOOTAGE)
+    with pytest.raises(UsageError, match="camera 'til'"):
+        table("door", "til").check_footage(FOOTAGE)

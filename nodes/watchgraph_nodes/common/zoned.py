@@ -49,12 +49,15 @@ class Zoned(Node):
 
     def check(self) -> None:
         self.zones = _typed(self.watch, "watch") + _typed(self.ignore, "ignore")
+        self.typed = len(self.zones)
         if self.file:
             self.zones += _read(self.file)
 
     def check_footage(self, videos: Sequence[Recording]) -> None:
         cameras = {_folded(video.camera): video.camera for video in videos}
-        for zone in self.zones:
+        # A site's table may serve a run on some of its cameras, if none of those was left out by a slip.
+        is_covered = cameras.keys() <= {_folded(zone.camera) for zone in self.zones if zone.camera}
+        for zone in self.zones[: self.typed if is_covered else None]:
             if videos and zone.camera and _folded(zone.camera) not in cameras:
                 names = ", ".join(f"'{name}'" for name in sorted(cameras.values())[:20] if name)
                 names = names or "no named camera"

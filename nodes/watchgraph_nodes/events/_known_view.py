@@ -13,6 +13,8 @@ MEMORY_SECONDS = 60.0
 """Dusk and fog take longer, so they are learnt as they come."""
 FAINTEST, LOUDEST_NOISE = 0.35, 3.0
 """In gray levels of the thumbnail. What changes by more than the second is no noise."""
+LEAST_RANGE = 5
+"""Gray levels from the darkest to the brightest. The steps between fewer are lines, but show nothing."""
 SURE_MATCH, LEAST_MATCH = 0.6, 0.22
 NUDGE = 3
 """Pixels of the thumbnail, a twentieth of the picture, by which a camera may shift and keep its view."""
@@ -20,6 +22,8 @@ SMEARED = 0.45
 """The part of their sharpness that edges keep, at most."""
 SOFT_EDGE = 4.0
 LEFT_SHOWING = 0.3
+PLAIN_THING = 2.0
+"""The contrast in a block that noise does not reach."""
 
 
 class Look:
@@ -28,8 +32,19 @@ class Look:
     def __init__(self, sample: PictureSample) -> None:
         self.sample, self.level = sample, cv2.mean(sample.thumbnail)[0] + 1
         floor = math.hypot(FAINTEST, 1.6 * min(sample.noise, LOUDEST_NOISE))
-        self.showing = float(np.mean(sample.contrast > floor))
+        self.showing = (
+            float(np.mean(sample.contrast > floor)) if np.ptp(sample.thumbnail) >= LEAST_RANGE else 0.0
+        )
         """The share of the picture in which anything can be made out."""
+
+    @property
+    def bare_level(self) -> float | None:
+        """The gray of the ground, if most of the picture is nothing else."""
+        return float(np.median(self.sample.thumbnail)) if self.showing < LEFT_SHOWING else None
+
+    @property
+    def shows_a_thing(self) -> bool:
+        return bool(self.showing and self.sample.contrast.max() > PLAIN_THING)
 
     @cached_property
     def shapes(self) -> float:
@@ -77,8 +92,10 @@ class KnownView:
     def is_shown_by(self, look: Look) -> bool:
         """Whether enough of its lines are in their places, and fit nowhere else better."""
         scale = np.linalg.norm(self.lines) * np.linalg.norm(look.lines) + 1e-6
-        if np.vdot(self.lines, look.lines).real > SURE_MATCH * scale:
-            return True
+        is_sure = bool(np.vdot(self.lines, look.lines).real > SURE_MATCH * scale)
+        if is_sure or not look.showing:
+            # In the grain of a dark night, a faint view comes and goes though the light stays.
+            return is_sure and bool(look.showing or look.level > 0.7 * self.level)
         matches = np.fft.ifft2(np.fft.fft2(self.lines).conj() * np.fft.fft2(look.lines)).real / scale
         near = np.roll(matches, (NUDGE, NUDGE), (0, 1))[: 2 * NUDGE + 1, : 2 * NUDGE + 1].max()
         return bool(near > max(LEAST_MATCH, 0.9 * matches.max()))

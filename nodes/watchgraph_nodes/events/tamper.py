@@ -22,6 +22,7 @@ SHORTEST_BLINDNESS = 3.0
 LONG_BREAK = 600.0
 """Day may have turned to night in a longer break, so the picture is not held against the one before."""
 MOST_VIEWS = 8
+SAME_GRAY = 8
 
 
 @dataclass
@@ -35,8 +36,6 @@ class _Loss:
     peak: Stamp | None = None
     """Set once an event is open."""
     new_view: KnownView | None = None
-    look: Look | None = None
-    """The latest of the new view."""
 
 
 class TamperOutputs(Outputs):
@@ -63,6 +62,8 @@ class Tamper(Node):
         self.turned_from: int | None = None
         self.loss: _Loss | None = None
         self.last: Stamp | None = None
+        self.look: Look | None = None
+        self.bare_level: float | None = None
 
     def process(self, sample: PictureSample | None, at: Stamp) -> TamperOutputs | None:
         if self.last and at.time - self.last.time > max(LONG_BREAK, 3 / self.video.rate):
@@ -87,21 +88,40 @@ class Tamper(Node):
 
     def _judge(self, look: Look, at: Stamp) -> None:
         view = self.views.get(self.number)
-        is_shown = bool(look.showing and view and view.is_shown_by(look))
-        if view and not is_shown and view.age < SETTLED_SECONDS:
+        is_shown = bool(view and view.is_shown_by(look))
+        is_bare = self._is_bare_scene(look, view, is_shown)
+        if view and not is_shown and (is_bare or view.age < SETTLED_SECONDS):
             view = None
-        if not look.showing or (view and not is_shown and view.is_blanked_in(look)):
+        if is_bare:
+            self._see(view if look.showing else None, look, at)
+        elif not (look.showing or is_shown) or (view and not is_shown and view.is_blanked_in(look)):
             self._lose(BLANK, at)
         elif view and view.is_smeared_in(look, is_shown):
             self._lose(SMEARED, at)
         elif view and not is_shown:
             self._learn_new_view(self._lose(TURNED, at), look, at)
         else:
-            self._end_loss()
-            if view:
-                view.learn(look, at.time)
-            else:
-                self.views[self.number] = KnownView(look, at.time)
+            if not self.views and self.loss and at.time - self.loss.since >= SHORTEST_BLINDNESS:
+                self.mark_blind(self.loss.since, at.time, BLANK)
+            self._see(view, look, at)
+
+    def _see(self, view: KnownView | None, look: Look, at: Stamp) -> None:
+        self._end_loss()
+        if view:
+            view.learn(look, at.time)
+        else:
+            self.views[self.number] = KnownView(look, at.time)
+
+    def _is_bare_scene(self, look: Look, view: KnownView | None, is_shown: bool) -> bool:
+        """A plain wall is as blank as a cover, until something is seen to come or go in front of it."""
+        before, self.look = self.look, look
+        if view and view.age >= (SETTLED_SECONDS if self.bare_level is None else self.seconds):
+            self.bare_level = None
+        elif before and not is_shown and (before.shows_a_thing or look.shows_a_thing):
+            self.bare_level = before.bare_level if _same_gray(before.bare_level, look) else self.bare_level
+        if is_bare := _same_gray(self.bare_level, look):
+            self.bare_level = look.bare_level
+        return is_bare
 
     def _lose(self, cause: str, at: Stamp) -> _Loss:
         loss = self.loss = self.loss or _Loss(at, cause, at.time)
@@ -119,7 +139,8 @@ class Tamper(Node):
         until = (
             min(following.time, last.time + 1 / self.video.rate) if following.after_break else following.time
         )
-        if until - loss.since >= (SHORTEST_BLINDNESS if loss.cause == BLANK else self.seconds):
+        # Footage that opens blank may yet turn out to be of a bare scene.
+        if until - loss.since >= (SHORTEST_BLINDNESS if loss.cause == BLANK and self.views else self.seconds):
             self.mark_blind(last.time if loss.peak else loss.since, until, loss.cause)
         if loss.peak or until - loss.since >= self.seconds - 1e-6:
             self._raise(loss, last)
@@ -134,10 +155,9 @@ class Tamper(Node):
             loss.new_view.learn(look, at.time)
         else:
             loss.new_view = KnownView(look, at.time)
-        loss.look = look
 
     def _confirm_turn(self, loss: _Loss, at: Stamp) -> ViewChange | None:
-        new, look = loss.new_view, loss.look
+        new, look = loss.new_view, self.look
         if not (new and look) or at.time - loss.first.time < self.seconds or new.age < self.seconds / 2:
             return None
         number = next((n for n, view in self.views.items() if view.is_shown_by(look)), max(self.views) + 1)
@@ -150,3 +170,7 @@ class Tamper(Node):
         if len(self.views) > MOST_VIEWS:
             del self.views[min(sorted(self.views)[:-1], key=lambda n: self.views[n].last)]
         return ViewChange(number, loss.first.time)
+
+
+def _same_gray(level: float | None, look: Look) -> bool:
+    return level is not None and look.bare_level is not None and abs(look.bare_level - level) <= SAME_GRAY

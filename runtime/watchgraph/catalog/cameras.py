@@ -23,14 +23,14 @@ _DATE_FOLDERS = re.compile(
     re.I,
 )
 _HOUR_FOLDER = re.compile(r"(?:/\0+|/(?:19|20)\d\d-?\d\d-?\d\d)(?:/[^/\0]+)?/(\d\d)(?=/)")
-_BRACKETS = re.compile(r"\[[A-Z]?[\d@]*\]")
+_BRACKETS = re.compile(r"\[(?:[A-Z]?[\d@]*|@[\da-f]+)\]")
 _COPY = re.compile(r"\(\d+\)")
 # Before the time. The numbers in `cam_2`, `door2` and an IP address are never counters.
 _COUNTER = re.compile(rf"{_CHANNEL.pattern}|\d+(?:\.\d+)+|((?<![^\W_])\d+|\d{{3,}})", re.IGNORECASE)
-# After the time: counters, sizes and hashes, which differ from file to file.
+# After the time: counters, sizes, scores and hashes, which differ from file to file.
 _UUID = r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 _SERIAL = re.compile(
-    rf"(?<![^\W_])(?<!\.)(?:{_UUID}|0\d\d|\d{{4,}}|(?=[a-f]*\d)[\da-f]{{6,}}|\d+(?:s|sec|min)"
+    rf"(?<![^\W_])(?<!\.)(?:{_UUID}|0\.?\d\d|\d{{4,}}|(?=[a-f]*\d)[\da-f]{{6,}}|\d+(?:s|sec|min)"
     r"|(?:part|seg|segment|clip)[-_ ]?\d+)(?![^\W_]|\.\d)",
     re.IGNORECASE,
 )

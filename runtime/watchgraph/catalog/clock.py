@@ -31,16 +31,24 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PLAIN = str.maketrans("\xa0\u202f\u2009\u3000\uff1a\ua789\u2236\uf03a\uf022\u2013\u2010", "    :::::--")
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e]")
 
-_MORNING = r"上午|早上|凌晨|午前|오전|vorm\.|π\.μ\.?|ÖÖ|(?<![^\d ])ص$"
-_AFTERNOON = r"下午|晚上|午後|오후|nachm\.|μ\.μ\.?|ÖS|(?<![^\d ])م$"
+# The shortest of these words could be part of a camera's name, so they count only at the end.
+_MORNING = (
+    r"上午|早上|凌晨|午前|오전|vorm(?:ittags|\.)|morgens|du matin|de la mañana|da manhã|π\.μ\.?|ÖÖ"
+    r"|पूर्वाह्न|ก่อนเที่ยง|(?<![^\d ])(?:ص|ДП|дп)$|(?<![^ ])(?:SA|PG|fm|(?:ap|de|dop)\.)$"
+)
+_AFTERNOON = (
+    r"下午|晚上|午後|오후|nachm(?:ittags|\.)|abends|du soir|de l.après-midi|d(?:e l)?a (?:tarde|noche|noite)"
+    r"|μ\.μ\.?|ÖS|अपराह्न|หลังเที่ยง|(?<![^\d ])(?:م|ПП|пп)$|(?<![^ ])(?:CH|PTG|em|(?:ip|du|odp)\.)$"
+)
 _HALF_OF_DAY = rf"(?<![a-z])[ap]\.? ?m(?![a-z])\.?|{_MORNING}|{_AFTERNOON}"
 
+_WEEKDAY = r"(?:(?<![a-z])(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?,?[-_ ])?"
 _DATES = (
     r"(?<!\d)%Y%m%d(?=\D|$|\d{4}|\d\d/)",
     r"(?<!\d)%Y(?:[-_./ 年]|[.년] )(?P<m>0?[1-9]|1[0-2])"
     r"(?:[-_./ 月]|[.월] )(?P<d>[12]\d|3[01]|0?[1-9])(?!\d)[日일]?",
-    r"(?<!\d)(?P<d>\d\d?)[-_. ]{0,2}%b[-_. ]?%Y(?!\d)",
-    r"(?<![a-z])%b[-_. ]{1,2}(?P<d>\d\d?),?[-_ ]%Y(?!\d)",
+    _WEEKDAY + r"(?<!\d)(?P<d>\d\d?)[-_. ]{0,2}%b[-_. ]?%Y(?!\d)",
+    _WEEKDAY + r"(?<![a-z])%b[-_. ]{1,2}(?P<d>\d\d?),?[-_ ]%Y(?!\d)",
     r"(?<!\d)(?P<one>\d\d?)(?P<by>[-_. ])(?P<two>\d\d?)(?P=by)%Y(?!\d)",
     r"(?<!\d)(?P<one>[0-3]\d)(?P<two>[0-3]\d)%Y(?=\D|$|\d{6})",
 )
@@ -55,7 +63,7 @@ _TIME = (
 # Outside ISO 8601, `-0100` is more often a counter.
 _ZONE = (
     r"Z(?![a-z])|[ _]?(?:UTC|GMT)(?:[+-]\d\d?(?:[:._]?[03]0|[:._]?45)?(?!\d))?(?![a-z])"
-    r"|(?: ?\+|-(?=\d\d:)|ISO-)(?:0\d|1[0-4])(?:[-:._]?(?:00|30|45)|(?<=\+\d\d))(?![.:-]?\d)"
+    r"|(?: ?\+| -(?=\d\d[03]0$)|-(?=\d\d:)|ISO-)(?:0\d|1[0-4])(?:[-:._]?(?:00|30|45)|(?<=\+\d\d))(?![.:-]?\d)"
 )
 # These name several zones each, so they tell nothing.
 _ZONE_NAME = r" (?:(?:[ECMP]|AE|AK|NZ)[SD]T|[CE]ES?T|[BIJ]ST|MES?Z)(?![a-z])"
@@ -185,7 +193,8 @@ def _time_after(text: str, start: int, *, may_be_minutes: bool) -> re.Match[str]
         # A word of another language before the time may say that it is afternoon.
         is_foreign = int(whole[0]["H"]) <= 12 and not text[start : whole[0].start()].isascii()
         return None if is_rival or is_foreign else whole[0]
-    if not (near and may_be_minutes):
+    # In `2027-01-05_2027-01-06` a second date begins where the time would.
+    if not (near and may_be_minutes) or near.start() in (at.start() for at in _dates(text, start, len(text))):
         return None
     # `1920x1080` and `1440p` are sizes.
     is_more = re.match(r"[^\W_]|[-_ ×x]+\d{3}", text[near.end() :], re.IGNORECASE)

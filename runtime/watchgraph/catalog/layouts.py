@@ -80,4 +80,19 @@ LAYOUTS = (
         r"%Y[-/]?%m[-/]?%d/((?!\d\d/)<camera>/)?%H[-_.:h]?%M( ?(?P<p>[ap]m))?",
         "2027-01-25/2204",
     ),
+    Layout(
+        "minute folders",
+        r"%Y[-/]?%m[-/]?%d/((?!\d\d/)<camera>/)?%H/%M/%S(/[a-z]+)?",
+        "2027/01/25/22/04/05",
+    ),
+    Layout(
+        "a folder for each file",
+        r"(<camera>[-_ ])?%Y-?%m-?%d[-_ T/]%H[-_.:]?%M[-_.:]?%S/(video|clip|recording|output)",
+        "door_2027-01-25_22-04-05/video",
+    ),
+    Layout(
+        "time before date",
+        r"(<camera>[-_ ])?%H(?P<by>[-.:])%M(?P=by)%S[_ ]%Y(?P<and>[-.]?)%m(?P=and)%d",
+        "door_22-04-05_2027-01-25",
+    ),
 )

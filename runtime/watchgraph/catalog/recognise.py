@@ -2,8 +2,10 @@
 
 import mimetypes
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import PurePath
 
@@ -20,6 +22,7 @@ from watchgraph.media.container import (
     video_streams,
 )
 from watchgraph.media.files import Entry, open_file
+from watchgraph.media.images import is_image
 
 
 def _suffixes(words: str) -> frozenset[str]:
@@ -33,11 +36,13 @@ _VIDEOS = _suffixes("""
 """)
 _UNFINISHED = _suffixes("part partial tmp temp crdownload download")
 _ARCHIVES = _suffixes("7z iso rar tar tbz2 tgz txz zip")
-_PACKED = _suffixes("bz2 gz xz zst")
+_PACKED = _suffixes("age bz2 enc gpg gz pgp xz zst")
 _PREVIEWS = _suffixes("lrf lrv")
 _NEVER_FOOTAGE = _suffixes("""
-    apk arw cab ckpt cr2 db deb dll dmg dng docx duckdb flac h5 ini jar log m4a mat msi nef npy npz ods odt
-    onnx parquet pb pickle pkl pptx pt pth rpm safetensors sqlite thm whl xlsx yaml yml
+    accdb apk appimage arw cab chm ckpt cr2 db db-journal db-shm db-wal db3 deb dll dmg dng docx duckdb dylib
+    exe flac h5 ibd idx inf ini jar ldb log m4a mat mdb msi nef npy npz ocx ods odt onnx otf pak parquet pb
+    pickle pkg pkl pptx psd pt pth rpm safetensors so sqlite sqlite-wal sqlite3 sst thm ttf wal whl woff
+    woff2 xlsx yaml yml
 """)
 _SMALLEST_VIDEO = 256
 _OPAQUE_SAMPLE = 65536
@@ -72,11 +77,12 @@ def stem_of(file: SourceFile) -> PurePath:
 def _verdict(entry: Entry, file: SourceFile, memo: Memo) -> str | None:
     """`None` if it is no footage. It is empty for footage, and otherwise says why that cannot be read."""
     path = PurePath(entry.name.lower())
-    inner = path.with_suffix("").suffix if path.suffix in _UNFINISHED | _PACKED else path.suffix
+    is_wrapped = path.suffix in _UNFINISHED | _PACKED or path.suffix[1:].isdecimal()
+    inner = path.with_suffix("").suffix if is_wrapped else path.suffix
     if entry.error:
         return None if _is_other_kind(path) else entry.error
     if inner in _ARCHIVES or (path.suffix in _PACKED and inner in _VIDEOS):
-        return "is an archive, which may hold footage: unpack it, or move it away"
+        return remembered(memo, file, "archive", partial(_if_may_hold_footage, file))
     if inner in _VIDEOS:
         return ""
     if entry.size < _SMALLEST_VIDEO:
@@ -101,6 +107,15 @@ def _ask_ffmpeg(file: SourceFile) -> str | None:
         return _if_opaque(file)
 
 
+def _if_may_hold_footage(archive: SourceFile) -> str | None:
+    """Exports often come with their player in a ZIP file, whose list of names is quick to read."""
+    with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), open_file(archive) as source:
+        names = [member.filename for member in zipfile.ZipFile(source).infolist() if not member.is_dir()]
+        if names and all(_is_other_kind(PurePath(name)) and not is_image(name) for name in names):
+            return None
+    return "is an archive, which may hold footage: unpack it, or move it away"
+
+
 def _if_opaque(file: SourceFile) -> str | None:
     """Encrypted footage, and that in a maker's own format, is large and does not compress."""
     if _is_other_kind(file.path) or (file.size or 0) < 2 * _OPAQUE_SAMPLE:
@@ -119,7 +134,7 @@ def _is_other_kind(path: PurePath) -> bool:
         PurePath(name).with_suffix("").suffix if path.suffix.lower() in _PACKED else PurePath(name).suffix
     )
     kind = _standard_types().get(suffix, "video")
-    return suffix in _NEVER_FOOTAGE | {".exe"} or not (suffix in _ARCHIVES or re.search("video|octet", kind))
+    return suffix in _NEVER_FOOTAGE or not (suffix in _ARCHIVES or re.search("video|octet", kind))
 
 
 @cache

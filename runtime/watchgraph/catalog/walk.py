@@ -65,7 +65,7 @@ class Walk:
     empty: list[PathText] = field(default_factory=list)
     """The inputs that hold no footage."""
     thumbnails: list[Found] = field(default_factory=list)
-    """Folders with many images that were left out."""
+    """Folders with more than a few images that were left out."""
 
 
 def find_all(inputs: Sequence[PathText], memo: Memo = None) -> Walk:
@@ -146,7 +146,7 @@ def _footage_in(root: SourceFile, memo: Memo, walk: Walk) -> list[Found]:
         )
         if not videos or not (is_extra or len(item.images) < _SEQUENCE):
             found.append(item)
-        elif len(item.images) >= _SEQUENCE:
+        elif len(item.images) >= _SEQUENCE or not (is_extra or len(item.images) <= _STILLS_OF_A_VIDEO):
             walk.thumbnails.append(item)
     depth = len(root.path.parts)
     return sorted(found, key=lambda item: [natural_order(part) for part in item.file.path.parts[depth:]])
