@@ -209,6 +209,7 @@ def bucket(tmp_path, monkeypatch):
     root = f"memory://{os.urandom(4).hex()}"
     store.put(f"{tmp_path}/", root, recursive=True)
     monkeypatch.setattr(blocks, "BLOCK", 1000)
+    monkeypatch.setattr(blocks, "_END_BLOCK", 500)
     monkeypatch.setattr(files, "_fetch", lambda *part: fetched.append(part) or fetch(*part))
     yield root, fetched
     store.rm(root, recursive=True)
@@ -229,7 +230,7 @@ def test_a_store_is_read_as_a_disk_is_and_each_byte_once(tmp_path, bucket):
 
 def test_workers_share_what_was_fetched(tmp_path_factory, bucket, monkeypatch):
     root, fetched = bucket
-    monkeypatch.setattr(blocks._BLOCKS, "folder", tmp_path_factory.mktemp("blocks"))
+    monkeypatch.setattr(blocks._BLOCKS, "sharing", blocks.InFolder(tmp_path_factory.mktemp("blocks")))
     door = find_footage([root]).recordings[0]
     first = seen(door)
     blocks._BLOCKS._held.clear()

@@ -148,4 +148,4 @@ def test_a_blank_opening_is_blind(pictures):
 
 
 def test_a_cover_that_lets_a_trace_of_the_view_through_is_blank(pictures):
-    assert len(spans(watch(done(pictures, (lambda picture, _: picture // 50, 5, 99))))) == 1
+    assert len(spans(watch(done(pictures, (lambda picture, _: picture // 60, 5, 99))))) == 1

@@ -78,7 +78,8 @@ class Stamp(NamedTuple):
     frame: int
     """The frame's number in its file, from 0, counting the frames that are not analysed too."""
     time: float
-    """Seconds from the recording's first frame, by timestamps."""
+    """Seconds by timestamps: from the first frame of a single file, and in joined files from the camera's
+    new year."""
     after_break: bool = False
     """The picture may have jumped since the last frame, so a difference from it is no motion."""
     file: SourceFile = SourceFile()

@@ -3,8 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import cast
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import IO, cast
 
 import av
 import av.logging
@@ -49,6 +50,30 @@ _level_before: int | None = None
 _levels_lock = threading.Lock()
 
 
+class _Guarded:
+    """A file in a bucket. PyAV would print what its reading raises, or raise it later in another file."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self.name, self.seek, self.tell, self._read = source.name, source.seek, source.tell, source.read
+        self._failure: BaseException | None = None
+        self._is_told = False
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self._failure else self._read(size)
+        except BaseException as error:
+            self._failure = error
+            return b""
+
+    def check(self, *, again: bool = True) -> None:
+        if self._failure and (again or not self._is_told):
+            self._is_told = True
+            raise self._failure
+
+
+_GUARDS: dict[InputContainer, _Guarded] = {}
+
+
 @contextmanager
 def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputContainer]:
     """To open a file FFmpeg decodes a frame or more. A `glance` spares that, and is enough for the header."""
@@ -57,13 +82,17 @@ def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputC
         source = open_file(file)
     except OSError as error:
         raise InputError(f"cannot be opened: {error.strerror}") from error
-    with source:
+    with source, ExitStack() as stack:
+        guarded = _Guarded(source)
+        stack.callback(guarded.check, again=False)
         try:
-            container = av.open(source, "r", options=options, metadata_errors="replace")
+            given = guarded if file.url else source
+            container = stack.enter_context(av.open(given, "r", options=options, metadata_errors="replace"))
         except READ_ERRORS as error:
             raise UnknownFormatError(_why_unreadable(file)) from error
-        with container:
-            yield container
+        _GUARDS[container] = guarded
+        stack.callback(_GUARDS.pop, container)
+        yield container
 
 
 @contextmanager
@@ -106,6 +135,15 @@ def container_of(stream: VideoStream) -> InputContainer:
 
 def read_packets(stream: VideoStream, *, every_stream: bool = False) -> Iterator[Packet]:
     """The packets from here on, going on past damage for as long as the file could hold more."""
+    guarded = _GUARDS.get(container_of(stream))
+    for packet in chain(_packets(stream, every_stream), [None]):
+        if guarded:
+            guarded.check()
+        if packet is not None:
+            yield packet
+
+
+def _packets(stream: VideoStream, every_stream: bool) -> Iterator[Packet]:
     container = container_of(stream)
     for _ in range(8 + (container.size or 0) // _RESYNC_BYTES):
         try:

@@ -75,8 +75,12 @@ class FileReader:
     def _images(self, wanted: Indices) -> Iterator[tuple[int, VideoFrame, bool]]:
         after_loss = False
         for number in wanted.tolist():
-            if (image := read_image(self.file, self.scan.images[number])) is None:
-                self._note([range(number, number + 1)], BAD_IMAGE)
+            try:
+                image, cause = read_image(self.file, self.scan.images[number]), BAD_IMAGE
+            except InputError as error:
+                image, cause, self.log.file_was_away = None, str(error), True
+            if image is None:
+                self._note([range(number, number + 1)], cause)
             else:
                 yield number, image, after_loss
             after_loss = image is None

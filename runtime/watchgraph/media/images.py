@@ -50,9 +50,14 @@ def images_of(folder: SourceFile) -> list[str]:
 
 
 def read_image(folder: SourceFile, name: str) -> VideoFrame | None:
-    """The picture, or `None` if it cannot be read."""
+    """The picture, or `None` if it cannot be read. A bucket's failure may pass, and raises `InputError`."""
     try:
         data = read_bytes(below(folder.address, name))
+    except OSError as error:
+        if folder.url:
+            raise InputError(f"cannot be read: {error.strerror}") from error
+        return None
+    try:
         if data[:2] not in _KINDS:
             return None
         decoder = av.CodecContext.create(_KINDS[data[:2]][0], "r")

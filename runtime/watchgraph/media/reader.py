@@ -78,7 +78,9 @@ class Reader:
         return [file for file in files if max(file.begin, span.start) < min(file.end, span.end)]
 
     def _open(self, file: SourceFile, scan: FileScan, size: int, shrink: float) -> FileReader:
-        self.log.file_was_away |= not len(scan.times)
+        if not len(scan.times):
+            # A later scan may succeed, and must not make these frames pass for analysed.
+            self.log.file_was_away, self.log.gaps[file.name] = True, list(scan.gaps)
         return FileReader(file, scan, self.log, self._shape, size, shrink)
 
     def _keyframes(self, span: Span, size: int, shrink: float) -> Pictures:
