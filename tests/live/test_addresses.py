@@ -12,12 +12,30 @@ from watchgraph.media.address import Address
 SECRET = "hunter2"
 
 
-@pytest.mark.parametrize("password", ["plain", "p@ss", "a/b#c?d", "100%", "a b", "Ünï", "x:y", "a$b"])
+@pytest.mark.parametrize(
+    "password", ["plain", "p@ss", "a/b#c?d", "100%", "a b", "Ünï", "x:y", "a$b", "p@s/w", "a?b=c", "end/"]
+)
 def test_a_password_needs_no_escaping_whether_typed_or_from_the_environment(password):
     for typed in (password, "${WORD}"):
         parts = urlsplit(Address(f"rtsp://admin:{typed}@door:554/main", {"WORD": password}).reveal())
         assert (parts.hostname, parts.port, parts.path) == ("door", 554, "/main")
         assert (parts.username, unquote(parts.password)) == ("admin", password)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "mailto://me:word@mail.example?to=you@other.example",
+        "https://hook.example?mail=you@other.example",
+        "http://me:word@hook/in?mail=you@other.example",
+        "rtsp://me:word@192.0.2.1:554/channel@1",
+        "matrix://me:word@server/@you",
+        "tgram://123:token/@channel",
+    ],
+)
+def test_an_at_sign_after_the_host_does_not_send_the_login_to_another_host(typed):
+    address = Address(typed.replace("word", "${WORD}"), {"WORD": "a/b"})
+    assert address.reveal() == address.as_given == typed.replace("word", "a%2Fb")
 
 
 def test_an_escaped_password_is_not_escaped_again():

@@ -12,10 +12,29 @@ _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d+)?(?=[/?]|$)")
 _PLAIN_WORD = re.compile(r"[\w.-]{1,15}")
 """Makers also put passwords and tokens into the path: as `password=...`, or as one long word."""
+_SURE_HOST = re.compile(
+    r"""(?:^|@)(?= [\w.-]+ (?::\d+)? (?:/[\w./-]*)? \?[\w.-]+= )  # before a query
+      | ^(?= [\w.-]+ (?::\d+)? / )
+      | @(?= (?: [\w-]+(?:\.[\w-]+)+ | localhost | [\w-]+(?=:\d) | \[[\w:.]+\] | \$\{\w+\} )
+             (?::\d+)? [/?] )""",
+    re.VERBOSE,
+)
+"""It ends the login though an @ follows, as in `me:word@mail.example?to=you@other.example`."""
+_OWN_SCHEMES = ("rtsp", "http", "mqtt")
+"""In Apprise's addresses, `/@` begins a user or a channel."""
 
 
 def is_address(text: str) -> bool:
     return bool(_SCHEME.match(text.strip()) or _VARIABLE.fullmatch(text.strip()))
+
+
+def _split(text: str, scheme: str) -> tuple[str, str, str]:
+    """The login, its @ and the rest. A wrong guess would send the password to another host."""
+    if sure := _SURE_HOST.search(text):
+        return text[: sure.start()], sure[0], text[sure.end() :]
+    own = text if scheme.startswith(_OWN_SCHEMES) else text.partition("/@")[0]
+    login, at, _ = own.rpartition("@")
+    return login, at, text[len(login + at) :]
 
 
 class Address:
@@ -32,18 +51,15 @@ class Address:
         if not match:
             raise UsageError("an address must begin with its kind, as in rtsp:// or https://")
         self.scheme = match[1].lower()
-        login, at, rest = match[2].rpartition("@")
-        self.as_given = f"{self.scheme}://{_VARIABLE.sub(value_of, match[2])}"
-        """With nothing escaped, for a library that reads addresses in its own way. Never show it."""
-        if re.match(r"[\w.-]+(:\d+)?/", login):
-            # The @ is in the path. In case it follows a password such as 12/ab after all, show none of it.
-            self._url, self._place = self.as_given, ""
-            return
+        login, at, rest = _split(match[2], self.scheme)
         pieces = _VARIABLE.split(login)
         pieces[::2] = [quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", text), ":%") for text in pieces[::2]]
         pieces[1::2] = [quote(_VARIABLE.sub(value_of, f"${{{name}}}"), "") for name in pieces[1::2]]
         self._url = f"{self.scheme}://{''.join(pieces)}{at}{_VARIABLE.sub(value_of, rest)}"
-        self._place = rest
+        # In case a later @ ends a password such as 12/ab after all, none of it is shown.
+        self._place = "" if "@" in rest else rest
+        self.as_given = self._url if "@" in rest else f"{self.scheme}://{_VARIABLE.sub(value_of, match[2])}"
+        """For a library that reads addresses in its own way. Never show it."""
 
     def reveal(self) -> str:
         return self._url
