@@ -3,7 +3,7 @@ import json
 from contextlib import contextmanager
 
 import pytest
-from support.servers import Hook, free_port, mosquitto, wait_until, web_server
+from support.servers import Hook, answer, free_port, mosquitto, wait_until, web_server
 
 from watchgraph.live.outbox import Outbox
 from watchgraph.live.receivers import receiver_at
@@ -62,6 +62,23 @@ def test_the_picture_goes_along_to_a_webhook_and_through_apprise(tmp_path):
     assert base64.b64decode(direct["picture_base64"]) == b"picture"
     assert (apprised["title"], apprised["message"]) == ("door: running", "2027-01-05 22:00:00  A <b> runs.")
     assert base64.b64decode(apprised["attachments"][0]["base64"]) == b"picture"
+
+
+@pytest.mark.parametrize("scheme", ["http", "json"])
+def test_a_receiver_that_refuses_the_picture_still_gets_every_alert(tmp_path, scheme):
+    (tmp_path / "a.jpg").write_bytes(bytes(5000))
+    hook = Hook()
+
+    def handle(request):
+        if (size := int(request.headers["Content-Length"])) < 5000:
+            return hook(request)
+        request.rfile.read(size)
+        return answer(request, 413, Content_Length="0")
+
+    with web_server(handle) as address, outbox(tmp_path, address.replace("http", scheme)) as box:
+        box.put(alert(1, "a.jpg"))
+        box.put(alert(2))
+    assert len(hook.alerts) == 2
 
 
 @pytest.mark.slow

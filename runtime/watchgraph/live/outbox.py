@@ -4,12 +4,13 @@ import json
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from watchgraph.core.errors import describe
 from watchgraph.live.files import names_in, replace_file
-from watchgraph.live.receivers import NotDelivered, Receiver
+from watchgraph.live.receivers import NotDelivered, PerhapsTooLarge, Receiver
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 15.0
 
@@ -81,9 +82,13 @@ class Outbox:
         except (FileNotFoundError, ValueError):
             self._say(f"an alert for {self._receiver} was removed or damaged while it waited.")
         else:
-            picture = (
-                self._output / alert["picture"] if alert["picture"] and alert["state"] == "start" else None
-            )
-            self._receiver.deliver(alert, picture if picture and picture.is_file() else None)
+            self._send(alert)
         if self._unsaved.pop(number, None) is None:
             self._path(number).unlink(missing_ok=True)
+
+    def _send(self, alert: dict[str, Any]) -> None:
+        """A picture that is never taken would hold up this alert and all after it for good."""
+        if alert["picture"] and alert["state"] == "start" and (self._output / alert["picture"]).is_file():
+            with suppress(PerhapsTooLarge):
+                return self._receiver.deliver(alert, self._output / alert["picture"])
+        return self._receiver.deliver(alert, None)

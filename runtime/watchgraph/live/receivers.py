@@ -18,6 +18,10 @@ class NotDelivered(WatchgraphError):
     """The message never holds the address."""
 
 
+class PerhapsTooLarge(NotDelivered):
+    """The alert may be taken without its picture."""
+
+
 class Receiver(ABC):
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -68,7 +72,12 @@ class Webhook(Receiver):
             cause = str(error) if isinstance(error, httpx.NetworkError) else type(error).__name__
             raise NotDelivered(cause or "the connection failed") from None
         if not answer.is_success:
-            raise NotDelivered(f"it answers with the status {answer.status_code}")
+            fault = (
+                PerhapsTooLarge
+                if answer.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE
+                else NotDelivered
+            )
+            raise fault(f"it answers with the status {answer.status_code}")
 
 
 class Broker(Receiver):
@@ -96,7 +105,8 @@ class Broker(Receiver):
                 message = client.publish(self._topic, _as_json(alert, picture), qos=1)
                 for _ in range(round(10 * _TIMEOUT)):
                     if (fault := client.loop(0.1)) != MQTT_ERR_SUCCESS:
-                        raise NotDelivered(error_string(fault).rstrip(".").lower())
+                        # A broker hangs up on a packet that is past its limit.
+                        raise PerhapsTooLarge(error_string(fault).rstrip(".").lower())
                     if message.is_published():
                         client.disconnect()
                         return
@@ -129,7 +139,7 @@ class AppriseService(Receiver):
             notify_type="info" if has_ended else "warning",
             attach=str(picture) if takes_picture else None,
         ):
-            raise NotDelivered("the service cannot be reached, or refuses the message")
+            raise PerhapsTooLarge("the service cannot be reached, or refuses the message")
 
     def _service(self) -> Any:
         from apprise import Apprise, AppriseAsset
