@@ -123,6 +123,15 @@ def test_search_draw_and_save(page, root):
     assert site.rules == {"<b>step": {"camera": "door", "label": "person", "in": "<b>step"}}
     assert Results(root / "out").find(site=site.path, **site.rules["<b>step"])["color"].tolist() == ["blue"]
 
+    page.evaluate("void (window.confirm = () => true)")
+    page.click("#site-entries summary")
+    page.locator("#site-entries button").first.click()
+    expect(page.locator("#saved")).to_contain_text("delete that rule first")
+    for left in (1, 0):
+        page.locator("#site-entries button").last.click()
+        expect(page.locator("#site-entries li")).to_have_count(left)
+    assert "step" not in site.path.read_text()
+
     page.fill("#search [name=hours]", "soon")
     page.keyboard.press("Enter")
     expect(page.locator("#found-how")).to_contain_text("'hours' are two different times of day")

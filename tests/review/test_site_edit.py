@@ -49,6 +49,27 @@ def test_entries_are_added_and_comments_kept(tmp_path, text):
     assert all(line[line.index("#") :] in saved for line in text.splitlines() if "#" in line)
 
 
+@pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
+def test_entries_are_removed_and_comments_kept(tmp_path, text):
+    path = tmp_path / "site.yaml"
+    path.write_bytes(text.encode())
+    save_entries(path, ENTRIES, ["door"])
+    for keys in reversed(ENTRIES):
+        save_entries(path, {keys: None}, ["door"])
+    site, saved = load_site(path), path.read_bytes().decode()
+    assert "step" not in site.cameras["door"].zones and "visitor" not in site.rules
+    assert all(line[line.index("#") :] in saved for line in text.splitlines() if "#" in line)
+    assert saved == text or "loitering" not in text
+
+
+@pytest.mark.parametrize("name", "abc")
+def test_an_entry_is_removed_from_any_place_within_braces(tmp_path, name):
+    path = tmp_path / "site.yaml"
+    path.write_text("rules: {a: {for: 1},\n  b: {for:  # one\n    2}  # two\n  , c: {for: 3}}")
+    assert set(save_entries(path, {("rules", name): None}, []).rules) == set("abc") - {name}
+    assert path.read_text().count("#") == 2
+
+
 def test_every_line_stays_as_it_was_and_no_password_is_spelt_out(tmp_path, monkeypatch):
     monkeypatch.setenv("DOOR_PASSWORD", "hunter2")
     real, text = tmp_path / "real.yaml", LAYOUTS["from Notepad"]
@@ -71,6 +92,8 @@ def test_a_name_stays_text(tmp_path, name):
     ("text", "entries", "message"),
     [
         (TYPED, {("rules", "x"): {"in": "nowhere"}}, "no zone 'nowhere'"),
+        (TYPED, {("cameras", "door", "zones", "mat"): None}, "delete that rule first.*loitering"),
+        (TYPED, {("rules", "x"): None}, "no 'x'"),
         (TYPED, {("cameras", "door", "zones", "x"): [[0, 0], [1, 1], [0.5, 0.5]]}, "no area"),
         ("cameras:\n  door: &same {aspect: 4:3}\n  yard: *same\n", ENTRIES, "by hand"),
         ("cameras:\n  door:\n    stream: rtsp://admin:hunter2@x: [\n", ENTRIES, "not valid YAML"),

@@ -151,6 +151,13 @@ class Review:
             save_entries(self._site_path, entries, [video.camera for video in now.results.videos])
         return self.site()
 
+    def delete(self, kind: Literal["zones", "lines", "rules"], name: str, camera: str = "") -> dict[str, Any]:
+        """From the site file. A rule belongs to no camera."""
+        keys = (kind, name) if kind == "rules" else ("cameras", camera, kind, name)
+        with self._lock:
+            save_entries(self._site_path, {keys: None}, [v.camera for v in self.snapshot.results.videos])
+        return self.site()
+
     def marks(self) -> dict[str, Any]:
         now, kept = self.snapshot, read_marks(self._marks)
         cards = match(kept, now.findings.cards)
@@ -242,7 +249,7 @@ def app_of(review: Review) -> Guard:
     reading = review.state, review.footage, review.frame, review.boxes, review.site, review.marks
     asked = {
         "GET": (*reading, review.sensitivity, review.exported),
-        "POST": (review.search, review.save, review.mark, review.export),
+        "POST": (review.search, review.save, review.delete, review.mark, review.export),
     }
     routes = [
         Route(f"/api/{method.__name__}", _endpoint(method), methods=[verb])

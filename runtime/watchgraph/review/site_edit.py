@@ -1,4 +1,4 @@
-"""Adding to a site file. Only the new entry is written: all other text stays as the user typed it."""
+"""Editing a site file. Only one entry is written or removed: all other text stays as the user typed it."""
 
 import io
 import re
@@ -50,20 +50,29 @@ def camera_for(
 
 
 def save_entries(path: Path, entries: Mapping[tuple[str, ...], Any], cameras: Sequence[str]) -> Site:
-    """Set each entry, such as `("rules", "loitering")`, or else raise and leave the file as it is."""
+    """Set each entry, such as `("rules", "loitering")`, or remove it if its value is None.
+
+    Or else raise, and leave the file as it is.
+    """
     path = path.resolve()
     before = load_site(path) if path.exists() else Site()
-    by_hand = UsageError(f"{path} is laid out in a way that cannot be added to safely. Edit it by hand.")
+    by_hand = UsageError(f"{path} is laid out in a way that cannot be changed safely. Edit it by hand.")
     try:
         old = path.read_bytes().decode() if path.exists() else ""
         mark, text = old[: old.startswith("\ufeff")], old.removeprefix("\ufeff").replace("\r\n", "\n")
+        text += "\n" * (text[-1:] not in ("", "\n"))
         for keys, value in entries.items():
-            text = _with_entry(text, keys, value)
+            text = _without_entry(text, keys) if value is None else _with_entry(text, keys, value)
     except (YAMLError, UnicodeDecodeError):
         # ruamel's message quotes the line, which may hold a password.
         raise by_hand from None
     after = site_of(parse_yaml(text, str(path)), path)
-    check_rules(after, cameras)
+    try:
+        check_rules(after, cameras)
+    except UsageError as error:
+        if None in entries.values():
+            raise UsageError(f"without it a rule would fail, so delete that rule first. {error}") from None
+        raise
     # An alias would carry the change to other cameras.
     if _other_than(before, entries) != _other_than(after, entries):
         raise by_hand
@@ -86,16 +95,42 @@ def _other_than(site: Site, entries: Mapping[tuple[str, ...], Any]) -> dict[str,
     return content
 
 
-def _with_entry(text: str, keys: Keys, value: Any) -> str:
-    text += "\n" * (text[-1:] not in ("", "\n"))
+def _composed(text: str) -> Any:
     # A site file may hold ${NAME} where YAML takes braces for its own.
-    node, column = YAML().compose(re.sub(r"\$\{([^{}]*)\}", r"$_\1_", text)), -_INDENT
+    return YAML().compose(re.sub(r"\$\{([^{}]*)\}", r"$_\1_", text))
+
+
+def _pairs_called(node: Node | None, name: str) -> list[tuple[Any, Any]]:
+    pairs = node.value if isinstance(node, MappingNode) else []
+    return [pair for pair in pairs if str(pair[0].value).casefold() == name.casefold()]
+
+
+def _comments_in(text: str, column: int) -> str:
+    return "".join(f"{' ' * column}{line}\n" for line in re.findall(r"(?<=\s)#.*", text))
+
+
+def _without_entry(text: str, keys: Keys) -> str:
+    """Its comments stay."""
+    node = _composed(text)
+    for name in keys:
+        if not (found := _pairs_called(node, name)):
+            raise UsageError(f"the site file has no '{keys[-1]}' of its own. Reload the page.")
+        parent, (key, node) = node, found[0]
+    start, end, column = key.start_mark.index, max(key.end_mark.index, _end_of(node)), key.start_mark.column
+    after = _next_line(text, end)
+    if not parent.flow_style:
+        return text[: start - column] + _comments_in(text[start:after], column) + text[after:]
+    rest = re.sub(r"^((?:\s|#.*\n)*),[ \t]*", r"\1", text[end:])
+    return text[:start] + _comments_in(text[start:end], 1) + rest
+
+
+def _with_entry(text: str, keys: Keys, value: Any) -> str:
+    node, column = _composed(text), -_INDENT
     if node is None:
         return text + _block(keys, value, 0)
     key = None
     while keys and isinstance(node, MappingNode):
-        found = [pair for pair in node.value if str(pair[0].value).casefold() == keys[0].casefold()]
-        if not found:
+        if not (found := _pairs_called(node, keys[0])):
             if node.flow_style:
                 after = text.index("{", node.start_mark.index) + 1
                 return text[:after] + _flow(keys, value) + ", " * bool(node.value) + text[after:]
@@ -108,7 +143,7 @@ def _with_entry(text: str, keys: Keys, value: Any) -> str:
     # The key is there: its value is empty, or is the one to replace.
     start = text.index(":", key.end_mark.index) + 1
     end = max(start, _end_of(node)) if node.value != "" else start
-    comments = "".join(f"{' ' * column}{line}\n" for line in re.findall(r"(?<=\s)#.*", text[start:end]))
+    comments = _comments_in(text[start:end], column)
     after = _next_line(text, end)
     if keys and not in_flow:
         return (

@@ -162,6 +162,7 @@ function fitSearchForm() {
   saving.shape.hidden = !isNew;
   saving.shape.textContent = shape?.kind === "lines" ? "Save the line" : "Save the zone";
   $("saving").hidden = !Object.keys(ruleWords()).some((word) => word !== "camera");
+  listSiteEntries();
 }
 
 function askAnew() {
@@ -203,6 +204,7 @@ $("saving").onsubmit = async (submit) => {
     };
     site = await post("save", { video: lane?.files[0]?.name ?? "", ...entries });
     if (isNew) setShape({ ...shape, name });
+    listSiteEntries();
     const effect = isRule ? "raises an event for each match" : "draws it on clips and thumbnails";
     $("saved").replaceChildren(
       `Saved “${name}”. A run with `,
@@ -214,6 +216,33 @@ $("saving").onsubmit = async (submit) => {
     $("saved").replaceChildren(fault(error));
   }
 };
+
+function listSiteEntries() {
+  const drawn = Object.entries(site.shapes).flatMap(([camera, own]) =>
+    ["zones", "lines"].flatMap((kind) => Object.keys(own[kind]).map((name) => ({ kind, name, camera }))),
+  );
+  const items = [...drawn, ...site.rules.map((name) => ({ kind: "rules", name }))].map((entry) => {
+    const title = `${entry.kind.slice(0, -1)} “${entry.name}”${entry.camera ? ` of ${entry.camera}` : ""}`;
+    const onclick = () => deleteEntry(entry, title);
+    const button = make("button", { className: "link", ariaLabel: `Delete the ${title}`, onclick }, "Delete");
+    return make("li", {}, `${sentence(title)} `, button);
+  });
+  $("site-entries").hidden = !items.length;
+  $("site-entries").lastChild.replaceChildren(...items);
+}
+
+async function deleteEntry(entry, title) {
+  if (!confirm(`Delete the ${title} from the site file?`)) return;
+  try {
+    site = await post("delete", entry);
+    // The shape that is asked about stays on the picture, so that it can be saved again.
+    const isShown = shape?.kind === entry.kind && shape.name === entry.name;
+    setShape(isShown ? { ...shape, name: undefined } : shape);
+    $("saved").replaceChildren(`Deleted the ${title}.`);
+  } catch (error) {
+    $("saved").replaceChildren(fault(error));
+  }
+}
 
 asking.place.onchange = () => {
   const place = places[asking.place.value] ?? null;
