@@ -1,5 +1,8 @@
+import math
 import os
+import select
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -123,6 +126,37 @@ def test_neither_a_playlist_nor_a_redirect_leads_to_another_address():
             ):
                 pass
     assert not asked
+
+
+@pytest.mark.parametrize("redirected", [b"OPTIONS", b"DESCRIBE"])
+def test_an_rtsp_redirect_is_not_followed(redirected):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as elsewhere,
+        socket.create_server(("127.0.0.1", 0)) as camera,
+    ):
+        moved = f"302 Moved\r\nLocation: rtsp://127.0.0.1:{elsewhere.getsockname()[1]}/a"
+
+        def serve():
+            with camera.accept()[0] as line:
+                for number, request in enumerate(iter(lambda: line.recv(4096), b""), 1):
+                    status = moved if request.startswith(redirected) else "200 OK"
+                    line.sendall(f"RTSP/1.0 {status}\r\nCSeq: {number}\r\n\r\n".encode())
+
+        threading.Thread(target=serve, daemon=True).start()
+        address = Address(f"rtsp://me:hunter2@127.0.0.1:{camera.getsockname()[1]}/a")
+        with pytest.raises(StreamBreak, match="redirects"), connect(address):
+            pass
+        assert not select.select([elsewhere], [], [], 0)[0]
+
+
+def test_a_camera_that_is_silent_is_counted_as_unseen_while_the_run_goes_on(tmp_path):
+    with (
+        web_server(lambda request: answer(request, 503)) as address,
+        watching("anomaly", [f"door={address}"], tmp_path / "out", {"silence": 2}) as live,
+    ):
+        live.wait(lambda: live.has_begun and live.results.status.account)
+        counts = live.results.count(camera="door")
+    assert math.isnan(counts["count"][0]) and "not recorded" in counts["note"][0]
 
 
 def test_a_failing_node_and_a_dead_camera_stop_no_other_and_the_node_begins_anew(tmp_path):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from watchgraph.core.errors import OutputError, describe
 from watchgraph.core.filters import folded
 from watchgraph.core.site import Site
 from watchgraph.core.status import Coverage, RunStatus
+from watchgraph.live.alerts import iso
 from watchgraph.live.entry import FileEntry, inlets, whole_run_steps
 from watchgraph.live.files import all_cameras, move_all, names_in, private_folder, replace_file
 from watchgraph.media.reader import Reader
@@ -114,20 +116,37 @@ class LiveFolder:
                     ) from None
 
     def _new_status(self, is_last: bool) -> RunStatus:
-        cameras = [
-            json.loads(c.state.read_bytes())["camera"] for c in all_cameras(self._path) if c.state.exists()
-        ]
         return RunStatus(
             watchgraph=version("watchgraph"),
             command=self._command,
             graph=self._drawn.graph.resolved(),
             site=self._site,
-            coverage=Coverage(cameras=self._streams, watching=[] if is_last else [*cameras, *self._streams]),
+            coverage=Coverage(cameras=self._streams) if is_last else self._coverage(),
         )
 
+    def _coverage(self) -> Coverage:
+        """A silent camera has no file under way, so the time since its last is not recorded."""
+        states = self._states()
+        watching = [name for name in (*states, *self._streams) if states.get(name) != "silent"]
+        coverage = Coverage(cameras=self._streams, watching=watching)
+        if not set(self._streams).issubset(watching):
+            coverage.until = self._clock(time.time())
+            if not any(camera.entries.exists() for camera in all_cameras(self._path)):
+                coverage.since = self._clock(self.created)
+        return coverage
+
+    def _clock(self, seconds: float) -> str | None:
+        return iso(datetime.fromtimestamp(seconds, UTC).astimezone(self._site.tzinfo))
+
+    def _states(self) -> dict[str, str]:
+        files = (camera.state for camera in all_cameras(self._path) if camera.state.exists())
+        return {state["camera"]: state["state"] for state in (json.loads(f.read_bytes()) for f in files)}
+
     def _versions(self) -> list[int]:
+        """A silent camera's hole grows by the minute."""
         folders = (camera.entries for camera in all_cameras(self._path))
-        return [folder.stat().st_mtime_ns for folder in folders if folder.exists()] or [0]
+        silences = [int(time.time() // 60) for state in self._states().values() if state == "silent"]
+        return [folder.stat().st_mtime_ns for folder in folders if folder.exists()] + silences or [0]
 
     def _claim_names(self) -> None:
         written = {file.name for file in self._scratch.iterdir() if file.is_file()}

@@ -19,6 +19,7 @@ from watchgraph.core.errors import InputError
 from watchgraph.media.address import Address
 from watchgraph.media.container import MAX_PIXELS, READ_ERRORS, check_size, container_of, is_bare
 from watchgraph.media.picture import Size, display_turn
+from watchgraph.media.rtsp import redirects
 from watchgraph.media.timeline import MAX_RATE, PAUSE, REORDER, nominal_rate
 
 SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https")
@@ -78,8 +79,10 @@ def connect(address: Address, stall: float = STALL) -> Iterator["Connection"]:
     if address.scheme.startswith("rtsp"):
         options["rtsp_transport"] = "udp" if address.scheme == "rtsp+udp" else "tcp"
         url = url.replace("+udp", "", 1) if address.scheme == "rtsp+udp" else url
-    began = time.monotonic()
     try:
+        if address.scheme.startswith("rtsp") and redirects(url, stall):
+            raise StreamBreak("it redirects to another address: give that one, if you trust it")
+        began = time.monotonic()
         container = av.open(url, "r", options=options, timeout=stall, metadata_errors="replace")
     except (*READ_ERRORS, ValueError) as error:
         raise StreamBreak(_cause(error)) from None
