@@ -88,11 +88,10 @@ class Work:
         playbacks = [self.playback(job, held) for job in jobs]
         try:
             with self.cache.drafting(piece.partition) as draft:
-                run = _PieceRun(self, piece, stage, playbacks, draft, pulse)
+                run = _PieceRun(self, piece, stage, jobs[0].video, draft, pulse)
+                made = run.run(playbacks)
                 sound = whole and not any(playback.is_provisional(piece.stage) for playback in playbacks)
-                entry = self.cache.commit(
-                    draft, run.made, provisional=run.reader.log.file_was_away or not sound
-                )
+                entry = self.cache.commit(draft, made, provisional=run.reader.log.file_was_away or not sound)
         except InputError as error:
             if isinstance(piece, Segment) and piece.is_part:
                 return [lost(piece, str(error))]
@@ -105,18 +104,15 @@ class _PieceRun:
     """Runs a stage over a piece, into a draft."""
 
     def __init__(
-        self,
-        work: Work,
-        piece: Piece,
-        stage: Stage,
-        playbacks: Sequence[Playback],
-        draft: Draft,
-        pulse: Pulse,
+        self, work: Work, piece: Piece, stage: Stage, video: Recording, draft: Draft, pulse: Pulse
     ) -> None:
         self.work, self.piece, self.stage, self.draft, self.pulse = work, piece, stage, draft, pulse
         self.made = Made()
-        self.reader = PulsingReader(playbacks[0].job.video, work.cache, pulse)
+        self.reader = PulsingReader(video, work.cache, pulse)
         self.frames = Link(work.plan.graph.source, "frame")
+
+    def run(self, playbacks: Sequence[Playback]) -> Made:
+        work, stage, pulse = self.work, self.stage, self.pulse
         if stage.kind is Kind.PER_CAMERA:
             self.runner = Runner(stage, self._context, {}, pulse)
             for playback in playbacks:
@@ -128,10 +124,11 @@ class _PieceRun:
             self.runner = Runner(stage, self._context, playbacks[0].values(stage.imports), pulse)
             values = self._run_over_frames(playbacks[0])
         for link in stage.exports & values.keys():
-            draft.save(work.keys.link(link), pack(link, values[link]))
+            self.draft.save(work.keys.link(link), pack(link, values[link]))
         own = stage.names - stage.repeated
         self.made.logs = {work.keys.nodes[name]: self.runner.nodes[name].log for name in own}
         self.made.keys |= {*self.made.logs, *map(work.keys.link, stage.exports)}
+        return self.made
 
     def _context(self, step: Step) -> Context:
         keys = self.work.keys
