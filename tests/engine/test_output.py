@@ -149,7 +149,9 @@ def test_a_table_that_is_open_in_a_program_on_windows_leaves_the_earlier_results
 
 def test_a_result_that_the_driver_cannot_see_is_never_published_as_whole(footage, out, monkeypatch):
     opened = Cache.open
-    monkeypatch.setattr(Cache, "open", lambda cache, path: opened(cache, path.replace("out.txt", "hidden")))
+    monkeypatch.setattr(
+        Cache, "open", lambda cache, path, **_: opened(cache, path.replace("out.txt", "gone"))
+    )
     with pytest.raises(OutputError, match="stored work is gone"):
         watchgraph.run(graph(), footage, out)
     assert not (out / "run.json").exists()

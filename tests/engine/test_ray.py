@@ -309,4 +309,4 @@ class TestCluster:
     def test_the_cluster_example(self, cluster, yard, out):
         script = Path(__file__).parents[2] / "examples" / "cluster_run.py"
         subprocess.run([sys.executable, script, cluster.address, yard, out], check=True, timeout=280)
-        assert "right" in (watchgraph.Results(out).folder_of() / "crossings.csv").read_text()
+        assert (watchgraph.Results(out).folder_of() / "heatmap.jpg").read_bytes()[:2] == b"\xff\xd8"

@@ -44,7 +44,7 @@ def as_path(place: PathText) -> Path:
     from upath import UPath
 
     with store_of(url):
-        return cast(Path, UPath(url, use_listings_cache=False))
+        return cast(Path, UPath(url, **_options_of(url.partition("://")[0])))
 
 
 @contextmanager
@@ -53,9 +53,8 @@ def store_of(url: str) -> Iterator[Any]:
     import fsspec
 
     protocol = fsspec.core.split_protocol(url)[0] or "file"
-    options = {"auto_mkdir": True} if protocol == "file" else {"use_listings_cache": False}
     try:
-        yield fsspec.filesystem(protocol, **options)
+        yield fsspec.filesystem(protocol, **_options_of(protocol))
     except FileNotFoundError as error:
         raise FileNotFoundError(0, "No such file or directory", url) from error
     except ImportError as error:
@@ -71,6 +70,16 @@ def store_of(url: str) -> Iterator[Any]:
         raise OSError(number, " ".join(cause.split()), url) from None
 
 
+def _options_of(protocol: str) -> dict[str, Any]:
+    from fsspec.config import conf
+
+    if protocol != "s3":
+        return {"auto_mkdir": True} if protocol == "file" else {"use_listings_cache": False}
+    client = {"max_pool_connections": 2 * _REQUESTS_AT_ONCE} | conf.get("s3", {}).get("config_kwargs", {})
+    # To read an object in parallel parts, s3fs would first ask for its size.
+    return {"use_listings_cache": False, "max_concurrency": 1, "config_kwargs": client}
+
+
 def request(method: str, url: str, *args: Any, **options: Any) -> Any:
     """Call a method of fsspec's on a URL or a path."""
     with store_of(url) as store:
@@ -80,6 +89,13 @@ def request(method: str, url: str, *args: Any, **options: Any) -> Any:
 def upload(file: Path, url: str) -> None:
     with store_of(url) as store:
         store.put_file(str(file), url)
+
+
+def put(url: str, content: bytes) -> str | None:
+    """Returns the new object's version."""
+    answer = request("pipe_file", url, content)
+    is_told = isinstance(answer, dict) and "ETag" in answer
+    return version_of(answer | {"size": len(content)}) if is_told else file_version(url)
 
 
 def names_below(folder: Path) -> list[str]:

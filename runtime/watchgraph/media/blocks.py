@@ -16,8 +16,8 @@ from filelock import FileLock
 
 BLOCK = 512 * 1024
 BLOCKS_A_MACHINE = 8192
-_END_BLOCK = 64 * 1024
-"""The first and the last are small, since a header needs no more."""
+_FIRST_BLOCK, _LAST_BLOCK = 256 * 1024, 64 * 1024
+"""They are smaller, since a header and a first frame seldom need more."""
 _READ_AHEAD = 8
 _IN_MEMORY = 128
 
@@ -101,8 +101,8 @@ class BlockReader(io.RawIOBase):
         self.name, self._size, self._fetch = name, size, fetch
         # Without a version, what another reader fetched may be out of date.
         self._identity = ascii((name, version or os.urandom(8), size))
-        inner = [*range(_END_BLOCK, size - _END_BLOCK, BLOCK), size - _END_BLOCK]
-        self._borders = [0, *(inner if size > 2 * _END_BLOCK else ()), size]
+        inner = [*range(_FIRST_BLOCK, size - _LAST_BLOCK, BLOCK), size - _LAST_BLOCK]
+        self._borders = [0, *(inner if size > _FIRST_BLOCK + _LAST_BLOCK else ()), size]
         self._position, self._number, self._in_a_row, self._block = 0, -1, 0, b""
 
     def readable(self) -> bool:
@@ -121,7 +121,7 @@ class BlockReader(io.RawIOBase):
         number = bisect_right(self._borders, self._position) - 1
         at = self._position - self._borders[number]
         if number != self._number:
-            self._in_a_row = self._in_a_row + 1 if number == self._number + 1 and number > 1 else 0
+            self._in_a_row = self._in_a_row + 1 if number == self._number + 1 and number else 0
             stop = min(number + 1 + min(2 * self._in_a_row, _READ_AHEAD), len(self._borders) - 1)
             wanted, *_ = [self._request(ahead) for ahead in range(number, stop)]
             self._block, self._number = wanted.result(), number

@@ -104,12 +104,13 @@ def _execute(plans: Mapping[str, Plan], footage: Footage, options: Options, prog
         output = stack.enter_context(open_output(options.output, inputs).claimed())
         stack.enter_context(one_core())
         cache, admission = _choose_cache(options, output), None
-        cache.careful = options.careful
+        cache = replace(cache, careful=options.careful)
+        stack.callback(cache.flush)
         if options.cluster:
             from watchgraph.running.ray.check import Admission
 
-            is_users = cache is options.cache
-            name = f"the cache {cache.root}" if is_users else f"the output folder {output.path}"
+            is_inside = cache.root.startswith(str(output.private))
+            name = f"the output folder {output.path}" if is_inside else f"the cache {cache.root}"
             admission = Admission(distinct, files, cache, name)
             admission.check_newcomers()
         publisher = Publisher(distinct, output, status, progress)
@@ -117,8 +118,8 @@ def _execute(plans: Mapping[str, Plan], footage: Footage, options: Options, prog
         partitions = {piece.partition for _, job in jobs for piece in job.pieces}
         lease = Lease({*partitions, *map(scan_partition, files), *cache.memos}, cache.bytes_written)
         stack.enter_context(leased(cache, lease))
-        with cache.looking_up(partitions):
-            schedule = Schedule(cameras)
+        cache.look_up(partitions)
+        schedule = Schedule(cameras)
         stack.callback(_settle, lease, schedule, cache)
         missing = [piece for piece in schedule.missing if isinstance(piece, Segment)]
         undecoded = [segment for segment in missing if not schedule.held[segment]]

@@ -12,7 +12,7 @@ from watchgraph.running.outcome import file_statuses, node_logs
 from watchgraph.running.progress import Progress
 from watchgraph.running.pulse import new_pulse
 from watchgraph.running.tally import NodeLog
-from watchgraph.running.work import PulsingReader
+from watchgraph.running.work import PulsingReader, cached_scan
 from watchgraph.store.cache import Entry
 from watchgraph.store.output import Output
 
@@ -28,6 +28,7 @@ class Publisher:
     def add(self, playback: Playback) -> None:
         plan, job = playback.plan, playback.job
         try:
+            _fetch_ahead(playback)
             values = playback.values(plan.final.imports)
             videos = list(file_statuses(playback))
         except InputError as error:
@@ -70,5 +71,18 @@ class Publisher:
         context = self.whole_run.context
         while context.unchecked:
             name = context.unchecked.pop().relative_to(context.folder).as_posix()
-            if not (self.output.path / name).is_dir():
+            if self.output.is_taken(name) and not (self.output.path / name).is_dir():
                 self.output.check_free(name)
+
+
+def _fetch_ahead(playback: Playback) -> None:
+    """The driver takes one recording after another, so it asks a store for all of one's values at once."""
+    plan, cache = playback.plan, playback.cache
+    if not cache.is_local:
+        cache.each(lambda file: len(cached_scan(cache, file).times), playback.job.video.files)
+        cache.fetch_ahead(
+            (entry, key)
+            for link in plan.final.imports
+            for piece in playback.job.stages[plan.number_of[link.node]]
+            if (entry := holder(playback.held[piece], key := playback.keys.link(link)))
+        )

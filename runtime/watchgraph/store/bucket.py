@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 
 from watchgraph.core.fingerprint import content_digest
@@ -35,12 +36,13 @@ class OutputBucket(Output):
     def __init__(self, path: PathText, inputs: Collection[PathText]) -> None:
         super().__init__(path, inputs)
         self._url, self._lock = url_of(path), f"{self.private}/lock"
+        self._protocol = self._url.partition("://")[0]
         self._run = uuid.uuid4().hex.encode()
         self._present: dict[str, str] = {}
         self._cached: dict[str, tuple[Cache, Blob]] = {}
 
     def stage_cached(self, name: str, cache: Cache, blob: Blob) -> None:
-        if cache.root.partition("://")[0] != self._url.partition("://")[0]:
+        if not cache.root.startswith(f"{self._protocol}://"):
             super().stage_cached(name, cache, blob)
             return
         self.check_free(name)
@@ -79,8 +81,8 @@ class OutputBucket(Output):
             heartbeat.join()
             with suppress(OSError):
                 if self._holds_lock():
-                    with suppress(FileNotFoundError):
-                        request("rm", f"{self.private}/scratch", recursive=True)
+                    left = request("find", f"{self.private}/scratch", prefix="cache/")
+                    side_by_side(partial(request, "rm_file"), [f"{self._protocol}://{name}" for name in left])
                     request("rm_file", self._lock)
 
     def _holder(self) -> bytes:
@@ -91,7 +93,7 @@ class OutputBucket(Output):
     def _holds_lock(self) -> bool:
         return self._holder().startswith(self._run)
 
-    def _is_taken(self, name: str) -> bool:
+    def is_taken(self, name: str) -> bool:
         return name in self._present
 
     def _version(self, name: str) -> Version:

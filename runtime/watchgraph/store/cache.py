@@ -25,6 +25,7 @@ from watchgraph.core.places import (
     file_version,
     names_below,
     private_folder,
+    put,
     request,
     scratch_folder,
     side_by_side,
@@ -32,9 +33,11 @@ from watchgraph.core.places import (
     upload,
     url_of,
 )
+from watchgraph.store.mirror import LARGEST, Mirror
 from watchgraph.store.seal import DamagedError, Seal, pack
 
-_MANIFEST, _INDEX = ".manifest", "index"
+_MANIFEST_START, _MANIFEST, _INDEX = "whole-", ".manifest", "index"
+_INDEX_BYTES_A_FILE = 200
 _TAG, _TAG_CONTENT = "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n"
 _SHORTEST_SECRET = 32
 
@@ -122,7 +125,7 @@ class Cache:
     memos: set[str] = field(default_factory=set)
     """The partitions of those that this process has used."""
 
-    _looked_up: dict[str, list[Entry]] = field(default_factory=dict)
+    _mirror: Mirror = field(default_factory=Mirror, init=False)
 
     @classmethod
     def of_user(cls, beside: str = "") -> "Cache":
@@ -161,28 +164,28 @@ class Cache:
         with suppress(FileNotFoundError):
             self.ask("rm", path, recursive=True)
 
-    @contextmanager
-    def looking_up(self, partitions: Collection[str]) -> Iterator[None]:
+    def look_up(self, partitions: Collection[str]) -> None:
         """Ask a store for all these at once, before `entries` is asked for each."""
         if not self.is_local:
-            present = list(set(self.names_in("entries")).intersection(partitions))
-            found = zip(present, side_by_side(self.entries, present), strict=True)
-            self._looked_up = {partition: [] for partition in partitions} | dict(found)
-        try:
-            yield
-        finally:
-            self._looked_up = {}
+            absent = set(partitions).difference(self.names_in("entries"))
+            self._mirror.entries |= {partition: [] for partition in absent}
+            side_by_side(self.entries, set(partitions) - absent)
 
     def entries(self, partition: str) -> list[Entry]:
-        if partition in self._looked_up:
-            return self._looked_up[partition]
-        found = []
-        for name in (name for name in self.names_in(f"entries/{partition}") if name.endswith(_MANIFEST)):
-            folder = f"entries/{partition}/{name.removesuffix(_MANIFEST)}"
+        if partition in self._mirror.entries:
+            return list(self._mirror.entries[partition])
+        found, top = [], f"entries/{partition}"
+        # Without a prefix, s3fs answers a miss by listing all the partitions.
+        listed = self.names_in(top) if self.is_local else self.ask("find", top, prefix=_MANIFEST_START)
+        for name in (path.rpartition("/")[2] for path in listed if path.endswith(_MANIFEST)):
+            folder = f"{top}/{name.removeprefix(_MANIFEST_START).removesuffix(_MANIFEST)}"
             # A manifest that does not open may be half written, or another user's.
-            with suppress(DamagedError), self.open(folder + _MANIFEST) as file:
+            with suppress(DamagedError), self.open(_manifest_of(folder)) as file:
                 found.append(Entry(folder, self.seal.at(folder).open(file.read())))
-        return [entry for entry in found if not self.careful or self._is_sound(entry)]
+        found = [entry for entry in found if not self.careful or self._is_sound(entry)]
+        if found and not self.is_local:
+            self._mirror.entries[partition] = list(found)
+        return found
 
     def _is_sound(self, entry: Entry) -> bool:
         try:
@@ -195,7 +198,9 @@ class Cache:
 
     def discard(self, entry: Entry) -> None:
         if entry.folder:
-            self.remove(entry.folder + _MANIFEST)
+            self.flush()
+            self._mirror.entries.pop(entry.folder.split("/")[1], None)
+            self.remove(_manifest_of(entry.folder))
             self.remove(entry.folder)
 
     @contextmanager
@@ -214,20 +219,49 @@ class Cache:
             raise
 
     def commit(self, draft: Draft, note: Any, *, provisional: bool = False) -> Entry:
-        def store(name: str) -> Blob:
-            file, path = draft.folder / name, f"{draft.name}/{name}"
-            if self.is_local:
-                return Blob(path, content_digest(file))
-            upload(file, f"{self.root}/{path}")
-            return Blob(path, content_digest(file), file_version(f"{self.root}/{path}"))
+        """In a bucket, others see the entry only after `flush`."""
+        entry, top = Entry(draft.name, note, provisional), f"{self.root}/{draft.name}"
+        manifest = draft.seal.close(pack(_MANIFEST, note))
+        index, unsent = dict(draft.borrowed), {}
+        for name in names_below(draft.folder):
+            file = draft.folder / name
+            index[name] = Blob(f"{draft.name}/{name}", content_digest(file))
+            self.bytes_written += (size := file.stat().st_size)
+            if not self.is_local and size <= LARGEST:
+                unsent[name] = file.read_bytes()
+                self._mirror.remember(f"{top}/{name}", unsent[name])
+            elif not self.is_local:
+                upload(file, f"{top}/{name}")
+                index[name] = index[name]._replace(version=file_version(f"{top}/{name}"))
 
-        names = names_below(draft.folder)
-        index = draft.borrowed | dict(zip(names, self.each(store, names), strict=True))
-        self.bytes_written += sum((draft.folder / name).stat().st_size for name in names)
-        self._write(f"{draft.name}/{_INDEX}", draft.seal.at(_INDEX).close(pack(_INDEX, index)))
-        if not provisional:
-            self._write(draft.name + _MANIFEST, draft.seal.close(pack(_MANIFEST, note)))
-        return Entry(draft.name, note, provisional)
+        def send(name: str) -> None:
+            index[name] = index[name]._replace(version=put(f"{top}/{name}", unsent[name]))
+
+        def finish() -> None:
+            self.each(send, unsent)
+            sealed = draft.seal.at(_INDEX).close(pack(_INDEX, index))
+            self.ask("pipe_file", f"{draft.name}/{_INDEX}", sealed)
+            if not self.is_local:
+                self._mirror.remember(f"{top}/{_INDEX}", sealed)
+            if not provisional:
+                self.ask("pipe_file", _manifest_of(draft.name), manifest)
+
+        self.bytes_written += len(manifest) + _INDEX_BYTES_A_FILE * len(index)
+        if self.is_local:
+            finish()
+        else:
+            self._mirror.write_behind(finish)
+            if not provisional:
+                self._mirror.entries.setdefault(draft.name.split("/")[1], []).insert(0, entry)
+        return entry
+
+    def flush(self) -> None:
+        self._mirror.flush()
+
+    def fetch_ahead(self, wanted: Iterable[tuple[Entry, str]]) -> None:
+        """These will be loaded next."""
+        if not self.is_local:
+            side_by_side(lambda item: self.open(f"{item[0].folder}/{item[1]}"), wanted)
 
     @contextmanager
     def memo(self, partition: str) -> Iterator[dict[str, Any]]:
@@ -240,12 +274,15 @@ class Cache:
         if len(known) > size:
             with self.drafting(partition) as draft:
                 self.commit(draft, known)
+            self.flush()
             for entry in entries:
                 self.discard(entry)
 
-    def open(self, path: str) -> IO[bytes]:
+    def open(self, path: str, *, afresh: bool = False) -> IO[bytes]:
         try:
-            return self.ask("open", path, "rb") if self.is_local else io.BytesIO(self.ask("cat_file", path))
+            if self.is_local or afresh:
+                return self.ask("open", path, "rb")
+            return io.BytesIO(self._mirror.read(f"{self.root}/{path}"))
         except FileNotFoundError as error:
             raise DamagedError(f"stored work is gone from {self.root}") from error
 
@@ -261,7 +298,8 @@ class Cache:
     def read_out(self, blob: Blob, target: IO[bytes] | None = None) -> None:
         """Copy a file, or only check it."""
         checksum = hashlib.sha256()
-        with self.open(blob.path) as file:
+        self.flush()
+        with self.open(blob.path, afresh=True) as file:
             while block := file.read(1 << 20):
                 checksum.update(block)
                 if target:
@@ -269,6 +307,7 @@ class Cache:
         if checksum.hexdigest() != blob.sha256:
             raise DamagedError(f"stored work in {self.root} is damaged")
 
-    def _write(self, path: str, data: bytes) -> None:
-        self.ask("pipe_file", path, data)
-        self.bytes_written += len(data)
+
+def _manifest_of(folder: str) -> str:
+    partition, _, name = folder.rpartition("/")
+    return f"{partition}/{_MANIFEST_START}{name}{_MANIFEST}"

@@ -16,6 +16,7 @@ from watchgraph.core.places import PathText, as_path, names_below, url_of
 from watchgraph.store.cache import Blob, Cache
 
 RUN_FILE = "run.json"
+_LIST = ".watchgraph/written.jsonl"
 
 Version = int | str | None
 """A file's checksum, or an object's tag. `None` is whatever a run that was publishing has left."""
@@ -32,7 +33,7 @@ class Output(ABC):
     def __init__(self, path: PathText, inputs: Collection[PathText]) -> None:
         self.path = as_path(path)
         self.private = self.path / ".watchgraph"
-        self._list = self.private / "written.jsonl"
+        self._list = self.path / _LIST
         self._inputs = set(map(_real, inputs))
         self._own: Listed = {}
         self._keeps_results = False
@@ -81,7 +82,7 @@ class Output(ABC):
         self._own = kept
 
     def check_free(self, name: str) -> None:
-        if self._is_taken(name) and (name not in self._own or self._is_input(name)):
+        if self.is_taken(name) and (name not in self._own or self._is_input(name)):
             whose = (
                 "is an input of this run" if name in self._own else "was written or changed by someone else"
             )
@@ -97,7 +98,7 @@ class Output(ABC):
         """Returns the results that someone has changed since, which makes them theirs."""
         changed = []
         listed: dict[str, dict[Version, bool]] = {}
-        for line in self._list.read_bytes().splitlines() if self._list.exists() else ():
+        for line in self._list.read_bytes().splitlines() if self.is_taken(_LIST) else ():
             with suppress(ValueError, TypeError):  # the last line of a run that was killed
                 name, version, lasting = json.loads(line)
                 listed.setdefault(name, {})[version] = lasting
@@ -122,7 +123,7 @@ class Output(ABC):
         """Keep other runs out, and provide `scratch`."""
 
     @abstractmethod
-    def _is_taken(self, name: str) -> bool: ...
+    def is_taken(self, name: str) -> bool: ...
 
     @abstractmethod
     def _version(self, name: str) -> Version: ...
@@ -152,7 +153,7 @@ class OutputFolder(Output):
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def _is_taken(self, name: str) -> bool:
+    def is_taken(self, name: str) -> bool:
         return os.path.lexists(self.path / name)
 
     def _version(self, name: str) -> Version:

@@ -67,6 +67,7 @@ def scan(setting: Setting, work: Work, file: SourceFile) -> None:
     if setting.admits_this_machine():
         with suppress(WatchgraphError, OSError), shared(setting.sharing):
             cached_scan(work.cache, file)
+            work.cache.flush()
 
 
 def do(
@@ -84,7 +85,10 @@ def do(
     _set_worker_up()
     try:
         with beating(setting.monitor, *watch) as pulse, shared(setting.sharing):
-            return replace(order, held=_Awaiting(order.held, coming, pulse)).carry_out(work, pieces, pulse)
+            entries = replace(order, held=_Awaiting(order.held, coming, pulse)).carry_out(work, pieces, pulse)
+            with waiting(pulse):
+                work.cache.flush()
+            return entries
     except WatchgraphError as error:
         return error
     except OSError as error:
