@@ -215,9 +215,8 @@ def _measure(
                 for c in range(max(column - 2, 0), min(column + 3, columns)):
                     around += total[r, c, MASS]
                     x, y = x + total[r, c, AXIS_X], y + total[r, c, AXIS_Y]
-            heading = (
-                math.sqrt(total[row, column, HEADING_X] ** 2 + total[row, column, HEADING_Y] ** 2) / mass
-            )
+            heading_x, heading_y = total[row, column, HEADING_X], total[row, column, HEADING_Y]
+            heading = math.sqrt(heading_x * heading_x + heading_y * heading_y) / mass
             places[count, 0], places[count, 1] = row, column
             measures[count, 0] = math.log(mass / seconds)
             measures[count, 1] = math.log(total[row, column, DISORDER] / mass) / 2

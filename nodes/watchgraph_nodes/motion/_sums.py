@@ -4,6 +4,7 @@ The compiler unrolls a loop over so short a row instead of vectorising it, which
 These are written in LLVM's portable vectors, and can be called only from a kernel. Nothing checks bounds.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -16,9 +17,11 @@ CELL = 8
 _BYTE, _INT = ir.IntType(8), ir.IntType(32)
 _ROW = ir.VectorType(_BYTE, CELL)
 _SUMS = types.UniTuple(types.int32, 2)
+_operation: Callable[[Any], Callable[..., tuple[int, int]]] = intrinsic
+"""Each function under it is given a typing context and the types of the arguments that a kernel passes."""
 
 
-@intrinsic
+@_operation
 def level_sums(_: Any, pixels: Any, first: Any, stride: Any) -> Any:
     """The sum, and the sum of squares, of the cell that begins at `first` in a flat array of bytes."""
 
@@ -29,7 +32,7 @@ def level_sums(_: Any, pixels: Any, first: Any, stride: Any) -> Any:
     return _SUMS(pixels, types.intp, types.intp), build
 
 
-@intrinsic
+@_operation
 def difference_sums(_: Any, one: Any, here: Any, other: Any, there: Any, stride: Any) -> Any:
     """The same of the differences between two cells."""
 

@@ -31,9 +31,18 @@ def fit(shape: Size, size: int) -> Size:
 
 def resize(picture: Picture, size: Size) -> Picture:
     """Shrink by halves, then interpolate: close to area averaging, which is slow at other factors."""
+    return _shrink([picture], size)
+
+
+def _shrink(halves: list[Picture], size: Size) -> Picture:
+    """`halves` begins with the picture, and keeps the halves that were made, for the next size."""
+    picture, level = halves[0], 0
     while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
-        half = picture.shape[1] // 2, picture.shape[0] // 2
-        picture = cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR)
+        level += 1
+        if level == len(halves):
+            half = picture.shape[1] // 2, picture.shape[0] // 2
+            halves.append(cv2.resize(picture, half, interpolation=cv2.INTER_LINEAR))
+        picture = halves[level]
     if picture.shape[1::-1] == size:
         return picture
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
@@ -90,30 +99,32 @@ class Converter:
         self._transpose, self._mirror_x, self._mirror_y = display_turn(first)
         self._scalers: dict[tuple[str, Size], VideoReformatter] = defaultdict(VideoReformatter)
 
-    def convert(self, frame: VideoFrame, color: bool, size: Size) -> Picture:
+    def convert(self, frame: VideoFrame, color: bool, size: Size, lumas: list[Picture]) -> Picture:
+        """`lumas` is a list of the frame's own, empty at first, in which its scaled brightness is kept."""
+        if not lumas and frame.format.name in _BYTE_LUMA:
+            lumas.append(_plane(frame, 0))
         if self._transpose:
             size = size[::-1]
-        picture = self._color(frame, size) if color else self._gray(frame, size)
+        picture = self._color(frame, size, lumas) if color else self._gray(frame, size, lumas)
         if self._transpose:
             picture = cv2.transpose(picture)
         if self._mirror_x:
             picture = cv2.flip(picture, 1)
         return cv2.flip(picture, 0) if self._mirror_y else picture
 
-    def _gray(self, frame: VideoFrame, size: Size) -> Picture:
-        name = frame.format.name
-        if name not in _BYTE_LUMA:
+    def _gray(self, frame: VideoFrame, size: Size, lumas: list[Picture]) -> Picture:
+        if not lumas:
             return self._scale(frame, "gray", size)
-        luma = resize(_plane(frame, 0), size)
+        luma = _shrink(lumas, size)
         if _is_full_range(frame):
             return luma.copy()
         return cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
 
-    def _color(self, frame: VideoFrame, size: Size) -> Picture:
+    def _color(self, frame: VideoFrame, size: Size, lumas: list[Picture]) -> Picture:
         if frame.format.name not in ("yuv420p", "yuvj420p") or size[0] % 2 or size[1] % 2:
             return self._scale(frame, "bgr24", size)
         # OpenCV takes half of FFmpeg's time, but converts only the commonest colours.
-        luma = resize(_plane(frame, 0), size)
+        luma = _shrink(lumas, size)
         chroma = [resize(_plane(frame, index), (size[0] // 2, size[1] // 2)) for index in (1, 2)]
         if frame.colorspace in _BT601 and not _is_full_range(frame):
             return cv2.cvtColorTwoPlane(luma, cv2.merge(chroma), cv2.COLOR_YUV2BGR_NV12)
@@ -139,6 +150,7 @@ class VideoPicture(_LazyFrame):
         super().__init__(shape, size)
         self._frame, self._converter = frame, converter
         self.stored_size = frame.width, frame.height
+        self._lumas: list[Picture] = []
 
     def some_rows(self) -> Picture:
         """A row of stored brightness for each row of the working size. Reading them is a part of the cost."""
@@ -148,7 +160,7 @@ class VideoPicture(_LazyFrame):
         return _plane(self._frame, 0)[step // 2 :: step]
 
     def _convert(self, color: bool, size: Size) -> Picture:
-        return self._converter.convert(self._frame, color, size)
+        return self._converter.convert(self._frame, color, size, self._lumas)
 
 
 def _is_full_range(frame: VideoFrame) -> bool:
