@@ -29,6 +29,14 @@ def test_pictures_match_a_plain_conversion(tmp_path, kind, size):
     assert frame.color(0).shape == SCENE.shape
 
 
+def test_a_size_is_the_same_whichever_sizes_were_made_before(tmp_path):
+    reader = reader_of(write_video(tmp_path / "v.mp4", [0], draw=lambda _: SCENE))
+    frame = reader.frame_at(0)
+    for size in (200, 80, 640, 320, 160):
+        assert np.array_equal(frame.gray(size), reader.frame_at(0).gray(size))
+        assert np.array_equal(frame.color(size), reader.frame_at(0).color(size))
+
+
 def test_shrinking_keeps_the_colours_of_hd_video(tmp_path):
     path = write_video(tmp_path / "v.mp4", [0], draw=lambda _: SCENE, options={"colorspace": "bt709"})
     with av.open(str(path)) as video:

@@ -33,7 +33,7 @@ def sparse_part(
         block = _Block(data[:, first : first + BLOCK])
         for iteration in iterations:
             block.advance(iteration)
-        sparse[:, first : first + BLOCK] = block.multiplier + block.data - block.target
+        _store(block.data, block.target, block.multiplier, sparse, first)
     return sparse
 
 
@@ -80,6 +80,14 @@ def _solve(
         squares, vectors = np.linalg.eigh(gram())
         threshold /= growth
     return iterations
+
+
+@kernel
+def _store(data: NDArray[np.uint8], target: Floats, multiplier: Floats, sparse: Floats, first: int) -> None:
+    for frame in range(len(data)):
+        row = sparse[frame, first:]
+        for i in range(data.shape[1]):
+            row[i] = multiplier[frame, i] + np.float32(data[frame, i]) - target[frame, i]
 
 
 @kernel

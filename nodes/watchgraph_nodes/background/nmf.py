@@ -10,6 +10,7 @@ from watchgraph_nodes.background._model import Compiled, Subtraction, as_gray, d
 from watchgraph_nodes.background._plane import Bytes, Floats
 
 FIRST_UPDATES = 10
+BLOCK = 4096
 TINY = np.float32(1e-6)
 """A factor that reached zero could never grow again."""
 
@@ -72,8 +73,7 @@ def _factorise(frames: Bytes, basis: Floats, weights: Floats, updates: int, gram
             for _ in range(updates - 1):
                 mixed = np.dot(gram, weights)
                 weights[:] = mixed * np.vdot(weights, weights) / (np.vdot(weights, mixed) + TINY) + TINY
-        basis *= _mixes(frames, weights) / (np.dot(weights.T @ weights, basis) + TINY)
-        basis += TINY
+        _update_basis(frames, weights, weights.T @ weights, basis)
 
 
 @kernel
@@ -90,14 +90,23 @@ def _products(frames: Bytes, pictures: Floats) -> Floats:
 
 
 @kernel
-def _mixes(frames: Bytes, weights: Floats) -> Floats:
-    """`weights.T @ frames`."""
-    mixes = np.zeros((weights.shape[1], frames.shape[1]), np.float32)
-    for first in range(0, frames.shape[1], 4096):
-        for row in range(len(frames)):
-            for column in range(weights.shape[1]):
-                frame, mix = frames[row, first : first + 4096], mixes[column, first : first + 4096]
-                weight = weights[row, column]
-                for i in range(len(frame)):
-                    mix[i] += weight * np.float32(frame[i])
-    return mixes
+def _update_basis(frames: Bytes, weights: Floats, overlaps: Floats, basis: Floats) -> None:
+    """`basis *= weights.T @ frames / (overlaps @ basis)`, in blocks of pixels that stay in the cache."""
+    rank = len(basis)
+    for first in range(0, frames.shape[1], BLOCK):
+        mixes, fitted = np.zeros((rank, BLOCK), np.float32), np.zeros((rank, BLOCK), np.float32)
+        for part in range(rank):
+            for row in range(len(frames)):
+                _add_scaled(frames[row, first : first + BLOCK], weights[row, part], mixes[part])
+            for row in range(rank):
+                _add_scaled(basis[row, first : first + BLOCK], overlaps[part, row], fitted[part])
+        for part in range(rank):
+            picture, mix, fit = basis[part, first : first + BLOCK], mixes[part], fitted[part]
+            for i in range(len(picture)):
+                picture[i] = picture[i] * mix[i] / (fit[i] + TINY) + TINY
+
+
+@kernel
+def _add_scaled(values: Bytes | Floats, factor: np.float32, total: Floats) -> None:
+    for i in range(len(values)):
+        total[i] += factor * np.float32(values[i])
