@@ -6,6 +6,7 @@ from support.foreground import f_measure, masks_of, motion_in
 
 from watchgraph import Context, Recording, Stamp
 from watchgraph.scene import Car, Person, Scene
+from watchgraph.testing import run_node
 from watchgraph_nodes.background._shake import find_shift, shifted
 from watchgraph_nodes.background.adaptive import Adaptive, _spread
 
@@ -148,3 +149,15 @@ def test_the_empty_scene_is_sampled_by_time_however_the_frames_crowd():
     times = [*range(5), *np.arange(5, 6, 0.04), *range(6, 11)]
     chosen = _spread([(None, Stamp(number, time)) for number, time in enumerate(times)], 11)
     assert [at.time for _, at in chosen] == list(range(11))
+
+
+@pytest.mark.parametrize("since", [1, 3, 5])
+def test_a_tile_that_switches_within_the_look_ahead_is_learnt(since):
+    random = np.random.default_rng(0)
+    day, infrared = (cv2.resize(random.uniform(70, 160, (8, 10)), (320, 240)) for _ in range(2))
+    switched = day.copy()
+    switched[120:, 160:] = infrared[120:, 160:] + 15
+    scenes = [day] * (5 * since) + [switched] * (5 * (14 - since))
+    pictures = [random.normal(scene, 1).astype(np.uint8) for scene in scenes]
+    run = run_node(Adaptive(), video=Recording(320, 240, 5), image=pictures)
+    assert not run.answers[-1].mask.any()

@@ -110,8 +110,12 @@ class Background:
 
     def _note_sudden_change(self, before: Bytes, time: float) -> None:
         area = cv2.countNonZero(self.mask)
-        if area - cv2.countNonZero(before) > max(SUDDEN_SHARE * before.size, area / 2):
+        growth = area - cv2.countNonZero(before)
+        if growth > max(SUDDEN_SHARE * before.size, area / 2):
             self.sudden, self.sudden_at = cv2.subtract(self.mask, before), time
+        elif growth > SUDDEN_SHARE * before.size and self.sudden is not None:
+            # A part with a faint outline may be taken for a thing only some frames later.
+            self.sudden |= cv2.subtract(self.mask, before)
 
     def _find_things(self, time: float, pause: float, is_warm_up: bool) -> Outlines | None:
         """Sort what has changed and make the mask, unless the light was switched."""

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 from pydantic import Field
 
 from watchgraph import Color, Gray, InputError, Mask, Memory, Span, Stamp, warm_up
-from watchgraph_nodes.background._background import Background
-from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray, elapsed
+from watchgraph_nodes.background._background import AT_ONCE, SUDDEN_SHARE, Background
+from watchgraph_nodes.background._model import LookAhead, Shot, Subtraction, as_gray, differing, elapsed
 
 SAMPLES = 13
 DEVIATIONS = 2.7
+SWITCH_LEVELS = 15
+"""A lamp changes pixels by so much at once, where all was still a second before and is so a second after."""
 
 
 class Adaptive(LookAhead):
@@ -48,6 +51,7 @@ class Adaptive(LookAhead):
         yield self.subtract(image, at)
 
     def begin(self, frames: Sequence[Shot]) -> None:
+        frames = _until_switch(frames)
         first, at = frames[0]
         later = self._keyframes(first, at) if self.look_ahead else []
         samples = [image for image, _ in _spread(frames, max(SAMPLES - len(later), 3))]
@@ -68,6 +72,24 @@ class Adaptive(LookAhead):
         frames = self.reader.frames(span, size=max(like.shape[:2]))
         pictures = [frame.color() if like.ndim == 3 else frame.gray() for _, frame in frames]
         return [picture for picture in pictures if picture.shape == like.shape]
+
+
+def _until_switch(frames: Sequence[Shot]) -> Sequence[Shot]:
+    """A background from both sides of a lamp's switch would fit neither, and stay foreground."""
+    small = [as_gray(image[::4, ::4]) for image, _ in frames]
+    times = np.array([at.time for _, at in frames])
+    for place in np.flatnonzero(np.diff(times) < AT_ONCE).tolist():
+        switched = differing(small[place], small[place + 1], SWITCH_LEVELS)
+        if (area := cv2.countNonZero(switched)) < SUDDEN_SHARE * switched.size:
+            continue
+        before, after = times.searchsorted(times[place] + np.array([-1, 1]))
+        if after == len(frames):
+            break
+        stirring = differing(small[before], small[place], SWITCH_LEVELS // 2)
+        stirring |= differing(small[place + 1], small[after], SWITCH_LEVELS // 2)
+        if cv2.countNonZero(switched & stirring) < area / 6:
+            return frames[: place + 1]
+    return frames
 
 
 def _spread(frames: Sequence[Shot], count: int) -> list[Shot]:
