@@ -6,11 +6,12 @@ from itertools import count
 import pytest
 import yaml
 from support.bucket import keys_of, noisy_video, s3, tables_in, upload, using
-from support.engine import command, graph, levels, probe, tables, written
+from support.engine import command, graph, levels, probe, tables, three_files, written
 
 import watchgraph
-from watchgraph import OutputError, Results, UsageError
+from watchgraph import InputError, OutputError, Results, UsageError
 from watchgraph.core.places import listing_of, local_copy
+from watchgraph.media import scan
 from watchgraph.store.bucket import OutputBucket
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("bucket")]
@@ -182,6 +183,21 @@ def test_what_was_not_read_is_a_gap_and_is_read_by_the_next_run(
     assert capfd.readouterr().err == ""
     store.reset()
     assert [video.frames_analysed for video in watchgraph.run(graph(), site, out).videos] == [50, 50]
+
+
+def test_a_file_that_could_be_scanned_only_later_does_not_pass_for_analysed(tmp_path, out, monkeypatch):
+    names, failures, scan_video = three_files(tmp_path / "in"), [InputError("it is away")], scan._scan_video
+
+    def away_once(file, junk_finders):
+        if file.name == names[1] and failures and junk_finders:
+            raise failures.pop()
+        return scan_video(file, junk_finders)
+
+    monkeypatch.setattr(scan, "_scan_video", away_once)
+    monkeypatch.setattr("watchgraph.running.batch._BYTES_A_SECOND_WITH_PAUSES", 0)
+    results = watchgraph.run(graph(3), tmp_path / "in", out)
+    assert [video.frames_analysed for video in results.videos] == [30, 0, 30]
+    assert [video.status for video in results.videos] == ["complete", "failed", "complete"]
 
 
 @pytest.mark.parametrize(
