@@ -17,7 +17,7 @@ from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Plan
 from watchgraph.running.runner import failure
 from watchgraph.running.tally import NodeLog
-from watchgraph.store.cache import Cache, Entry
+from watchgraph.store.cache import Cache, CacheEntry
 from watchgraph.store.records import read_rows
 
 RECORDS = "records"
@@ -25,7 +25,7 @@ STAMPS = "stamps"
 """The stream of each frame's number, time, whether it follows a break, and the name of its file."""
 
 Row = tuple[Any, ...]
-Held = Mapping[Piece, Sequence[Entry]]
+Held = Mapping[Piece, Sequence[CacheEntry]]
 """Each piece's entries, the newest first."""
 
 
@@ -45,14 +45,14 @@ class Made:
     bytes_added: int = 0
 
 
-def lost(segment: Segment, cause: str) -> Entry:
+def lost(segment: Segment, cause: str) -> CacheEntry:
     """Stands for a segment that failed. Its file may be one of thousands, and the others are still done."""
     start = max(segment.span.start - segment.own.offset, 0.0)
     gaps = {segment.own.name: [Gap(start, start + segment.seconds, cause)]}
-    return Entry(note=Made({STAMPS}, gaps=gaps), provisional=True)
+    return CacheEntry(note=Made({STAMPS}, gaps=gaps), provisional=True)
 
 
-def holder(entries: Iterable[Entry], key: str) -> Entry | None:
+def holder(entries: Iterable[CacheEntry], key: str) -> CacheEntry | None:
     return next((entry for entry in entries if key in entry.note.keys), None)
 
 
@@ -108,7 +108,7 @@ class Playback:
         groups = groupby(keys, partial(holder, self.held[piece]))
         return _side_by_side([self._read(entry, list(names), span) for entry, names in groups])
 
-    def _read(self, entry: Entry | None, names: list[str], span: Span) -> Iterator[Row]:
+    def _read(self, entry: CacheEntry | None, names: list[str], span: Span) -> Iterator[Row]:
         if entry and entry.folder:
             with self.cache.open(f"{entry.folder}/{RECORDS}") as file:
                 yield from read_rows(file, names, span, self.cache.seal.at(entry.folder).at(RECORDS))

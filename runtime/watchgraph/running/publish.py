@@ -13,7 +13,7 @@ from watchgraph.running.progress import Progress
 from watchgraph.running.pulse import new_pulse
 from watchgraph.running.tally import NodeLog
 from watchgraph.running.work import PulsingReader, cached_scan
-from watchgraph.store.cache import Entry
+from watchgraph.store.cache import CacheEntry
 from watchgraph.store.output import Output
 
 
@@ -53,7 +53,7 @@ class Publisher:
 
     def _stage_files(self, playback: Playback, pieces: Iterable[Piece]) -> None:
         """An entry may also hold the files of nodes that this graph lacks."""
-        wanted: dict[str, tuple[Entry, set[str]]] = {}
+        wanted: dict[str, tuple[CacheEntry, set[str]]] = {}
         for piece in pieces:
             for key in map(playback.keys.nodes.get, playback.plan.stages[piece.stage].names):
                 if key and (entry := holder(playback.held[piece], key)) and entry.folder:

@@ -14,9 +14,9 @@ from watchgraph.plan.stages import Kind
 from watchgraph.running.made import alone, lost
 from watchgraph.running.pulse import Pulse
 from watchgraph.running.work import Work
-from watchgraph.store.cache import Entry
+from watchgraph.store.cache import CacheEntry
 
-Entries = dict[Piece, list[Entry]]
+Entries = dict[Piece, list[CacheEntry]]
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Schedule:
             self.finish(task, {})
 
     def _add_camera(self, work: Work, jobs: Sequence[Job]) -> None:
-        stored: dict[str, list[Entry]] = {}
+        stored: dict[str, list[CacheEntry]] = {}
         # A segment that is made again may come out with a gap, of which the stored passes know nothing.
         unsure: set[Job] = set()
         for number, stage in enumerate(work.plan.stages):

@@ -22,7 +22,7 @@ from watchgraph.plan.stages import Kind, Plan, Stage
 from watchgraph.running.made import RECORDS, STAMPS, Held, Made, Playback, Row, lost
 from watchgraph.running.pulse import SECONDS, STAGE, TICKS, Pulse, waiting
 from watchgraph.running.runner import Runner, window_of
-from watchgraph.store.cache import Cache, Draft, Entry
+from watchgraph.store.cache import Cache, CacheDraft, CacheEntry
 from watchgraph.store.records import RecordWriter
 from watchgraph.store.seal import DamagedError, pack
 
@@ -70,13 +70,13 @@ class Work:
     def playback(self, job: Job, held: Held) -> Playback:
         return Playback(self.plan, self.keys, self.cache, job, held)
 
-    def remainder(self, piece: Piece, entries: Sequence[Entry]) -> Stage | None:
+    def remainder(self, piece: Piece, entries: Sequence[CacheEntry]) -> Stage | None:
         made = {key for entry in entries for key in entry.note.keys}
         return self.keys.remainder(self.plan.stages[piece.stage], made)
 
     def do(
         self, piece: Piece, jobs: Sequence[Job], held: Held, pulse: Pulse, whole: bool = True
-    ) -> list[Entry]:
+    ) -> list[CacheEntry]:
         """Make what the piece still lacks, and give all its entries.
 
         `jobs` holds its recording, or for a camera's piece those of them that have not failed; `whole` says
@@ -104,7 +104,7 @@ class _PieceRun:
     """Runs a stage over a piece, into a draft."""
 
     def __init__(
-        self, work: Work, piece: Piece, stage: Stage, video: Recording, draft: Draft, pulse: Pulse
+        self, work: Work, piece: Piece, stage: Stage, video: Recording, draft: CacheDraft, pulse: Pulse
     ) -> None:
         self.work, self.piece, self.stage, self.draft, self.pulse = work, piece, stage, draft, pulse
         self.made = Made()

@@ -55,7 +55,7 @@ class Blob(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     folder: str = ""
     """Below the cache."""
     note: Any = None
@@ -65,7 +65,7 @@ class Entry:
 
 
 @dataclass
-class Draft:
+class CacheDraft:
     """An entry that is being written: files go below `folder`, on this machine."""
 
     folder: Path
@@ -171,7 +171,7 @@ class Cache:
             self._mirror.entries |= {partition: [] for partition in absent}
             side_by_side(self.entries, set(partitions) - absent)
 
-    def entries(self, partition: str) -> list[Entry]:
+    def entries(self, partition: str) -> list[CacheEntry]:
         if partition in self._mirror.entries:
             return list(self._mirror.entries[partition])
         found, top = [], f"entries/{partition}"
@@ -181,13 +181,13 @@ class Cache:
             folder = f"{top}/{name.removeprefix(_MANIFEST_START).removesuffix(_MANIFEST)}"
             # A manifest that does not open may be half written, or another user's.
             with suppress(DamagedError), self.open(_manifest_of(folder)) as file:
-                found.append(Entry(folder, self.seal.at(folder).open(file.read())))
+                found.append(CacheEntry(folder, self.seal.at(folder).open(file.read())))
         found = [entry for entry in found if not self.careful or self._is_sound(entry)]
         if found and not self.is_local:
             self._mirror.entries[partition] = list(found)
         return found
 
-    def _is_sound(self, entry: Entry) -> bool:
+    def _is_sound(self, entry: CacheEntry) -> bool:
         try:
             for blob in self.files(entry).values():
                 self.read_out(blob)
@@ -196,7 +196,7 @@ class Cache:
             return False
         return True
 
-    def discard(self, entry: Entry) -> None:
+    def discard(self, entry: CacheEntry) -> None:
         if entry.folder:
             self.flush()
             self._mirror.entries.pop(entry.folder.split("/")[1], None)
@@ -204,23 +204,23 @@ class Cache:
             self.remove(entry.folder)
 
     @contextmanager
-    def drafting(self, partition: str) -> Iterator[Draft]:
+    def drafting(self, partition: str) -> Iterator[CacheDraft]:
         name = f"entries/{partition}/{uuid.uuid4().hex}"
         try:
             if self.is_local:
                 Path(self.root, name).mkdir(parents=True)
-                yield Draft(Path(self.root, name), self.seal.at(name), name)
+                yield CacheDraft(Path(self.root, name), self.seal.at(name), name)
             else:
                 with scratch_folder() as folder:
-                    yield Draft(folder, self.seal.at(name), name)
+                    yield CacheDraft(folder, self.seal.at(name), name)
         except BaseException:
             with suppress(OSError):
-                self.discard(Entry(name))
+                self.discard(CacheEntry(name))
             raise
 
-    def commit(self, draft: Draft, note: Any, *, provisional: bool = False) -> Entry:
+    def commit(self, draft: CacheDraft, note: Any, *, provisional: bool = False) -> CacheEntry:
         """In a bucket, others see the entry only after `flush`."""
-        entry, top = Entry(draft.name, note, provisional), f"{self.root}/{draft.name}"
+        entry, top = CacheEntry(draft.name, note, provisional), f"{self.root}/{draft.name}"
         manifest = draft.seal.close(pack(_MANIFEST, note))
         index, unsent = dict(draft.borrowed), {}
         for name in names_below(draft.folder):
@@ -258,7 +258,7 @@ class Cache:
     def flush(self) -> None:
         self._mirror.flush()
 
-    def fetch_ahead(self, wanted: Iterable[tuple[Entry, str]]) -> None:
+    def fetch_ahead(self, wanted: Iterable[tuple[CacheEntry, str]]) -> None:
         """These will be loaded next."""
         if not self.is_local:
             side_by_side(lambda item: self.open(f"{item[0].folder}/{item[1]}"), wanted)
@@ -286,12 +286,12 @@ class Cache:
         except FileNotFoundError as error:
             raise DamagedError(f"stored work is gone from {self.root}") from error
 
-    def load(self, entry: Entry, name: str) -> Any:
-        """What `Draft.save` was given."""
+    def load(self, entry: CacheEntry, name: str) -> Any:
+        """What `CacheDraft.save` was given."""
         with self.open(f"{entry.folder}/{name}") as file:
             return self.seal.at(entry.folder).at(name).open(file.read())
 
-    def files(self, entry: Entry) -> dict[str, Blob]:
+    def files(self, entry: CacheEntry) -> dict[str, Blob]:
         """They may be one per frame, so the manifest does not list them."""
         return self.load(entry, _INDEX)
 

@@ -19,7 +19,7 @@ from watchgraph.running.pulse import Pulse, Reading, waiting
 from watchgraph.running.ray.heartbeat import beating
 from watchgraph.running.schedule import Entries, Order
 from watchgraph.running.work import Work, cached_scan
-from watchgraph.store.cache import Entry
+from watchgraph.store.cache import CacheEntry
 
 _FOR_GOOD = ExitStack()
 
@@ -47,7 +47,7 @@ class _Awaiting(Entries):
         super().__init__({piece: entries for piece, entries in held.items() if piece not in coming})
         self._coming, self._pulse = coming, pulse
 
-    def __missing__(self, piece: Piece) -> list[Entry]:
+    def __missing__(self, piece: Piece) -> list[CacheEntry]:
         with waiting(self._pulse), suppress(RayError):
             if isinstance(entries := ray.get(self._coming[piece]), dict):
                 self.update(entries)
