@@ -208,8 +208,8 @@ def bucket(tmp_path, monkeypatch):
     snapshots(tmp_path / "yard", "{0:%Y%m%d_%H%M%S}.jpg", range(12))
     root = f"memory://{os.urandom(4).hex()}"
     store.put(f"{tmp_path}/", root, recursive=True)
-    monkeypatch.setattr(blocks, "BLOCK", 1000)
-    monkeypatch.setattr(blocks, "_END_BLOCK", 500)
+    for size in ("BLOCK", "_FIRST_BLOCK", "_LAST_BLOCK"):
+        monkeypatch.setattr(blocks, size, 1000)
     monkeypatch.setattr(files, "_fetch", lambda *part: fetched.append(part) or fetch(*part))
     yield root, fetched
     store.rm(root, recursive=True)
