@@ -4,12 +4,13 @@ import os
 import pickle
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 from support.engine import command, flat_video, graph, levels, probe, tables, three_files, written
 
 import watchgraph
-from watchgraph.core.fingerprint import module_code
+from watchgraph.core.fingerprint import content_digest, module_code
 from watchgraph.graph.build import load_graph
 from watchgraph.media.container import open_video
 from watchgraph.plan.keys import Keys
@@ -335,3 +336,12 @@ def test_a_node_added_to_a_pass_needs_nothing_of_its_other_pieces(tmp_path, out)
         cache.discard(piece)
     nodes |= {"plus": probe("Plus", "below"), "more": probe("Write", "plus")}
     assert written(watchgraph.run(graph(**nodes), video, out), node="more") == [value + 1 for value in first]
+
+
+def test_a_lazy_package_counts_with_what_its_stub_names_and_no_more():
+    import watchgraph_nodes.motion.flow
+
+    folder = Path(watchgraph_nodes.__path__[0])
+    code = module_code("watchgraph_nodes.motion.flow")
+    assert (folder / "types" / "crops.py").read_bytes() in code
+    assert content_digest(folder).encode() not in code

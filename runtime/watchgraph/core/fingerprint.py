@@ -12,7 +12,10 @@ from pathlib import Path
 
 _LIBRARIES = ("av", "numba", "numpy", "scipy")
 _IMPORT = re.compile(r"\b(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|.)*)")
-_LOOKS_AROUND = re.compile(rb"__file__|__path__|__import__|importlib|pkgutil|pkg_resources|Loader\(")
+# What lazy_loader's `attach_stub` imports stands in `__init__.pyi`, which is read like any source.
+_LOOKS_AROUND = re.compile(
+    rb"(?<!attach_stub\(__name__, )__file__|__path__|__import__|importlib|pkgutil|pkg_resources|Loader\("
+)
 
 
 def digest(*parts: object) -> str:
@@ -47,8 +50,13 @@ def module_code(name: str) -> tuple[bytes, ...]:
                 waiting += imported
     code = [sources[file] for file in sorted(sources)]
     if not code or any(map(_LOOKS_AROUND.search, code)):
-        code += [content_digest(folder).encode() for folder in folders]
+        code += map(_package_digest, folders)
     return tuple(code)
+
+
+@cache
+def _package_digest(folder: Path) -> bytes:
+    return content_digest(folder).encode()
 
 
 @cache
@@ -58,7 +66,8 @@ def _files_of(module: str) -> list[Path]:
     top, *inner = module.split(".")
     files = list(_files_of(parent)) if parent else []
     for place in (Path(folder, *inner) for folder in sys.modules[top].__path__):
-        found = [place / "__init__.py", *(place.with_name(last + end) for end in all_suffixes() if inner)]
+        found = [place / "__init__.py", place / "__init__.pyi"]
+        found += (place.with_name(last + end) for end in all_suffixes() if inner)
         files += filter(Path.is_file, found)
     return files
 
