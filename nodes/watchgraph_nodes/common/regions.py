@@ -19,6 +19,7 @@ class Regions(NamedTuple):
 
 def find_regions(mask: Mask) -> Regions:
     flat = np.ascontiguousarray(mask).reshape(-1)
+    flat.flags.writeable = False  # Or the kernel would be compiled twice.
     words = flat[: len(flat) // 8 * 8].view(np.uint64)
     room = 4096
     while True:
