@@ -1,6 +1,7 @@
 """Every tracker beside its peers, and the cost of tracking over hours and in a crowd.
 
-    python benchmarks/tracks.py [--peers PYTHON]
+    python benchmarks/tracks.py default|methods [--peers PYTHON]
+    python benchmarks/tracks.py load
 
 PYTHON is that of an environment with supervision 0.26 (ByteTrack) and norfair 2.3. The peers get the public
 detections after `detect.file` and `detect.suppress`, as our trackers do.
@@ -17,7 +18,7 @@ import numpy as np
 from common import data, print_table
 
 import watchgraph
-from watchgraph import Context, Detections, Recording, Stamp, Table, read_boxes
+from watchgraph import Context, Detections, Recording, Stamp, read_boxes
 from watchgraph.evaluate.tracks import measure
 from watchgraph.scene import Person, Scene, travel
 from watchgraph.testing import run_node
@@ -29,7 +30,6 @@ from watchgraph_nodes.track.relink import Relink
 PETS, TUD = "PETS09-S2L1/pets.avi", "TUD-Stadtmitte/stadtmitte.mp4"
 FOLLOWERS = ("stc", "particles", "mean_shift", "correlation")
 TRACKING_NODES = ("kalman", "relinked", "followed")
-HELD_OUT_FROM = 400
 
 
 def figures(truth, tracks):
@@ -37,13 +37,6 @@ def figures(truth, tracks):
     return {name: f"{row[name]:.1f}" for name in ("HOTA", "MOTA", "IDF1")} | {
         "id switches": row["id switches"]
     }
-
-
-def second_half(table):
-    rows = table["frame"] >= HELD_OUT_FROM
-    return Table(
-        table.path, {name: values[rows] for name, values in table.columns.items()}, table.lines[rows]
-    )
 
 
 def ours(video, folder, **settings):
@@ -85,22 +78,22 @@ def peer(python, name, frames, rate, folder):
     return read_boxes(output), 1000 * seconds / len(frames)
 
 
-def compare(name, public, python, folder):
+def compare(name, public, followers, python, folder):
     video = data("multi_target", name)
     truth = read_boxes(video.parent / "gt/gt.txt")
     given = {"detections": str(video.parent / "det/det.txt")} if public else {}
     ours(video, folder, **given)  # Loads the kernels.
     methods = {"default": {}, "relink=false": {"relink": False}} | {
-        f"method={m}": {"method": m} for m in FOLLOWERS
+        f"method={m}": {"method": m} for m in followers
     }
+    if public:
+        lines = (video.parent / "det/det.txt").read_text().splitlines(keepends=True)
+        (folder / "fifth.txt").write_text("".join(line for line in lines if int(line.split(",")[0]) % 5 == 1))
+        methods["on every fifth frame"] = {"detections": str(folder / "fifth.txt")}
     rows = []
     for label, settings in methods.items():
-        tracks, cost = ours(video, folder, **given, **settings)
+        tracks, cost = ours(video, folder, **given | settings)
         rows.append({"tracker": label} | figures(truth, tracks) | cost)
-        if name == PETS and not settings:
-            rows.append(
-                {"tracker": "default, second half"} | figures(second_half(truth), second_half(tracks))
-            )
     if python:
         rate = cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FPS)
         started = time.process_time()
@@ -115,23 +108,24 @@ def compare(name, public, python, folder):
 
 
 def stream_cost(people, seconds, parts, rate=25):
-    """Milliseconds a frame of both tracking nodes in each part of a stream of walkers' noisy boxes."""
+    """Milliseconds a frame of each tracking node, in each part of a stream of walkers' noisy boxes."""
     nodes, random = (KalmanTracker(confirm=0), Relink()), np.random.default_rng(0)
     for node in nodes:
         node.attach(Context(Recording(1920, 1080, rate)))
         node.start()
     places, speeds = random.random((people, 2)) * (1900, 1020), random.normal(0, 35, (people, 2))
-    looks, costs = random.uniform(0, 255, (people, 6, 3)).astype(np.float32), np.zeros(parts)
+    looks, costs = random.uniform(0, 255, (people, 6, 3)).astype(np.float32), np.zeros((parts, 2))
     for n in range(seconds * rate):
         corners = (places + speeds * n / rate) % (1900, 1020) + random.normal(0, 1.5, (people, 2))
         found = Detections.of(np.hstack([corners, np.full((people, 2), (22, 60))]))
         found.features["appearance"] = looks
         found, at, started = found[random.random(people) < 0.95], Stamp(n, n / rate), time.process_time()
-        list(nodes[1].process(*nodes[0].process(found, at), at))
-        costs[n * parts // (seconds * rate)] += time.process_time() - started
+        (tracks,), between = nodes[0].process(found, at), time.process_time()
+        list(nodes[1].process(tracks, at))
+        costs[n * parts // (seconds * rate)] += between - started, time.process_time() - between
     started = time.process_time()
     list(nodes[1].flush())
-    costs[-1] += time.process_time() - started
+    costs[-1, 1] += time.process_time() - started
     return 1000 * costs * parts / (seconds * rate)
 
 
@@ -145,22 +139,28 @@ def crowd_cost(folder):
     return f"{cost['whole job ms']:.3g} (finds {len(tracks) / 300:.0f})"
 
 
+def load(folder):
+    stream_cost(5, 2, 1)  # Loads the kernels.
+    hour = stream_cost(10, 3600, 6, rate=10)
+    streams = {"10, the first 10 minutes of an hour": hour[0], "10, the last 10 minutes": hour[-1]}
+    streams |= {count: stream_cost(count, 60, 1)[0] for count in (20, 200)}
+    print_table([{"objects": name, "kalman ms": ms[0], "relink ms": ms[1]} for name, ms in streams.items()])
+    print(f"200 rendered people, whole job at 768x576, ms a frame: {crowd_cost(folder)}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("methods", "default", "load"))
     parser.add_argument("--peers", metavar="PYTHON")
-    python = parser.parse_args().peers
+    options = parser.parse_args()
     cv2.setNumThreads(1)
     with TemporaryDirectory() as name:
+        if options.part == "load":
+            load(Path(name))
+            return
+        followers = FOLLOWERS if options.part == "methods" else ()
         for video, public in ((PETS, False), (PETS, True), (TUD, True)):
-            compare(video, public, python, Path(name))
-        hour = stream_cost(10, 3600, 6, rate=10)
-        loads = {
-            "10 objects' boxes, first 10 minutes of an hour": hour[0],
-            "10 objects' boxes, last 10 minutes": hour[-1],
-            "200 objects' boxes": stream_cost(200, 60, 1)[0],
-            "200 rendered people, whole job at 768x576": crowd_cost(Path(name)),
-        }
-    print_table([{"load": load, "ms a frame": ms} for load, ms in loads.items()])
+            compare(video, public, followers, options.peers, Path(name))
 
 
 if __name__ == "__main__":

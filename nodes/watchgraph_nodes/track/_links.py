@@ -33,7 +33,7 @@ _GATE_SIZES, _GATE_DEVIATIONS = 1.2, 2.5
 _ERROR = (0.08, 0.08, 0.2, 0.2)
 _FIRST_SPEED_ERROR = (1.5, 1.5, 0.1, 0.1)
 _WANDER = (0.45, 0.45, 0.1, 0.1)
-_CUT_OFF_WANDER = (0.5, 0.5, 2.0, 2.0)
+_CUT_OFF_WANDER = (0.0, 0.0, 1.5, 1.5)
 _LEAVING_SPEED = 0.1
 _MOST_LINKS = 6
 # Costs are negative log likelihoods.
