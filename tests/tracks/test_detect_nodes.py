@@ -9,6 +9,7 @@ from watchgraph import (
     Detections,
     InputError,
     Recording,
+    SourceFile,
     UsageError,
     iou,
 )
@@ -144,6 +145,7 @@ def test_scores_on_another_scale(tmp_path, scores, expected):
         ("1,-1,0.5,0.5,0.1,0.2,1\n", "pixels, not fractions"),
         ("1,-1,5,5,9,9,1\n2,-1,5,5,9,9\n", "line 2: the score is missing"),
         ("1,-1,900,5,9,9,1\n", "outside this video's 320x240"),
+        ("51,-1,5,5,9,9,1\n", "in frame 51, but this video has 50"),
         ("1,-1,-900,5,9,9,1\n", "outside this video's 320x240"),
         ("1,-1,250,100,280,180,1\n", "look like corners"),
         ("".join(f"{n},-1,{5 * n},20,{5 * n + 20},80,1\n" for n in range(1, 20)), "look like corners"),
@@ -153,7 +155,9 @@ def test_scores_on_another_scale(tmp_path, scores, expected):
 def test_detections_that_cannot_be_this_videos(tmp_path, text, message):
     (tmp_path / "det.txt").write_text(text)
     with pytest.raises(UsageError, match=message):
-        DetectionsFile(path=tmp_path / "det.txt").check_footage([Recording(320, 240)])
+        DetectionsFile(path=tmp_path / "det.txt").check_footage(
+            [Recording(320, 240, files=(SourceFile(duration=2),))]
+        )
 
 
 def test_one_file_of_detections_is_for_one_file_of_video(tmp_path):

@@ -50,6 +50,12 @@ class DetectionsFile(Node):
             raise UsageError(f"{self.path} numbers the frames of one file. Run each file with its own.")
         for video in videos:
             self._check_fit(video.width, video.height)
+            frames = round(video.files[0].duration * video.rate)
+            if frames and len(self._frames) and self._frames[0] >= frames:
+                raise UsageError(
+                    f"the first box in {self.path} is in frame {self._frames[0] + 1}, but this video has "
+                    f"{frames} frames. Are they another video's?"
+                )
 
     def _check_fit(self, width: int, height: int) -> None:
         near, sides = self._boxes[:, :2], self._boxes[:, 2:]

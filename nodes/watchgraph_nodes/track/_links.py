@@ -2,7 +2,7 @@
 
 At the cut between two frames, every track's past is paired afresh with a future, by how well their motions
 and appearances agree. That one step mends swapped identities and bridges gaps. It is swept over all cuts,
-twice. Links are an array with each row's neighbour in its track, or -1.
+up to three times. Links are an array with each row's neighbour in its track, or -1.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from watchgraph_nodes.track._sightings import Sightings
 
 Links = NDArray[np.int64]
 
-_SWEEPS = 2
+_SWEEPS = 3
 _NEAR_SECONDS = 0.19
 """Links across longer gaps are weighed at one cut in so many seconds, since there are many of them."""
 _GATE_SIZES, _GATE_DEVIATIONS = 1.2, 2.5

@@ -12,7 +12,7 @@ from watchgraph import Recording, Tracks, kernel
 # From blue, green and red to brightness and two opponent colours.
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
 _EDGE = 0.15
-_SMOOTHING_SECONDS = 0.3
+_SMOOTHING_SECONDS = 0.4
 
 
 class Sightings(NamedTuple):
