@@ -41,7 +41,7 @@ class Mosaic(NamedTuple):
     def to_source(self, corners: Corners, frame: tuple[int, int]) -> tuple[Corners, NDArray[np.bool_]]:
         """The picture's boxes in the pixels of the source, and which of them show a whole object."""
         centres = (corners[:, None, :2] + corners[:, None, 2:]) / 2 - self.places
-        inside = ((centres >= 0) & (centres < _sides(self.parts, self.scale))).all(axis=2)
+        inside = np.asarray(np.all((centres >= 0) & (centres < _sides(self.parts, self.scale)), axis=2))
         homes = inside.argmax(axis=1)
         parts = self.parts[homes]
         moved = (corners - np.tile(self.places[homes], 2)) / self.scale + np.tile(parts[:, :2], 2)

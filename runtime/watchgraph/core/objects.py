@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.core.labels import CLASS_NUMBERS, COCO_NAMES, OTHER, label_of
-from watchgraph.core.labels import PEDESTRIAN as PEDESTRIAN
-from watchgraph.core.labels import VEHICLE as VEHICLE
 from watchgraph.core.recording import Stamp
 
 Box = tuple[float, float, float, float]
