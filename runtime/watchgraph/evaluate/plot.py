@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import Mapping
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 # Labels are users' file names, so they stay text, and a $ in one starts no formula.
-_STYLE = {"svg.fonttype": "none", "text.parse_math": False, "svg.hashsalt": "watchgraph"}
+_STYLE: dict[Any, Any] = {"svg.fonttype": "none", "text.parse_math": False, "svg.hashsalt": "watchgraph"}
 
 
 def line_plot(
