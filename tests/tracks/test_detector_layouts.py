@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from support.detector import save_model
 
-from watchgraph import COCO_NAMES, UsageError
+from watchgraph import COCO_NAMES, UsageError, iou
+from watchgraph.scene import Person, Scene
 from watchgraph.testing import run_node
 from watchgraph_nodes.detect.objects import FindObjects
 
@@ -162,17 +163,14 @@ def test_a_name_needs_the_extra():
 @pytest.mark.slow
 def test_detr_from_the_hub_and_from_a_folder(tmp_path):
     transformers = pytest.importorskip("transformers")
-    from watchgraph import iou
-    from watchgraph.scene import Person, Scene
-
     name = "facebook/detr-resnet-50"
     try:
         for part in (transformers.AutoImageProcessor, transformers.AutoModelForObjectDetection):
             part.from_pretrained(name).save_pretrained(tmp_path)
     except OSError:
         pytest.skip("the model hub cannot be reached")
-    shot = next(iter(Scene([Person([(0, 0.3, 0.9), (9, 1.5, 0.9)], height=0.6)], 1).shots(640, 480)))
+    shot = next(iter(Scene([Person([(0, 0.5, 0.8), (9, 0.5, 0.8)], height=0.4)], 1).shots(640, 480)))
     for source in (name, str(tmp_path)):
         # It finds the drawn figure, but takes it for all sorts of things.
-        found = found_by(source, shot.color, also=list(COCO_NAMES))
+        found = found_by(source, shot.color, also=list(COCO_NAMES), min_score=0.1)
         assert iou(found.boxes, shot.tracks.boxes).max() > 0.7

@@ -240,3 +240,16 @@ def test_trackevals_loader_takes_the_file(yard, detector, tmp_path):
     )
     loaded = loader.get_preprocessed_seq_data(loader.get_raw_seq_data("ours", "yard"), "pedestrian")
     assert loaded["num_tracker_dets"] == len(text.splitlines())
+
+
+def test_a_box_does_not_slide_on_over_empty_ground(detector):
+    """The ground behind it is even, so its pixels seem to be found wherever it is expected."""
+    frames = [np.full((240, 320, 3), 135, np.uint8) for _ in range(30)]
+    masks = [np.zeros((240, 320), np.uint8) for _ in frames]
+    for n in range(10):
+        frames[n][100:130, 20 + 8 * n : 50 + 8 * n] = (100, 100, 160)
+        masks[n][100:130, 20 + 8 * n : 50 + 8 * n] = 255
+    model = save_detector(detector.with_name("faint.onnx"), {(100, 100, 160): "car"})
+    answers = run_node(FindObjects(model=model), video=VIDEO, frame=frames, mask=masks).answers
+    assert all(answers[:10])
+    assert not any(answers[14:])

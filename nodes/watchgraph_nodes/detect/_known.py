@@ -24,7 +24,7 @@ _MOVING_EVIDENCE, _VEHICLE_EVIDENCE = 2.5, 1.5
 """An object that is seen to travel counts as if found this many times with its score. So, less, does any
 vehicle: those in a queue hide each other, and little else is taken for one."""
 # In sizes of the object, and seconds.
-_STANDING_SPEED, _FASTEST, _LEAST_TRAVEL = 0.1, 6.0, 0.2
+_STANDING_SPEED, _BRISK_SPEED, _FASTEST, _LEAST_TRAVEL = 0.1, 1.0, 6.0, 0.2
 _COAST_SECONDS, _LOST_SECONDS = 0.25, 0.6
 # Mean differences in gray levels from what a box showed when it was last found.
 _CHANGED_ERROR, _LOST_ERROR = 8.0, 28.0
@@ -129,12 +129,17 @@ class KnownObjects:
         unseen[partners[paired]] = False
 
         lost = rows["error"] >= _LOST_ERROR
-        standing = ~lost & (np.hypot(*rows["velocity"].T) * self._pixel < _STANDING_SPEED * self._sizes)
+        speeds = np.hypot(*rows["velocity"].T) * self._pixel / self._sizes
+        standing = ~lost & (speeds < _STANDING_SPEED)
         # A look from afar says nothing against what a close one has found.
         missed = unseen & look.shows(corners) & (lost | (look.scale > 0.7 * rows["scale"]))
         rows["score"] *= 1 - missed * np.where(standing, _STANDING_MISS_GAIN, _MISS_GAIN)
         stale = (overlap > _STALE) | (inside & ~standing)
         gone = boxes[:, 2:].min(axis=1) < self._pixel
+        # On plain ground a box fits anywhere and slides on. What really moves that fast is foreground.
+        for row in np.flatnonzero(unseen & (speeds > _BRISK_SPEED)):
+            left, top, right, bottom = (corners[row] * mask.shape[1] / self._frame[0]).astype(int).tolist()
+            gone[row] |= not mask[top : bottom + 1, left : right + 1].any()
         rows["misses"] += missed & (rows["error"] > _MISS_ERROR)
         rows["score"][unseen & (stale.any(axis=0) | gone | (rows["misses"] >= _MOST_MISSES))] = 0
         gains = np.where(lost, np.inf, np.where(standing, _STANDING_BOX_GAIN, _BOX_GAIN))
