@@ -29,7 +29,9 @@ class HubNetwork(Network):
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(f"the detector {model} cannot be loaded: {cause}") from None
         stored = self._processor.size
-        self.size = side or stored.get("width") or _USUAL_SIDE, side or stored.get("height") or _USUAL_SIDE
+        # At another size than it learned on, DETR's boxes are off by a few percent of the picture.
+        usual = stored.get("shortest_edge") or _USUAL_SIDE
+        self.size = side or stored.get("width") or usual, side or stored.get("height") or usual
         names = self._model.config.id2label
         self.names = [names.get(number, "").replace("N/A", "") for number in range(max(names) + 1)]
 

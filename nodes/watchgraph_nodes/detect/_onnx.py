@@ -17,7 +17,7 @@ from watchgraph_nodes.detect._network import Candidates, Network
 Array = NDArray[np.float32]
 
 _KNOWN = "The layouts of YOLOX, Ultralytics' detectors and the DETR family are known."
-_USUAL_SIDE = 640
+_USUAL_SIDE, _DETR_SIDE = 640, 800
 _STRIDES = (8, 16, 32, 64)
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _NUMBERS = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
@@ -55,14 +55,15 @@ class OnnxNetwork(Network):
             raise self._refusal(f"it takes {first.shape}, and not 1 x 3 x height x width")
         if first.type not in _NUMBERS:
             raise self._refusal(f"it takes a {first.type}, and not floating-point numbers")
-        stored = self._literal("imgsz") or [_USUAL_SIDE] * 2
+        usual = _DETR_SIDE if any(other.name == "pixel_mask" for other in others) else _USUAL_SIDE
+        stored = self._literal("imgsz") or [usual] * 2
         self.size = width, height = fixed[3] or side or stored[-1], fixed[2] or side or stored[0]
         self._input, self._numbers = first.name, _NUMBERS[first.type]
         self._constants: dict[str, NDArray[np.int64]] = {}
         for other in others:
             if other.name == "pixel_mask":
                 sides = zip(other.shape, (1, height, width), strict=True)
-                shape = [given if isinstance(given, int) else usual for given, usual in sides]
+                shape = [given if isinstance(given, int) else full for given, full in sides]
                 self._constants[other.name] = np.ones(shape, np.int64)
             elif other.name == "orig_target_sizes":
                 self._constants[other.name] = np.array([self.size], np.int64)
