@@ -1,3 +1,4 @@
+from .baseline import Baseline as Baseline
 from .baseline import Place as Place
 from .baseline import Survey as Survey
 from .baseline import Usual as Usual
