@@ -7,12 +7,15 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from watchgraph.cli.terminal import clock, complain, counted, say, table
 from watchgraph.core.startup import importing
+
+if TYPE_CHECKING:
+    from watchgraph.results.folder import Results
 
 _SHOWN = 50
 _COUNTS_SHOWN = 400
@@ -87,9 +90,8 @@ def find(
     with importing():
         from watchgraph.results.count import unseen
         from watchgraph.results.find import Matches
-        from watchgraph.results.folder import Results
 
-    question = Results(results).question(**words)
+    question = _opened(results).question(**words)
     matches = Matches(question, like)
     if as_csv:
         _print_csv(matches.columns, matches.batches(limit))
@@ -110,10 +112,7 @@ def count(
     **words: Any,
 ) -> None:
     """Count the objects that meet the filters, or with --cross the crossings."""
-    with importing():
-        from watchgraph.results.folder import Results
-
-    counts: dict[str, Any] = Results(results).count(per=per, **words)
+    counts: dict[str, Any] = _opened(results).count(per=per, **words)
     del counts["analysed"]
     if not any(counts["note"]):
         del counts["note"]
@@ -126,6 +125,16 @@ def count(
         _print_csv(list(counts), [counts])
     else:
         _print_counts(counts)
+
+
+def _opened(folder: str) -> "Results":
+    with importing():
+        from watchgraph.results.folder import Results
+
+    results = Results(folder)
+    if results.status.coverage.watching:
+        complain("These are the results of a live run, and lack the last minutes of its footage.")
+    return results
 
 
 def _print_csv(header: Sequence[str], batches: Iterable[Mapping[str, Any]]) -> None:
