@@ -26,7 +26,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: registry.example/watchgraph:0.1.0 # built from the Dockerfile beside this file
+              image: registry.example/watchgraph:0.2.0 # built from the Dockerfile beside this file
               envFrom: [{secretRef: {name: watchgraph}}]
               resources:
                 requests: {cpu: "2", memory: 8Gi}
@@ -41,7 +41,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: registry.example/watchgraph:0.1.0
+                image: registry.example/watchgraph:0.2.0
                 envFrom: [{secretRef: {name: watchgraph}}]
                 resources:
                   requests: {cpu: "8", memory: 16Gi}

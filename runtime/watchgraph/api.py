@@ -73,7 +73,7 @@ def run(
         raise UsageError(f"-o takes a folder or a place in a bucket, as in s3://site/results, not {folder}")
     with ExitStack() as stack:
         is_one = isinstance(inputs, str | PathLike) or not isinstance(inputs, Iterable)
-        given: Iterator[Any] = iter([inputs] if is_one else inputs)  # type: ignore[arg-type]
+        given: Iterator[Any] = iter([inputs] if is_one else inputs)  # type: ignore[arg-type, list-item]
         first = next(given, None)
         if first is None:
             raise UsageError("there is no input")

@@ -74,7 +74,8 @@ def test_both_workers_share_one_fetch_of_a_video_and_each_has_the_model(store, s
     assert len(set(written(results))) == 2
     assert 1 <= store.fetched("noise.mkv") / video.stat().st_size < 1.1
     assert s3().ls(f"{site}/out/.watchgraph/", detail=False)
-    assert not s3().find(f"{site}/out/.watchgraph/scratch")
+    # SeaweedFS keeps the emptied folder itself for a while.
+    assert [name for name in s3().find(f"{site}/out/.watchgraph") if "/scratch/" in name] == []
 
 
 def test_a_cache_in_the_bucket_serves_an_output_that_only_the_driver_sees(

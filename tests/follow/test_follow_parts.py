@@ -42,7 +42,7 @@ def test_the_filter_reaches_the_least_squares_solution(monkeypatch):
     monkeypatch.setattr(_filter, "RIM_RIDGE", 0)
     first, second, fresh = windows = np.random.default_rng(0).normal(size=(3, 12, 12, 2)).astype(np.float32)
     windows -= windows.mean(axis=(1, 2), keepdims=True)
-    fitted = _filter.Filter(first, np.array([3.0, 3.0]))
+    fitted = _filter.CorrelationFilter(first, np.array([3.0, 3.0]))
     # More than the memory holds: merging the copies loses nothing.
     for _ in range(15):
         fitted.remember(second, 0.05)

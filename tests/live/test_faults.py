@@ -149,14 +149,15 @@ def test_an_rtsp_redirect_is_not_followed(redirected):
         assert not select.select([elsewhere], [], [], 0)[0]
 
 
-def test_a_camera_that_is_silent_is_counted_as_unseen_while_the_run_goes_on(tmp_path):
+@pytest.mark.parametrize(("silence", "note"), [(math.inf, "no footage"), (2, "not recorded")])
+def test_a_camera_with_no_file_is_counted_as_unseen_while_the_run_goes_on(tmp_path, silence, note):
     with (
         web_server(lambda request: answer(request, 503)) as address,
-        watching("anomaly", [f"door={address}"], tmp_path / "out", {"silence": 2}) as live,
+        watching("anomaly", [f"door={address}"], tmp_path / "out", {"silence": silence}) as live,
     ):
-        live.wait(lambda: live.has_begun and live.results.status.account)
-        counts = live.results.count(camera="door")
-    assert math.isnan(counts["count"][0]) and "not recorded" in counts["note"][0]
+        live.wait(lambda: live.has_begun and (math.isinf(silence) or live.results.status.account))
+        counts = live.results.count(camera="door", hours="00:00-24:00")
+    assert math.isnan(counts["count"][0]) and note in counts["note"][0]
 
 
 def test_a_failing_node_and_a_dead_camera_stop_no_other_and_the_node_begins_anew(tmp_path):

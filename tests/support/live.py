@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
+import av
 from support.servers import Camera, Hook, answer, wait_until, web_server
 from support.videos import write_video
 
@@ -88,6 +89,9 @@ class Watched:
 
 @contextmanager
 def watching(graph, sources, folder, limits=None, **options):
+    # PyAV keeps a scaler per thread, with threads of its own unless told otherwise. A child that Ray forks
+    # from another thread frees it, and would wait for those for ever.
+    av.VideoFrame(16, 16, "gray").reformat(format="rgb24", threads=1)
     stop = threading.Event()
     with web_server(hook := Hook()) as address, ThreadPoolExecutor(1) as thread:
         live = Watched(folder, hook)

@@ -135,5 +135,5 @@ def _last_picture(stream: VideoStream, packets: list[bytes]) -> bytes | None:
             if frame.pts == len(packets) - 1:
                 if frame.is_corrupt:
                     return None
-                picture = frame.to_ndarray(format="gray").tobytes()
+                picture = frame.to_ndarray(format="gray", threads=1).tobytes()
     return picture

@@ -56,11 +56,7 @@ def _periods(question: Question, per: str | None) -> dict[str, Periods]:
     for stretch in question.status.account:
         accounts[stretch.camera].append(stretch)
     wanted, zone = question.wanted, question.status.site.tzinfo
-    return {
-        camera: Periods(own, wanted, per, zone)
-        for camera, own in accounts.items()
-        if camera in question.cameras
-    }
+    return {camera: Periods(accounts[camera], wanted, per, zone) for camera in sorted(question.cameras)}
 
 
 def _tally(question: Question, judged: Judged, periods: dict[str, Periods]) -> tuple[str, dict[str, Any]]:

@@ -50,7 +50,8 @@ class Question:
         start, end = (_typed(words.get(word, words.get(f"{word}_"))) for word in ("from", "to"))
         has_names = any(_may_be_name(words.get(word)) for word in ("in", "in_", "cross"))
         wanted = Filter.of(words, _site(status, site) if has_names else None)
-        cameras = sorted({stretch.camera for stretch in status.account})
+        # A live camera is in the account only once its first file has ended.
+        cameras = sorted({stretch.camera for stretch in status.account}.union(status.coverage.watching))
         wanted.check_cameras(cameras)
         self.cameras = set(filter(wanted.covers, cameras))
         self._asks_all = len(self.cameras) == len(cameras)
@@ -91,7 +92,7 @@ class Question:
         length = videos[0].begin_s + videos[0].duration_s if len(videos) == 1 else 0.0
         since, until = resolve_moments(start, end, first, last, length=length, zone=self.status.site.tzinfo)
         wanted = replace(wanted, start=since, end=until)
-        if wanted.needs_clock and not timed:
+        if wanted.needs_clock and videos and not timed:
             raise UsageError(
                 "this footage has no clock, so it cannot be asked by the time of day or the date."
             )

@@ -168,7 +168,10 @@ class OutputFolder(Output):
         # All that needs room is done first, so a full disk leaves the earlier results as they were.
         with self._list.open("a") as listed:
             listed.write("\n" + as_lines(new))
-        (self.scratch / "list").write_text(as_lines(kept))
+        with (self.scratch / "list").open("w") as listed:
+            print(as_lines(kept), end="", file=listed, flush=True)
+            # Emptied by a power cut, it would make all the results look like the user's files.
+            os.fsync(listed.fileno())
         for parent in {(self.path / name).parent for name in new}:
             parent.mkdir(parents=True, exist_ok=True)
         old = sorted({*stale, *(new.keys() & self._own.keys())}, key=lambda name: name != RUN_FILE)

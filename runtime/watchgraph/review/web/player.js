@@ -96,7 +96,7 @@ async function openOriginal(mine, time, start, from = time) {
   if (from < time) await windTo(mine, time);
   if (playing !== mine) return;
   player.classList.remove("searching");
-  start ? resume() : player.pause();
+  mine.start ? resume() : player.pause();
 }
 
 async function windTo(mine, time) {

@@ -98,7 +98,9 @@ function showRoutes(lane, [time, picture]) {
 }
 
 function playOrPause() {
-  if (playing) {
+  // A file that is still being opened starts or not once it is at its place.
+  if (playing && (playing.zero === undefined || playing.winding)) playing.start = !playing.start;
+  else if (playing) {
     playing.start = player.paused;
     player.paused ? resume() : player.pause();
   } else if (state.event) showEvent(state.event);
