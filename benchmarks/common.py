@@ -23,7 +23,7 @@ class Cost(NamedTuple):
 
 def data(*parts: str) -> Path:
     if "WATCHGRAPH_DATA" not in os.environ:
-        sys.exit("Set WATCHGRAPH_DATA to the folder of footage that docs/benchmarks.md describes.")
+        sys.exit("Set WATCHGRAPH_DATA to the folder of footage that docs/evaluation.md describes.")
     return Path(os.environ["WATCHGRAPH_DATA"], *parts)
 
 
