@@ -60,7 +60,7 @@ def rerun(store: Proxy, folder: Path, objects: int) -> None:
     content = flat_video(folder / "clip.mkv", levels(10)).read_bytes()
     starts = (datetime(2027, 1, 5) + timedelta(seconds=number) for number in range(objects))
     s3().pipe({f"s3://site/footage/cam_{start:%Y%m%d_%H%M%S}.mkv": content for start in starts})
-    (folder / "graph.yaml").write_text(yaml.safe_dump(graph(), sort_keys=False))
+    (folder / "graph.yaml").write_text(yaml.safe_dump(graph(segment=120), sort_keys=False))
     os.environ["WATCHGRAPH_CACHE"], rows = str(folder / "cache"), []
     for run in ("first", "again"):
         store.reset()
