@@ -77,13 +77,10 @@ def map_paths(value: Any, change: Callable[[Path], Any]) -> Any:
 
 
 def network_of(steps: Mapping[str, Step]) -> nx.DiGraph:
-    """An edge leads from a node to each that reads it, and holds the outputs that are read as `ports`."""
+    """An edge leads from a node to each that reads it."""
     network = nx.DiGraph()
     network.add_nodes_from(steps)
-    for name, step in steps.items():
-        for link in step.links:
-            network.add_edge(link.node, name)
-            network.edges[link.node, name].setdefault("ports", set()).add(link.port)
+    network.add_edges_from((link.node, name) for name, step in steps.items() for link in step.links)
     return network
 
 

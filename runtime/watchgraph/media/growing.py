@@ -97,8 +97,7 @@ class GrowingReader(Reader):
         exact: bool = True,
         skip_still: bool = False,
     ) -> Iterator[tuple[Stamp, Frame]]:
-        shrink = max(self._shape) / size if size and not exact else 1
-        stride = max(1, round(self.recording.rate / rate)) if rate else 1
+        stride, shrink = self._stride_and_shrink(rate, size, exact)
         pictures = self._pictures(stride, size, shrink >= 2)
         return self._passing_over(pictures) if skip_still else pictures
 

@@ -36,11 +36,10 @@ class Reader:
         skip_still: bool = False,
     ) -> Iterator[tuple[Stamp, Frame]]:
         """The sound frames in `span`. The keywords are the settings of `source.video`."""
-        shrink = max(self._shape) / size if size and not exact else 1
+        stride, shrink = self._stride_and_shrink(rate, size, exact)
         if span.sparse:
             yield from self._keyframes(span, size, shrink)
             return
-        stride = max(1, round(self.recording.rate / rate)) if rate else 1
         longest_step = max(PAUSE / 2, 3 * stride / self.recording.rate)
         wider = Span(span.start - still.LOOK_BACK, span.end) if skip_still else span
         last = math.inf
@@ -72,6 +71,12 @@ class Reader:
             for _, frame in self.frames(span, size=size):
                 return frame
         raise InputError(f"no frame can be read at {time:.1f} s")
+
+    def _stride_and_shrink(self, rate: float, size: int, exact: bool) -> tuple[int, float]:
+        """Every how many frames one is taken, and by what factor of scaling the decoding may be inexact."""
+        stride = max(1, round(self.recording.rate / rate)) if rate else 1
+        shrink = max(self._shape) / size if size and not exact else 1
+        return stride, shrink
 
     def _files_in(self, span: Span) -> list[SourceFile]:
         files = self.recording.files
