@@ -119,8 +119,8 @@ def test_robust_pca_from_a_sample_of_the_pixels_finds_the_same_foreground(monkey
     assert (exact & sampled).sum() > 0.98 * (exact | sampled).sum()
 
 
-@pytest.mark.parametrize(("rank", "shortcut"), [(1, True), (1, False), (3, False)])
-def test_nmf_matches_the_plain_rule(rank, shortcut):
+@pytest.mark.parametrize("rank", [1, 3])
+def test_nmf_matches_the_plain_rule(rank):
     random = np.random.default_rng(0)
     frames = random.integers(0, 256, (6, 5000), np.uint8)
     basis, weights = random.random((rank, 5000), np.float32), random.random((6, rank), np.float32)
@@ -128,8 +128,30 @@ def test_nmf_matches_the_plain_rule(rank, shortcut):
     for _ in range(4):
         h *= w.T @ v / (w.T @ w @ h)
         w *= v @ h.T / (w @ h @ h.T)
-    _factorise(frames, basis, weights, 4, np.float32(v.T @ v) if shortcut else None)
+    _factorise(frames, basis, weights, 4)
     assert weights @ basis == pytest.approx((w @ h).T, rel=1e-3, abs=0.01)
+
+
+def test_nmf_of_rank_1_reaches_the_best_fit_of_its_window():
+    pictures = np.random.default_rng(0).integers(0, 256, (9, 70, 90), np.uint8) // np.uint8(
+        [[[2]], [[1]], [[3]]] * 3
+    )
+    answers = run_node(model("nmf", window=6, spacing=0, cold=True, updates=10), image=list(pictures)).answers
+    u, s, vt = np.linalg.svd(pictures[-6:].reshape(6, -1).astype(float), full_matrices=False)
+    assert answers[-1].background.ravel() == pytest.approx(u[-1, 0] * s[0] * vt[0], abs=0.51)
+
+
+def test_nmf_recovers_from_a_black_start():
+    scene = crossing()[0].gray
+    assert not np.any(masks_of(model("nmf"), [scene * 0] * 60 + [scene] * 20, 10))
+
+
+def test_robust_pca_loses_no_foreground_by_passing_over_steady_pixels():
+    pictures = [shot.gray for shot in crossing()[40:70]]
+    whole = sparse_part(np.reshape(pictures, (30, -1)), 1.2, 2.0, 1.25, 1e-3)
+    masks = np.reshape(masks_of(model("rpca"), pictures, 10), whole.shape)
+    assert masks.any()
+    assert np.mean((masks > 0) != (np.abs(whole).round() >= 20)) < 1e-5
 
 
 def test_robust_pca_fills_up_a_last_window_of_one_frame():

@@ -1,5 +1,6 @@
 """Robust PCA by alternating directions, without an SVD."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,19 @@ Floats = NDArray[np.float32]
 BLOCK = 512
 """Pixels handled at a time, so that they stay in the cache through all the iterations."""
 SAMPLE = 24000
+"""The most pixels from which the singular values are estimated."""
 MAX_ITERATIONS = 100
 
 
 def sparse_part(
-    data: NDArray[np.generic], sparsity: float, growth: float, first_mu: float, tolerance: float
+    data: NDArray[np.generic],
+    sparsity: float,
+    growth: float,
+    first_mu: float,
+    tolerance: float,
+    columns: NDArray[np.intp] | None = None,
 ) -> Floats:
-    """E in `data` = A + E, where A has low rank and E is sparse. A row of `data` is a frame.
+    """E in `data` = A + E, where A has low rank and E is sparse, or only its `columns`. A row is a frame.
 
     It minimises ||A||* + lambda ||E||1, where lambda is `sparsity` / sqrt(the longer side). Each iteration
     shrinks the singular values of M = data - E + Y / mu. They and their left vectors come from M times its
@@ -26,11 +33,13 @@ def sparse_part(
     """
     frames, pixels = data.shape
     weight = sparsity / np.sqrt(max(frames, pixels))
-    sample = data[:, :: -(-pixels // SAMPLE) | 1]
+    # An odd stride does not fall on the same few columns of every row of the picture.
+    sample = data[:, :: math.ceil(pixels / SAMPLE) | 1]
     iterations = _solve(sample, pixels / sample.shape[1], weight, growth, first_mu, tolerance)
-    sparse = np.empty(data.shape, np.float32)
-    for first in range(0, pixels, BLOCK):
-        block = _Block(data[:, first : first + BLOCK])
+    wanted = data if columns is None else data.take(columns, axis=1)
+    sparse = np.empty(wanted.shape, np.float32)
+    for first in range(0, wanted.shape[1], BLOCK):
+        block = _Block(wanted[:, first : first + BLOCK])
         for iteration in iterations:
             block.advance(iteration)
         _store(block.data, block.target, block.multiplier, sparse, first)
@@ -38,7 +47,7 @@ def sparse_part(
 
 
 class _Iteration(NamedTuple):
-    """All that one pixel needs to know of the others."""
+    """One step of the solver, in a form that can be applied to any pixel by itself."""
 
     basis: Floats
     shrunk: Floats
@@ -47,6 +56,8 @@ class _Iteration(NamedTuple):
 
 
 class _Block:
+    """The solver's state for some pixels: `target` is M, and `multiplier` is Y / mu."""
+
     def __init__(self, data: NDArray[np.generic]) -> None:
         self.data = np.array(data, order="C")
         self.target = self.data.astype(np.float32)

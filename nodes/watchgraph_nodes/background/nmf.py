@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import Color, Gray, Memory, Stamp, kernel, warm_up
@@ -39,7 +40,8 @@ class SlidingNmf(Compiled):
         gray = as_gray(image)
         if not self.entered:
             self.frames = np.empty((self.window, gray.size), np.uint8)
-            self.gram = np.zeros((self.window, self.window), np.float32)
+            self.gram = np.zeros((self.window, self.window))
+        # A frame replaces the newest in V, unless that one is the last of its `spacing`.
         tick = at.time // self.spacing if self.spacing else self.entered
         enters, self.tick = tick != self.tick, tick
         self.entered += enters
@@ -49,31 +51,70 @@ class SlidingNmf(Compiled):
         # Basis pictures that began from one frame would stay alike, so the first full window starts afresh.
         if self.cold or (enters and self.entered in (1, self.window)):
             random = np.random.default_rng(at.frame)
-            self.basis = random.random((self.rank, gray.size), np.float32) + TINY
             self.weights = random.random((self.window, self.rank), np.float32) + TINY
+            if self.rank > 1:
+                self.basis = random.random((self.rank, gray.size), np.float32) + TINY
             updates = self.updates if self.cold else max(self.updates, FIRST_UPDATES)
         elif enters:
             self.weights[newest] = self.weights[newest - 1]
-        frames, gram = self.frames[:count], None
-        if self.rank == 1 and self.updates > 2:
+        frames, weights = self.frames[:count], self.weights[:count]
+        if self.rank == 1:
             gram = self.gram[:count, :count]
-            gram[newest] = gram[:, newest] = _products(frames, frames[newest, None].astype(np.float32))[:, 0]
-        _factorise(frames, self.basis, self.weights[:count], updates, gram)
-        background = as_gray(np.dot(self.weights[newest], self.basis).reshape(gray.shape))
+            gram[newest] = gram[:, newest] = _gram_row(frames, newest)
+            shares = _factorise_rank_1(gram, weights[:, 0], updates)
+            fitted = _mix(frames, weights[newest] * shares)
+        else:
+            _factorise(frames, self.basis, weights, updates)
+            fitted = np.dot(weights[newest], self.basis)
+        background = as_gray(fitted.reshape(gray.shape))
         return Subtraction(differing(gray, background, self.threshold), background)
 
 
-def _factorise(frames: Bytes, basis: Floats, weights: Floats, updates: int, gram: Floats | None) -> None:
-    """Lee and Seung's rule for the squared error. Frames are rows here, so this is V' = H'W'."""
-    for _ in range(updates if gram is None else 1):
+def _factorise(frames: Bytes, basis: Floats, weights: Floats, updates: int) -> None:
+    """Lee and Seung's rule for the squared error, in place. Frames are rows here, so this is V' = H'W'."""
+    for _ in range(updates):
         weights *= _products(frames, basis) / (weights @ np.dot(basis, basis.T) + TINY)
         weights += TINY
-        # At rank 1 the rule makes the basis a mix of the frames, so their products are all that it needs.
-        if gram is not None:
-            for _ in range(updates - 1):
-                mixed = np.dot(gram, weights)
-                weights[:] = mixed * np.vdot(weights, weights) / (np.vdot(weights, mixed) + TINY) + TINY
         _update_basis(frames, weights, weights.T @ weights, basis)
+
+
+def _factorise_rank_1(gram: NDArray[np.float64], weights: Floats, updates: int) -> Floats:
+    """The same rule at rank 1, where it makes the basis a mix of the frames. Returns each frame's share.
+
+    The old basis cancels out, which leaves a power iteration on `gram`, the frames' products with each other.
+    """
+    for _ in range(updates):
+        mixed = gram @ weights
+        weights[:] = mixed / (np.linalg.norm(mixed) + TINY) + TINY
+    return weights / np.vdot(weights, weights)
+
+
+@kernel
+def _gram_row(frames: Bytes, row: int) -> NDArray[np.int64]:
+    """`frames @ frames[row]`. A block's sum fits 32 bits, which vectorise better than 64."""
+    products = np.zeros(len(frames), np.int64)
+    for first in range(0, frames.shape[1], BLOCK):
+        own = frames[row, first : first + BLOCK]
+        for other in range(len(frames)):
+            pixels, total = frames[other, first : first + BLOCK], np.int32(0)
+            for i in range(len(own)):
+                total = np.int32(total + np.int32(own[i]) * np.int32(pixels[i]))
+            products[other] += total
+    return products
+
+
+@kernel
+def _mix(frames: Bytes, shares: Floats) -> Bytes:
+    """`shares @ frames`, rounded to gray levels."""
+    mixed, total = np.empty(frames.shape[1], np.uint8), np.empty(BLOCK, np.float32)
+    for first in range(0, len(mixed), BLOCK):
+        total[:] = 0.5
+        for row in range(len(frames)):
+            _add_scaled(frames[row, first : first + BLOCK], shares[row], total)
+        levels = mixed[first : first + BLOCK]
+        for i in range(len(levels)):
+            levels[i] = min(np.int32(total[i]), np.int32(255))
+    return mixed
 
 
 @kernel

@@ -19,7 +19,8 @@ class RobustPca(Compiled):
     """Split each window of frames into a low-rank background and a sparse foreground.
 
     It solves by alternating directions, and answers up to a window late. Windows of large pictures are cut
-    short, to bound the memory.
+    short, to bound the memory. A pixel that varies by less than `threshold` in a window is taken as
+    background without solving for it.
     """
 
     seconds: float = Field(4.0, gt=0, description="The length of a window.")
@@ -61,8 +62,10 @@ class RobustPca(Compiled):
         waiting, self.waiting = self.waiting, []
         self.solved = self.solved[len(waiting) :] + waiting
         data = np.reshape(self.solved, (len(self.solved), -1))
-        sparse = sparse_part(data, self.sparsity, self.growth, self.first_mu, self.tolerance)
+        varying = np.flatnonzero(np.ptp(data, axis=0) >= self.threshold)
+        sparse = sparse_part(data, self.sparsity, self.growth, self.first_mu, self.tolerance, varying)
+        error = np.zeros(waiting[0].shape, np.float32)
         for gray, row in zip(waiting, sparse[-len(waiting) :], strict=True):
-            error = row.reshape(gray.shape)
+            error.ravel()[varying] = row
             background = as_gray(gray - error) if self.wants("background") else None
             yield Subtraction(at_least(cv2.convertScaleAbs(error), self.threshold), background)
