@@ -199,6 +199,10 @@ class Node(_Settings):
                 end = max(end, earlier_end)
             blind.append((start, end, cause))
 
+    def unmark_blind(self, cause: str) -> None:
+        """Take back the marks with this cause. Those that a live run has already written stay."""
+        self._context.blind[:] = [mark for mark in self._context.blind if mark[2] != cause]
+
     @property
     def video(self) -> Recording:
         return self._context.video

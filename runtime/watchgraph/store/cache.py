@@ -101,12 +101,13 @@ def _tagged(folder: Path) -> Path:
     return folder
 
 
-def user_seal() -> Seal:
+def user_seal(folder: Path | None = None) -> Seal:
+    """The secret is WATCHGRAPH_SECRET, or else is kept in `folder`, by default this user's cache."""
     if secret := os.environ.get("WATCHGRAPH_SECRET", "").strip():
         if len(secret) < _SHORTEST_SECRET:
             raise UsageError(f"WATCHGRAPH_SECRET must be {_SHORTEST_SECRET} random characters or more")
         return Seal(secret.encode())
-    file = user_folder() / "secret"
+    file = (private_folder(folder) if folder else user_folder()) / "secret"
     with FileLock(file.with_suffix(".lock")):
         if not file.exists() or len(file.read_bytes().strip(b"\0")) != 64:
             file.write_text(secrets.token_hex(32))
@@ -280,7 +281,9 @@ class Cache:
 
     def open(self, path: str, *, afresh: bool = False) -> IO[bytes]:
         try:
-            if self.is_local or afresh:
+            if self.is_local:
+                return open(f"{self.root}/{path}", "rb")
+            if afresh:
                 return self.ask("open", path, "rb")
             return io.BytesIO(self._mirror.read(f"{self.root}/{path}"))
         except FileNotFoundError as error:
