@@ -1,4 +1,5 @@
 import errno
+import os
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -112,17 +113,18 @@ def test_a_run_that_stops_leaves_the_earlier_results(footage, out, how, error):
 
 def test_a_disk_that_fills_at_any_write_leaves_the_earlier_results(footage, out, monkeypatch):
     watchgraph.run(graph(total=probe("Total", "level")), footage, out)
-    before, opened = tables(out), Path.open
+    before, opened = tables(out), open
     for room in count():
         writes = count()
 
         def open_unless_full(path, mode="r", *rest, room=room, writes=writes, **options):
-            if mode[0] in "wa" and path.is_relative_to(out) and next(writes) >= room:
+            if mode[0] in "wa" and str(path).startswith(str(out)) and next(writes) >= room:
                 raise OSError(errno.ENOSPC, "No space left on device")
             return opened(path, mode, *rest, **options)
 
         with monkeypatch.context() as patch, suppress(OutputError):
-            patch.setattr(Path, "open", open_unless_full)
+            patch.setattr("builtins.open", open_unless_full)
+            patch.setattr("io.open", open_unless_full)
             watchgraph.run(graph(), footage, out)
             break
         assert (tables(out), Results(out).complete) == (before, True)
@@ -132,15 +134,15 @@ def test_a_disk_that_fills_at_any_write_leaves_the_earlier_results(footage, out,
 
 def test_a_table_that_is_open_in_a_program_on_windows_leaves_the_earlier_results(footage, out, monkeypatch):
     watchgraph.run(graph(total=probe("Total", "level")), footage, out)
-    before, replace = tables(out), Path.replace
+    before, replace = tables(out), os.replace
 
     def replace_unless_open(source, target):
-        if out / "b_mkv" / "out.txt" in (source, target):
+        if out / "b_mkv" / "out.txt" in map(Path, (source, target)):
             raise PermissionError(errno.EACCES, "The file is being used by another process")
         return replace(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", replace_unless_open)
+        patch.setattr(os, "replace", replace_unless_open)
         with pytest.raises(OutputError, match=r"b_mkv/out\.txt.*close it"):
             watchgraph.run(graph(), footage, out)
     assert (tables(out), Results(out).complete) == (before, True)

@@ -1,6 +1,7 @@
 """Digests of code and files, from which cache keys are made."""
 
 import hashlib
+import os
 import platform
 import re
 import sys
@@ -22,13 +23,16 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def content_digest(path: Path) -> str:
+def content_digest(path: str | Path) -> str:
     """Of a file, or of everything in a folder but Python's and numba's caches."""
-    if path.is_dir():
-        inside = sorted(p for p in path.iterdir() if p.name != "__pycache__")
+    if os.path.isdir(path):
+        inside = sorted(p for p in Path(path).iterdir() if p.name != "__pycache__")
         return digest([(p.name, content_digest(p)) for p in inside])
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    checksum = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            checksum.update(block)
+    return checksum.hexdigest()
 
 
 @cache

@@ -14,7 +14,7 @@ from watchgraph.running.pulse import new_pulse
 from watchgraph.running.tally import NodeLog
 from watchgraph.running.work import PulsingReader, cached_scan
 from watchgraph.store.cache import CacheEntry
-from watchgraph.store.output import Output
+from watchgraph.store.output import Cached, Output
 
 
 class Publisher:
@@ -64,7 +64,7 @@ class Publisher:
             for path, blob in files.items():
                 key, _, name = path.partition("/")
                 if name and key in keys:
-                    self.output.stage_cached(name, cache, blob)
+                    self.output.stage(name, Cached(cache, blob))
 
     def _check_new_paths(self) -> None:
         """A user's file in the way is best met before any work."""

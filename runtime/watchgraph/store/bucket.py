@@ -7,12 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 
-from watchgraph.core.fingerprint import content_digest
 from watchgraph.core.places import (
     PathText,
     file_version,
-    names_below,
     request,
     scratch_folder,
     side_by_side,
@@ -20,8 +19,7 @@ from watchgraph.core.places import (
     url_of,
     versions_below,
 )
-from watchgraph.store.cache import Blob, Cache
-from watchgraph.store.output import RUN_FILE, Listed, Output, OutputFolder, Version, as_lines, written_twice
+from watchgraph.store.output import RUN_FILE, Cached, Listed, Output, OutputFolder, Version, as_lines
 
 HEARTBEAT_SECONDS = 5.0
 
@@ -39,15 +37,6 @@ class OutputBucket(Output):
         self._protocol = self._url.partition("://")[0]
         self._run = uuid.uuid4().hex.encode()
         self._present: dict[str, str] = {}
-        self._cached: dict[str, tuple[Cache, Blob]] = {}
-
-    def stage_cached(self, name: str, cache: Cache, blob: Blob) -> None:
-        if not cache.root.startswith(f"{self._protocol}://"):
-            super().stage_cached(name, cache, blob)
-            return
-        self.check_free(name)
-        if self._cached.setdefault(name, (cache, blob))[1].sha256 != blob.sha256:
-            raise written_twice(name)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -96,44 +85,42 @@ class OutputBucket(Output):
     def is_taken(self, name: str) -> bool:
         return name in self._present
 
-    def _version(self, name: str) -> Version:
+    def _version(self, name: str, listed: Collection[Version]) -> Version:
         return None if ".." in name.split("/") else self._present.get(name)
 
-    def _staged(self) -> Mapping[str, Version]:
-        local = names_below(self._new)
-        for name in self._cached.keys() & local:
-            if content_digest(self._new / name) != self._cached[name][1].sha256:
-                raise written_twice(name)
-        return dict.fromkeys([*self._cached, *local])
-
-    def _replace(self, new: Listed, stale: list[str], kept: Listed) -> None:
-        side_by_side(_check, self._cached.values())
+    def _replace(self, stale: list[str], kept: Listed) -> None:
+        sources = dict(zip(self._new, side_by_side(self._ready, enumerate(self._new)), strict=True))
         if not self._holds_lock():
             raise self._busy()
-        request("pipe_file", str(self._list), (as_lines(self._own) + as_lines(new)).encode())
-        if RUN_FILE in new:
+
+        def put(name: str) -> None:
+            if url_of(sources[name]):
+                request("cp_file", sources[name], f"{self._url}/{name}")
+            else:
+                upload(Path(sources[name]), f"{self._url}/{name}")
+
+        def listed(versions: Mapping[str, str]) -> Listed:
+            return {name: (versions.get(name), lasts) for name, (_, lasts) in self._new.items()}
+
+        request("pipe_file", str(self._list), (as_lines(self._own) + as_lines(listed({}))).encode())
+        if RUN_FILE in sources:
             self._remove(RUN_FILE)
         side_by_side(self._remove, stale)
-        side_by_side(self._put, new.keys() - {RUN_FILE})
-        if RUN_FILE in new:
-            self._put(RUN_FILE)
-        present = versions_below(self._url)
-        kept |= {name: (present.get(name), lasts) for name, (_, lasts) in new.items()}
-        request("pipe_file", str(self._list), as_lines(kept).encode())
+        side_by_side(put, sources.keys() - {RUN_FILE})
+        if RUN_FILE in sources:
+            put(RUN_FILE)
+        request("pipe_file", str(self._list), as_lines(kept | listed(versions_below(self._url))).encode())
+
+    def _ready(self, item: tuple[int, str]) -> str:
+        """Where a staged file is taken from, once it has proved sound."""
+        number, name = item
+        source = self._sources[name]
+        if not (isinstance(source, Cached) and source.cache.root.startswith(f"{self._protocol}://")):
+            return self._on_disk(name, number)
+        if file_version(url := f"{source.cache.root}/{source.blob.path}") != source.blob.version:
+            source.cache.read_out(source.blob)
+        return url
 
     def _remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             request("rm_file", f"{self._url}/{name}")
-
-    def _put(self, name: str) -> None:
-        if name in self._cached:
-            cache, blob = self._cached[name]
-            request("cp_file", f"{cache.root}/{blob.path}", f"{self._url}/{name}")
-        else:
-            upload(self._new / name, f"{self._url}/{name}")
-
-
-def _check(stored: tuple[Cache, Blob]) -> None:
-    cache, blob = stored
-    if file_version(f"{cache.root}/{blob.path}") != blob.version:
-        cache.read_out(blob)

@@ -5,13 +5,16 @@ import os
 import shutil
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from watchgraph.core.errors import OutputError, UsageError
+from watchgraph.core.fingerprint import content_digest
 from watchgraph.core.places import PathText, as_path, names_below, url_of
 from watchgraph.store.cache import Blob, Cache
 
@@ -19,9 +22,14 @@ RUN_FILE = "run.json"
 _LIST = ".watchgraph/written.jsonl"
 
 Version = int | str | None
-"""A file's checksum, or an object's tag. `None` is whatever a run that was publishing has left."""
+"""A file's SHA-256 (in results of format 1 its CRC-32), or an object's tag. `None` stands for any."""
 Listed = dict[str, tuple[Version, bool]]
 """By path below the output: the version, and whether the file outlasts other runs."""
+
+
+class Cached(NamedTuple):
+    cache: Cache
+    blob: Blob
 
 
 class Output(ABC):
@@ -35,7 +43,10 @@ class Output(ABC):
         self.private = self.path / ".watchgraph"
         self._list = self.path / _LIST
         self._inputs = set(map(_real, inputs))
+        self._real_place = cache(lambda name: _real(f"{self.path}/{name}"))
         self._own: Listed = {}
+        self._new: Listed = {}
+        self._sources: dict[str, Path | Cached] = {}
         self._keeps_results = False
 
     @property
@@ -52,37 +63,30 @@ class Output(ABC):
                 self.check_free(changed[0] if changed else RUN_FILE)
             yield self
 
-    def stage(self, name: str, file: Path) -> None:
-        """Take a file from the scratch folder, to appear as `name` with the next `publish`."""
-        staged = self._new / name
+    def stage(self, name: str, source: Path | Cached, *, lasting: bool = False) -> None:
+        """Take a file in the scratch folder or in the cache, to appear as `name` with `publish`."""
         self.check_free(name)
-        if staged.exists() and _checksum(staged) != _checksum(file):
-            raise written_twice(name)
-        staged.parent.mkdir(parents=True, exist_ok=True)
-        file.replace(staged)
-
-    def stage_cached(self, name: str, cache: Cache, blob: Blob) -> None:
-        with (self.scratch / "copy").open("wb") as file:
-            cache.read_out(blob, file)
-        self.stage(name, self.scratch / "copy")
+        checksum = source.blob.sha256 if isinstance(source, Cached) else content_digest(source)
+        if self._new.setdefault(name, (checksum, lasting))[0] != checksum:
+            raise UsageError(
+                f"{name} is written twice in this run, and one would be lost. Write a file per frame"
+                " in a node that runs per segment, and use output_path(name, file) per video."
+            )
+        self._sources[name] = source
 
     def publish(self, folder: Path, *, lasting: Collection[Path] = ()) -> None:
         """Put the files below `folder`, and all that were staged, in the place of the earlier results."""
         for name in names_below(folder):
-            self.stage(name, folder / name)
-        outlasting = {file.relative_to(folder).as_posix() for file in lasting}
-        new: Listed = {name: (version, name in outlasting) for name, version in self._staged().items()}
+            self.stage(name, folder / name, lasting=folder / name in lasting)
         stale = [
             name
             for name, (_, lasts) in self._own.items()
-            if not (self._keeps_results or lasts or name in new or self._is_input(name))
+            if not (self._keeps_results or lasts or name in self._new or self._is_input(name))
         ]
-        kept = {name: self._own[name] for name in self._own.keys() - stale} | new
-        self._replace(new, stale, kept)
-        self._own = kept
+        self._replace(stale, {name: self._own[name] for name in self._own.keys() - stale})
 
     def check_free(self, name: str) -> None:
-        if self.is_taken(name) and (name not in self._own or self._is_input(name)):
+        if (name not in self._own or self._is_input(name)) and self.is_taken(name):
             whose = (
                 "is an input of this run" if name in self._own else "was written or changed by someone else"
             )
@@ -90,9 +94,13 @@ class Output(ABC):
                 f"{self.path / name} {whose}, and is in the way. Move it, or choose another -o."
             )
 
-    @property
-    def _new(self) -> Path:
-        return self.scratch / "new"
+    def _on_disk(self, name: str, number: int) -> str:
+        """A staged file, in the scratch folder."""
+        if not isinstance(source := self._sources[name], Cached):
+            return str(source)
+        with open(f"{self.scratch}/new-{number}", "wb") as file:
+            source.cache.read_out(source.blob, file)
+        return file.name
 
     def _read_list(self) -> list[str]:
         """Returns the results that someone has changed since, which makes them theirs."""
@@ -103,7 +111,7 @@ class Output(ABC):
                 name, version, lasting = json.loads(line)
                 listed.setdefault(name, {})[version] = lasting
         for name, versions in listed.items():
-            if (version := self._version(name)) is None:
+            if (version := self._version(name, versions)) is None:
                 continue
             if version in versions or None in versions:
                 self._own[name] = (version, versions[version if version in versions else None])
@@ -112,7 +120,7 @@ class Output(ABC):
         return changed
 
     def _is_input(self, name: str) -> bool:
-        real = _real(self.path / name)
+        real = self._real_place(name)
         return real in self._inputs or os.path.dirname(real) in self._inputs
 
     def _busy(self) -> OutputError:
@@ -126,17 +134,17 @@ class Output(ABC):
     def is_taken(self, name: str) -> bool: ...
 
     @abstractmethod
-    def _version(self, name: str) -> Version: ...
+    def _version(self, name: str, listed: Collection[Version]) -> Version:
+        """Of the file that is there now, or `None` if there is none."""
 
     @abstractmethod
-    def _staged(self) -> Mapping[str, Version]: ...
-
-    @abstractmethod
-    def _replace(self, new: Listed, stale: list[str], kept: Listed) -> None:
+    def _replace(self, stale: list[str], kept: Listed) -> None:
         """run.json goes first and comes last: without it, a mixture does not pass for a finished run."""
 
 
 class OutputFolder(Output):
+    """Paths are joined as text here, since pathlib would take longer over a small file than copying it."""
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
         self.scratch = self.private / "scratch"
@@ -154,54 +162,54 @@ class OutputFolder(Output):
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
     def is_taken(self, name: str) -> bool:
-        return os.path.lexists(self.path / name)
+        return os.path.lexists(f"{self.path}/{name}")
 
-    def _version(self, name: str) -> Version:
-        file = self.path / name
-        is_inside = file.is_file() and file.resolve().is_relative_to(self.path.resolve())
-        return _checksum(file) if is_inside else None
+    def _version(self, name: str, listed: Collection[Version]) -> Version:
+        file = self._real_place(name)
+        if not (file.startswith(os.path.join(self._real_place(""), "")) and os.path.isfile(file)):
+            return None
+        if any(isinstance(version, int) for version in listed) and (checksum := _crc32(file)) in listed:
+            return checksum
+        return content_digest(file)
 
-    def _staged(self) -> Mapping[str, Version]:
-        return {name: _checksum(self._new / name) for name in names_below(self._new)}
-
-    def _replace(self, new: Listed, stale: list[str], kept: Listed) -> None:
+    def _replace(self, stale: list[str], kept: Listed) -> None:
         # All that needs room is done first, so a full disk leaves the earlier results as they were.
+        names = [
+            name
+            for name, entry in self._new.items()
+            if name == RUN_FILE or entry != self._own.get(name) or not self.is_taken(name)
+        ]
+        names.sort(key=RUN_FILE.__eq__)
+        files = [self._on_disk(name, number) for number, name in enumerate(names)]
         with self._list.open("a") as listed:
-            listed.write("\n" + as_lines(new))
+            listed.write("\n" + as_lines(self._new))
         with (self.scratch / "list").open("w") as listed:
-            print(as_lines(kept), end="", file=listed, flush=True)
+            print(as_lines(kept | self._new), end="", file=listed, flush=True)
             # Emptied by a power cut, it would make all the results look like the user's files.
             os.fsync(listed.fileno())
-        for parent in {(self.path / name).parent for name in new}:
-            parent.mkdir(parents=True, exist_ok=True)
-        old = sorted({*stale, *(new.keys() & self._own.keys())}, key=lambda name: name != RUN_FILE)
-        moves = [(self.path / name, self.scratch / f"old-{number}") for number, name in enumerate(old)]
-        moves = [move for move in moves if move[0].exists()]
-        moves += [(self._new / name, self.path / name) for name in sorted(new, key=RUN_FILE.__eq__)]
+        for parent in set(map(os.path.dirname, names)):
+            os.makedirs(f"{self.path}/{parent}", exist_ok=True)
+        old = filter(self.is_taken, [*reversed([name for name in names if name in self._own]), *stale])
+        moves = [
+            (name, f"{self.path}/{name}", f"{self.scratch}/old-{number}") for number, name in enumerate(old)
+        ]
+        moves += [(name, file, f"{self.path}/{name}") for name, file in zip(names, files, strict=True)]
         # Windows does not move a file that a program has open. Then all is put back.
         with ExitStack() as undo:
-            for source, target in moves:
+            for name, source, target in moves:
                 try:
-                    source.replace(target)
+                    os.replace(source, target)
                 except PermissionError as error:
-                    file = target if source.is_relative_to(self.scratch) else source
+                    advice = "If a program has it open, close it."
                     raise OutputError(
-                        f"cannot replace {file}: {error.strerror}. If a program has it open, close it."
+                        f"cannot replace {self.path / name}: {error.strerror}. {advice}"
                     ) from error
-                undo.callback(target.replace, source)
+                undo.callback(os.replace, target, source)
             undo.pop_all()
-        for name in stale:
+        for parent in set(map(os.path.dirname, stale)) - {""}:
             with suppress(OSError):
-                for parent in list(Path(name).parents)[:-1]:
-                    (self.path / parent).rmdir()
+                os.removedirs(f"{self.path}/{parent}")
         (self.scratch / "list").replace(self._list)
-
-
-def written_twice(name: str) -> UsageError:
-    return UsageError(
-        f"{name} is written twice in this run, and one would be lost. Write a file per frame"
-        " in a node that runs per segment, and use output_path(name, file) per video."
-    )
 
 
 def as_lines(files: Listed) -> str:
@@ -212,9 +220,9 @@ def _real(place: PathText) -> str:
     return url_of(place) or os.path.realpath(place)
 
 
-def _checksum(file: Path) -> int:
+def _crc32(file: str) -> int:
     checksum = 0
-    with file.open("rb") as stream:
+    with open(file, "rb") as stream:
         while block := stream.read(1 << 20):
             checksum = zlib.crc32(block, checksum)
     return checksum
