@@ -61,10 +61,14 @@ class Ports:
     process: dict[str, Port]
     answers: dict[str, Port]
     results: dict[str, Port]
-    stamp: str | None
-    """The parameter of `process` that takes the `Stamp`."""
-    late: bool
-    has_process: bool
+    parameters: tuple[str, ...] = ()
+    """Of `process`, in order."""
+    stamp: str | None = None
+    """The one that takes the `Stamp`."""
+    by_position: bool = False
+    """`process` takes its parameters by position too, which is quicker than by name."""
+    late: bool = False
+    has_process: bool = False
     merges: bool = False
     """The results of a video's pieces can be made one."""
     across_videos: bool = False
@@ -87,7 +91,7 @@ class Ports:
 def ports_of(kind: type[Node]) -> Ports:
     """Raises `TypeError` for a declaration that the engine could not run."""
     if issubclass(kind, Source):
-        return Ports({}, {}, {"frame": Port("frame", (Frame,))}, {}, None, late=False, has_process=False)
+        return Ports({}, {}, {"frame": Port("frame", (Frame,))}, {})
     if kind.__init__ is not Node.__init__:
         raise TypeError("a node has no __init__: set state up in `start`, or videos would share it")
     memory = _usual_memory(kind)
@@ -104,7 +108,9 @@ def ports_of(kind: type[Node]) -> Ports:
         },
         answers=_outputs(get_args(answer)[0] if late else answer, per_video=False),
         results=_outputs(result, per_video=True),
+        parameters=tuple(process),
         stamp=stamp,
+        by_position=len(process) == len(inspect.getfullargspec(kind.process).args) - 1,
         late=late,
         has_process=kind.process is not Node.process,
         merges=kind.merge_pieces is not Node.merge_pieces,

@@ -8,14 +8,13 @@ from functools import partial
 from itertools import groupby, repeat
 from typing import Any
 
-from watchgraph.core.node import Context
 from watchgraph.core.recording import Gap, Span, Stamp
 from watchgraph.graph.model import Link
 from watchgraph.media.file_reader import ReadLog
 from watchgraph.plan.jobs import Job, Piece, Segment
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Plan
-from watchgraph.running.runner import failure
+from watchgraph.running.runner import merged
 from watchgraph.running.tally import NodeLog
 from watchgraph.store.cache import Cache, CacheEntry
 from watchgraph.store.records import read_rows
@@ -120,12 +119,7 @@ class Playback:
         values = [value for value in loaded if value is not None]
         if not values or not step.ports.merges or step.ports.across_videos:
             return values[0] if values else None
-        try:
-            node = step.create()
-            node.attach(Context(self.job.video), step.name)
-            return node.merge_pieces(values)
-        except Exception as error:
-            raise failure(step, None, error) from error
+        return merged(step, self.job.video, values)
 
     def _reached(self, stage: int, window: Span) -> Iterator[tuple[Piece, Span]]:
         """A stage's pieces that hold frames of `window`, and the one before, each with the times to read."""

@@ -6,9 +6,11 @@ a queue per input, and a late node merely lets its neighbours' queues grow for a
 
 import copy
 import errno
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
+from itertools import compress, islice, zip_longest
 from time import thread_time
+from types import NoneType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +28,7 @@ from watchgraph.running.pulse import FRAME, NODE, Pulse, new_pulse
 from watchgraph.running.tally import NodeLog, PortLog
 
 Result = TypeVar("Result")
+Queue = MutableSequence[Any]
 
 _MAX_LOADED = 256
 _loaded: dict[str, Node] = {}
@@ -60,38 +63,87 @@ def failure(step: Step, at: Stamp | None, error: BaseException) -> WatchgraphErr
     return InputError(f"{culprit}: {describe(error)}")
 
 
+def merged(step: Step, video: Recording, pieces: list[Any]) -> Any:
+    """A node's value for the whole video, from those that it gave for the pieces."""
+    try:
+        node = step.create()
+        node.attach(Context(video), step.name)
+        return node.merge_pieces(pieces)
+    except Exception as error:
+        raise failure(step, None, error) from error
+
+
 class Inputs:
-    """Turns the values on a node's links into the keyword arguments of one of its methods."""
+    """Turns the values on a node's links into the arguments of one of its methods."""
 
     def __init__(self, step: Step, ports: Mapping[str, Port]) -> None:
-        self.links: list[Link] = []
-        self._ports: list[tuple[str, int, list[str] | None, bool]] = []
-        self._unwired: dict[str, Any] = {}
-        for name, port in ports.items():
-            if wired := step.inputs.get(name):
-                self._ports.append((name, len(self.links), list(wired) if port.many else None, port.optional))
-                self.links += wired.values()
-            else:
-                self._unwired[name] = {} if port.many else None
+        self._ports = [(name, port, step.inputs.get(name, {})) for name, port in ports.items()]
+        self.links = [link for *_, wired in self._ports for link in wired.values()]
 
-    def arguments(self, values: Sequence[Any]) -> dict[str, Any] | None:
-        """`values` are in the order of `links`. Gives `None` if a required input has no value."""
-        given = self._unwired.copy()
-        for name, first, labels, optional in self._ports:
-            value = values[first]
-            if labels:
-                value = {label: v for label, v in zip(labels, values[first:], strict=False) if v is not None}
-            if not optional and (not value if labels else value is None):
-                return None
-            given[name] = value
-        return given
+    def of_calls(self, values: Mapping[Link, list[Any]], count: int) -> tuple[dict[str, Any], set[int]]:
+        """Each port's argument in `count` calls, and the calls for which a required input has no value."""
+        columns, lacking = {}, set[int]()
+        for name, port, wired in self._ports:
+            if port.many:
+                column: list[Any] = [{} for _ in range(count)]
+                for label, link in wired.items():
+                    for given, value in zip(column, values[link], strict=True):
+                        if value is not None:
+                            given[label] = value
+            else:
+                column = values[next(iter(wired.values()))] if wired else [None] * count
+            if wired and not port.optional:
+                lacking.update([n for n, v in enumerate(column) if v is None or (port.many and not v)])
+            columns[name] = column
+        return columns, lacking
 
     @classmethod
     def of_video(
         cls, step: Step, ports: Mapping[str, Port], values: Mapping[Link, Any]
     ) -> dict[str, Any] | None:
         inputs = cls(step, ports)
-        return inputs.arguments([values[link] for link in inputs.links])
+        columns, lacking = inputs.of_calls({link: [values[link]] for link in inputs.links}, 1)
+        return None if lacking else {name: column[0] for name, column in columns.items()}
+
+
+class _Outlet:
+    """One output of a node: its answers are checked, counted and handed to those that take them."""
+
+    def __init__(self, port: Port) -> None:
+        self.port, self.log = port, PortLog()
+        self.takers: list[Queue] = []
+        self.answers: list[Any] = []
+        self._checked: set[type] = {NoneType}
+        self._last_array: NDArray[Any] | None = None
+        self._arrays_checked = False
+
+    def add(self, answer: Any) -> None:
+        value = getattr(answer, self.port.name) if self.port.bundled and answer is not None else answer
+        self.answers.append(value if type(value) in self._checked else self._checked_value(value))
+
+    def _checked_value(self, value: Any) -> Any:
+        is_array = type(value) is np.ndarray
+        if not (is_array and self._arrays_checked) and (fault := self.port.fault_in(value)):
+            raise TypeError(fault)
+        if not is_array:
+            self._checked.add(type(value))
+            return value
+        # A black mask does not show whether the node marks things with 255.
+        self._arrays_checked = self._arrays_checked or value.any()
+        # The node may fill the same array for each frame, and a taker must not draw on it.
+        is_reused, self._last_array = self._last_array is None or value is self._last_array, value
+        value = value.copy() if is_reused else value.view()
+        value.flags.writeable = False
+        return value
+
+    def send(self, slots: list[bool | None]) -> None:
+        answers, self.answers = self.answers, []
+        if len(answers) < len(slots):
+            given = iter(answers)
+            answers = [None if slot is None else next(given) for slot in slots]
+        self.log.count(compress(answers, slots))
+        for queue in self.takers:
+            queue.extend(answers)
 
 
 class Running:
@@ -100,91 +152,100 @@ class Running:
     def __init__(self, step: Step, context: Context, margin: Memory) -> None:
         self.step, self.ports, self.context = step, step.ports, context
         self.node: Node
-        self.stamps: deque[Stamp] = deque()
+        self.stamps: list[Stamp] = []
         self.inputs = Inputs(step, self.ports.process)
-        self.queues: list[deque[Any]] = [deque() for _ in self.inputs.links]
-        self.takers: dict[str, list[deque[Any]]] = {port: [] for port in self.ports.answers}
-        self.log = NodeLog(outputs={port: PortLog() for port in self.ports.outputs}, blind=context.blind)
+        self.queues: dict[Link, list[Any]] = {link: [] for link in self.inputs.links}
+        self.outlets = [_Outlet(port) for port in self.ports.answers.values()]
+        logs = {outlet.port.name: outlet.log for outlet in self.outlets}
+        self.log = NodeLog(
+            outputs=logs | {name: PortLog() for name in self.ports.results}, blind=context.blind
+        )
         self.at: Stamp | None = None
         """The frame that the node is working on."""
         self._window = window_of(context.span, margin)
-        self._owed: deque[bool | None] = deque()
-        """A late node's open slots: whether the frame is the piece's own, or `None` if it was not given."""
-        self._unchecked = set(self.ports.answers)
-        self._last_arrays: dict[str, NDArray[Any]] = {}
+        self._slots: list[bool | None] = []
+        """Per frame not yet sent on: whether it is the piece's own, or `None` if the node was not called."""
+        self._owed = 0
         self._missed_break = False
 
     def advance(self, pulse: Pulse) -> None:
         """Run on every frame whose inputs have all arrived."""
-        stamps, queues, ports, (start, end, _) = self.stamps, self.queues, self.ports, self._window
-        arguments, process, span = self.inputs.arguments, self.node.process, self.context.span
-        while stamps and all(queues):
-            at = stamps.popleft()
-            given = arguments([*map(deque.popleft, queues)])
-            if given is None or not start <= at.time < end:
-                self._missed_break |= at.after_break
-                if self._owed:
-                    self._owed.append(None)
-                else:
-                    self._send(None)
-                continue
-            if ports.stamp:
-                given[ports.stamp] = at._replace(after_break=True) if self._missed_break else at
-            self._missed_break, self.at, pulse[FRAME] = False, at, at.frame
-            self.log.calls += (is_own := span.start <= at.time < span.end)
-            if ports.late:
-                self._owed.append(is_own)
-                self._pay(process(**given) or ())
-            else:
-                self._send(process(**given), is_own)
+        if count := min(map(len, (self.stamps, *self.queues.values()))):
+            values = {link: _take(queue, count) for link, queue in self.queues.items()}
+            self._send(self._answers(_take(self.stamps, count), *self.inputs.of_calls(values, count), pulse))
 
     def close(self) -> dict[Link, Any]:
         """Collect late answers and the values for the whole video."""
         self.at = None
-        self._pay(self.node.flush())
-        if unanswered := len(self._owed) - self._owed.count(None):
-            raise ValueError(f"{unanswered} frames got no answer; yield one for each, or None, by `flush`")
+        self._send(self.node.flush())
+        if self._owed:
+            raise ValueError(f"{self._owed} frames got no answer; yield one for each, or None, by `flush`")
         result = self.node.finish()
         values = {}
         for name, port in self.ports.results.items():
             value = getattr(result, name) if port.bundled and result is not None else result
-            if value is not None:
-                if fault := port.fault_in(value):
-                    raise TypeError(fault)
-                self.log.outputs[name].count(value)
+            if value is not None and (fault := port.fault_in(value)):
+                raise TypeError(fault)
+            self.log.outputs[name].count([value])
             values[Link(self.step.name, name)] = value
         return values
 
-    def _pay(self, answers: Iterable[Any]) -> None:
+    def _answers(
+        self, stamps: list[Stamp], columns: dict[str, Any], lacking: set[int], pulse: Pulse
+    ) -> Iterator[Any]:
+        ports, (start, end, _), (own_start, own_end, _) = self.ports, self._window, self.context.span
+        slots = [own_start <= at.time < own_end if start <= at.time < end else None for at in stamps]
+        for number in lacking:
+            slots[number] = None
+        self._slots += slots
+        self._owed += len(slots) - slots.count(None)
+        self.log.calls += slots.count(True)
+        if self._missed_break or None in slots:
+            self._carry_breaks(stamps, slots)
+        process, late = self.node.process, ports.late
+        rows = zip(
+            *[stamps if name == ports.stamp else columns[name] for name in ports.parameters], strict=True
+        )
+        for at, slot, row in zip_longest(stamps, slots, rows, fillvalue=()):
+            if slot is not None:
+                self.at, pulse[FRAME] = at, at.frame
+                if ports.by_position:
+                    answer = process(*row)
+                else:
+                    answer = process(**dict(zip(ports.parameters, row, strict=True)))
+                if late:
+                    yield from answer or ()
+                else:
+                    yield answer
+
+    def _carry_breaks(self, stamps: list[Stamp], slots: list[bool | None]) -> None:
+        """A break at a frame that the node is not given shows at the next one that it is."""
+        for number, slot in enumerate(slots):
+            if slot is None:
+                self._missed_break |= stamps[number].after_break
+            elif self._missed_break:
+                stamps[number], self._missed_break = stamps[number]._replace(after_break=True), False
+
+    def _send(self, answers: Iterable[Any]) -> None:
+        count = 0
         for answer in answers:
-            if not self._owed:
-                raise ValueError("it gave more answers than it was given frames")
-            self._send(answer, bool(self._owed.popleft()))
-            while self._owed and self._owed[0] is None:
-                self._send(self._owed.popleft())
+            count += 1
+            for outlet in self.outlets:
+                outlet.add(answer)
+        ready = len(self._slots)
+        if (owed := self._owed - count) < 0:
+            raise ValueError("it gave more answers than it was given frames")
+        if owed:
+            called = (number for number, slot in enumerate(self._slots) if slot is not None)
+            ready = next(islice(called, count, None))
+        slots, self._owed = _take(self._slots, ready), owed
+        for outlet in self.outlets:
+            outlet.send(slots)
 
-    def _send(self, answer: Any, is_own: bool = False) -> None:
-        for name, port in self.ports.answers.items():
-            value = getattr(answer, name) if port.bundled and answer is not None else answer
-            if value is not None:
-                if name in self._unchecked:
-                    if fault := port.fault_in(value):
-                        raise TypeError(fault)
-                    if not isinstance(value, np.ndarray) or value.any():
-                        self._unchecked.remove(name)
-                if is_own:
-                    self.log.outputs[name].count(value)
-                if type(value) is np.ndarray:
-                    value = self._protected(name, value)
-            for queue in self.takers[name]:
-                queue.append(value)
 
-    def _protected(self, port: str, array: NDArray[Any]) -> NDArray[Any]:
-        """From a reader that would draw on it, and from a maker that fills the same array for each frame."""
-        last, self._last_arrays[port] = self._last_arrays.get(port, array), array
-        array = array.copy() if array is last else array.view()
-        array.flags.writeable = False
-        return array
+def _take(queue: list[Any], count: int) -> list[Any]:
+    taken, queue[:count] = queue[:count], []
+    return taken
 
 
 class Runner:
@@ -205,26 +266,26 @@ class Runner:
         self.pulse = new_pulse() if pulse is None else pulse
         self.nodes: dict[str, Running] = {}
         self._stage, self._make = stage, make
-        self._takers: defaultdict[Link, list[deque[Any]]] = defaultdict(list)
+        self._takers: defaultdict[Link, list[Queue]] = defaultdict(list)
         for step in stage.steps:
             own = context if isinstance(context, Context) else context(step)
             running = self.nodes[step.name] = Running(step, own, stage.margins[step.name])
             self.call(running, self._start, running, values)
-            self._takers |= {Link(step.name, port): takers for port, takers in running.takers.items()}
-            for link, queue in zip(running.inputs.links, running.queues, strict=True):
-                self._takers[link].append(queue)
+            self._takers |= {Link(step.name, outlet.port.name): outlet.takers for outlet in running.outlets}
+            for link, queue in running.queues.items():
+                self.listen(link, queue)
         self._driven = [
             node for node in self.nodes.values() if node.ports.has_process and not node.ports.across_videos
         ]
 
-    def listen(self, link: Link, queue: deque[Any]) -> None:
+    def listen(self, link: Link, queue: Queue) -> None:
         self._takers[link].append(queue)
 
     def push(self, stamps: Sequence[Stamp], arrivals: Mapping[Link, Sequence[Any]]) -> None:
         """Some frames, with their values on the links that come from outside the stage."""
         for link, values in arrivals.items():
             for queue in self._takers[link]:
-                queue += values
+                queue.extend(values)
         for running in self._driven:
             running.stamps += stamps
             self.call(running, running.advance, self.pulse)

@@ -1,12 +1,19 @@
 """What passed through a node, so that an empty result can explain itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from watchgraph.core.events import Score
+
+
+def _is_gray(array: NDArray[Any]) -> bool:
+    return array.ndim == 2 and array.dtype == np.uint8 and array.size > 0
 
 
 @dataclass(slots=True)
@@ -19,19 +26,20 @@ class PortLog:
     items: int = 0
     highest: float | None = None
 
-    def count(self, value: Any) -> None:
-        self.values += 1
-        if type(value) is Score:
-            self.filled += value.value > 0
-            self.highest = max(value.value, self.highest or 0.0)
-        elif type(value) is np.ndarray:
-            is_picture = value.ndim == 2 and value.dtype == np.uint8 and value.size
-            self.filled += cv2.hasNonZero(value) if is_picture else value.size > 0
-        elif hasattr(value, "__len__") and not isinstance(value, str | bytes):
-            self.filled += (length := len(value)) > 0
-            self.items += length
-        else:
-            self.filled += 1
+    def count(self, values: Iterable[Any]) -> None:
+        for kind, group in groupby([value for value in values if value is not None], type):
+            if kind is Score:
+                amounts = [score.value for score in group]
+                self.highest = max(*amounts, self.highest or 0.0)
+            elif kind is np.ndarray:
+                amounts = [cv2.hasNonZero(array) if _is_gray(array) else array.size for array in group]
+            elif hasattr(kind, "__len__") and not issubclass(kind, str | bytes):
+                amounts = list(map(len, group))
+                self.items += sum(amounts)
+            else:
+                amounts = [1 for _ in group]
+            self.values += len(amounts)
+            self.filled += len([amount for amount in amounts if amount > 0])
 
     def add(self, other: "PortLog") -> None:
         self.values += other.values
