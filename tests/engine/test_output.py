@@ -1,11 +1,13 @@
 import errno
+import json
 import os
+import zlib
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import pytest
-from support.engine import graph, levels, probe, tables, written
+from support.engine import flat_video, graph, levels, probe, tables, written
 
 import watchgraph
 from watchgraph import WHOLE_RUN, Node, OutputError, Results, UsageError
@@ -192,3 +194,22 @@ def test_a_failing_whole_run_node_costs_no_other_result(footage, out):
     assert "'fussy'" in results.status.error
     assert not results.complete
     assert written(results, "c.mkv") == levels(40, 2)
+
+
+def test_a_rerun_rewrites_only_what_changed_or_is_gone(footage, out):
+    first = watchgraph.run(graph(), footage, out)
+    same, changed, gone = (first.folder_of(f"{name}.mkv") / "out.txt" for name in "abc")
+    os.utime(same, (0, 0))
+    gone.unlink()
+    flat_video(footage / "b.mkv", [7])
+    watchgraph.run(graph(), footage, out)
+    assert (same.stat().st_mtime, changed.read_text(), gone.exists()) == (0, "0 7\n", True)
+
+
+def test_results_that_are_listed_by_their_crc_are_still_ours(footage, out):
+    watchgraph.run(graph(), footage, out)
+    names = ["run.json", *tables(out)]
+    lines = (json.dumps([name, zlib.crc32((out / name).read_bytes()), False]) for name in names)
+    (out / ".watchgraph" / "written.jsonl").write_text("\n".join(lines))
+    watchgraph.run(graph(), footage / "a.mkv", out)
+    assert list(tables(out)) == ["a_mkv/out.txt"]

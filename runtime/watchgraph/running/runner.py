@@ -8,7 +8,7 @@ import copy
 import errno
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
-from itertools import compress, islice, zip_longest
+from itertools import compress, islice, repeat
 from time import thread_time
 from types import NoneType
 from typing import Any, TypeVar
@@ -203,10 +203,10 @@ class Running:
         if self._missed_break or None in slots:
             self._carry_breaks(stamps, slots)
         process, late = self.node.process, ports.late
-        rows = zip(
-            *[stamps if name == ports.stamp else columns[name] for name in ports.parameters], strict=True
-        )
-        for at, slot, row in zip_longest(stamps, slots, rows, fillvalue=()):
+        given = [stamps if name == ports.stamp else columns[name] for name in ports.parameters]
+        for at, slot, row in zip(
+            stamps, slots, zip(*given, strict=True) if given else repeat(()), strict=False
+        ):
             if slot is not None:
                 self.at, pulse[FRAME] = at, at.frame
                 if ports.by_position:
