@@ -126,3 +126,28 @@ def test_a_large_frame_is_no_junk(tmp_path):
         tmp_path / "v.h264", draw=lambda number: (busy if number % 23 == 7 else numbered)(number)
     )
     assert gaps_of(reader_of(path)) == []
+
+
+def still_and_grainy(number):
+    picture = np.dstack([np.random.default_rng(0).integers(60, 200, (192, 256), np.uint8)] * 3)
+    picture[:64] = numbered(number, 256)
+    return picture
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [bytes(1024), b"log line" * 128, np.random.default_rng(0).bytes(1024)],
+    ids=["zeros", "text", "noise"],
+)
+def test_junk_that_leaves_an_hevc_keyframe_its_size_is_a_gap(tmp_path, junk):
+    path = write_video(tmp_path / "v.hevc", codec="libx265", draw=still_and_grainy)
+    assert gaps_of(reader_of(path, fps=RATE)) == []
+    keyframe = [packet for packet in packets_of(path) if packet.is_keyframe][2]
+    data, at = path.read_bytes(), keyframe.pos + keyframe.size // 2
+    path.write_bytes(data[:at] + junk + data[at + len(junk) :])
+    (gap,) = gaps_of(reader_of(path, fps=RATE))
+    assert gap[:2] == pytest.approx((2, 3), abs=0.2)
+
+
+def test_hevc_keyframes_that_all_differ_are_no_junk(tmp_path):
+    assert gaps_of(reader_of(write_video(tmp_path / "v.hevc", codec="libx265", draw=busy))) == []

@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.video.stream import VideoStream
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from watchgraph.core.recording import SourceFile
 from watchgraph.media.container import READ_ERRORS, container_of, open_video, read_packets
@@ -24,7 +25,9 @@ _SECTOR = 4096
 _PACK = b"\0\0\1\xba"
 _CHUNK = 1 << 20
 _FALSE_ALARMS = 4
-"""Large packets that prove sound, after which no smaller ones are tested."""
+"""Suspect inter frames that prove sound, after which no more are tested: each test decodes a GOP twice."""
+_LAST_ROWS, _SAME_ROWS = 16, 4
+"""Damage garbles a picture down to its last rows, which otherwise vary by only so many gray levels."""
 
 
 def junk_in_program_stream(file: SourceFile, table: Demuxed) -> Iterator[tuple[int, int]]:
@@ -72,19 +75,49 @@ def _next_pack(source: IO[bytes], at: int) -> tuple[int, bool]:
 
 
 def junk_in_bare_stream(file: SourceFile, table: Demuxed) -> Iterator[tuple[int, int]]:
-    """Junk becomes the end of the packet before it, which then is large and decodes as well without."""
+    """Junk becomes part of a packet. The packets that look wrong are tested by decoding them."""
     excess = np.zeros(len(table.size), np.int64)
     for kind in (table.is_key, ~table.is_key):
         excess[kind] = _excess(table.size[kind])
-    keys, false_alarms = np.flatnonzero(table.is_key), 0
-    for packet in np.argsort(-excess, kind="stable").tolist():
-        if excess[packet] < _LEAST_JUNK or false_alarms == _FALSE_ALARMS:
-            return
+    oversized = [
+        packet for packet in np.argsort(-excess, kind="stable").tolist() if excess[packet] >= _LEAST_JUNK
+    ]
+    with open_video(file, glance=True) as stream:
+        # FFmpeg's other decoders report a damaged frame, but that of HEVC draws one without complaint.
+        is_hevc = stream.codec_context.name == "hevc"
+        garbled = [*_garbled_packets(stream)] if is_hevc else []
+    keys = np.flatnonzero(table.is_key)
+    patience = 3 * _FALSE_ALARMS + len(keys) // 10 if is_hevc else _FALSE_ALARMS
+    for packet in dict.fromkeys(garbled + oversized):
         key = int(keys[max(0, np.searchsorted(keys, packet, "right") - 1)])
-        if key <= packet and _holds_junk(file, table, key, packet, int(excess[packet])):
+        if key > packet or (key < packet and not patience):
+            continue
+        if _holds_junk(file, table, key, packet, int(excess[packet])):
             yield packet, packet
-        else:
-            false_alarms += 1
+        elif key < packet:
+            patience -= 1
+
+
+def _garbled_packets(stream: VideoStream) -> Iterator[int]:
+    """Inter frames that hold zeros or text, and keyframes whose last rows are unlike the previous one's."""
+    before, block = None, _LEAST_JUNK // 2
+    for number, packet in enumerate(read_packets(stream)):
+        if packet.is_keyframe:
+            picture = _last_picture(stream, [bytes(packet)])
+            rows = None if picture is None or not picture.size else picture[-_LAST_ROWS:].astype(np.int16)
+            if not _look_alike(rows, before):
+                yield number
+            before = rows
+        elif packet.size >= _LEAST_JUNK:
+            blocks = np.frombuffer(bytes(packet), np.uint8, packet.size // block * block)
+            if blocks.reshape(-1, block).max(axis=1).min() < 0x80:
+                yield number
+
+
+def _look_alike(one: NDArray[np.int16] | None, other: NDArray[np.int16] | None) -> bool:
+    if one is None or other is None or one.shape != other.shape:
+        return False
+    return bool(np.abs(one - other).mean() <= _SAME_ROWS)
 
 
 def _excess(sizes: Indices) -> Indices:
@@ -97,30 +130,36 @@ def _excess(sizes: Indices) -> Indices:
 
 
 def _holds_junk(file: SourceFile, table: Demuxed, key: int, packet: int, excess: int) -> bool:
-    with open_video(file) as stream:
+    """A sound frame needs its packet up to the end, and no further. A damaged one stops early or reads on."""
+    with open_video(file, glance=True) as stream:
         container_of(stream).seek(int(table.position[key]), stream=stream, unsupported_byte_offset=True)
         *before, last = [bytes(each) for each in islice(read_packets(stream), packet - key + 1)] or [b""]
         if len(last) != table.size[packet]:
             return False
-        whole = _last_picture(stream, [*before, last])
-        if whole is None:
-            return True
-        cut = len(last) - max(_LEAST_JUNK // 2, excess // 4)
+        whole, codec = _last_picture(stream, [*before, last]), stream.codec_context.name
+        if whole is None or not whole.size:
+            return whole is None
+
+        def decodes_alike(content: bytes) -> bool:
+            picture = _last_picture(stream, [*before, content])
+            return picture is not None and np.array_equal(picture, whole)
+
+        cut = max(0, len(last) - max(_LEAST_JUNK // 2, excess // 4))
         # Filler and metadata are units of their own, which no picture needs.
-        is_unit = last.endswith(b"\xff" * 16 + b"\x80") or b"\0\0\1" in last[cut:]
+        is_unit = last.endswith((b"\xff" * 16 + b"\x80", b"\0\0\3")) or b"\0\0\1" in last[cut:]
         is_unused_end = packet + 1 == len(table.size) and not last[cut:].strip(b"\0\xff")
-        if is_unused_end or (is_unit and stream.codec_context.name != "mjpeg"):
+        if is_unused_end or (is_unit and codec != "mjpeg"):
             return False
-        return bool(whole) and _last_picture(stream, [*before, last[:cut]]) == whole
+        return decodes_alike(last[:cut]) or (codec == "hevc" and not decodes_alike(last + b"\xa5" * 64))
 
 
-def _last_picture(stream: VideoStream, packets: list[bytes]) -> bytes | None:
-    """What the last of the packets decodes to, or `None` if it is damaged."""
+def _last_picture(stream: VideoStream, packets: list[bytes]) -> NDArray[np.uint8] | None:
+    """What the last of the packets decodes to: empty if it gives no frame, and `None` if it is damaged."""
     codec = av.CodecContext.create(stream.codec_context.name, "r")
     assert isinstance(codec, av.VideoCodecContext)
     codec.extradata, codec.thread_count = stream.codec_context.extradata, 1
     codec.options = {"skip_loop_filter": "all"}
-    picture = b""
+    picture: NDArray[np.uint8] = np.zeros(0, np.uint8)
     for number, content in enumerate([*packets, None]):
         packet = av.Packet(content) if content else None
         if packet:
@@ -135,5 +174,5 @@ def _last_picture(stream: VideoStream, packets: list[bytes]) -> bytes | None:
             if frame.pts == len(packets) - 1:
                 if frame.is_corrupt:
                     return None
-                picture = frame.to_ndarray(format="gray", threads=1).tobytes()
+                picture = np.array(frame.to_ndarray(format="gray", threads=1), np.uint8)
     return picture
