@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
@@ -38,6 +39,35 @@ def saved(tmp_path):
         return tmp_path / "graph.yaml"
 
     return save
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "rtsp://me:hunter2@cam.example/1",
+        "https://me:a/b@hunter2@cam.example",
+        "ftp://me:a hunter2@cam.example",
+        "http://cam.example/?user=me&password=hunter2",
+    ],
+)
+@pytest.mark.parametrize(
+    "line", ["{}", "find {}", "find out {}", "eval events {}", "check {}", "check motion --set {}"]
+)
+def test_no_error_repeats_a_password(cli, line, address):
+    status, printed, errors = cli(*(word.format(address) for word in line.split()))
+    assert status == 2
+    assert "hunter2" not in printed + errors
+
+
+def test_a_missing_extra_is_named(cli, monkeypatch, tmp_path):
+    results = Path(__file__).parents[1] / "stored/format_1/results"
+    monkeypatch.setitem(sys.modules, "trackeval.metrics", None)
+    (tmp_path / "door_20270105_220000.txt").write_text("1,1,10,10,20,40\n")
+    status, _, errors = cli("eval", "tracks", results, "--truth", tmp_path)
+    assert (status, errors) == (
+        2,
+        "error: `eval tracks` needs trackeval: install watchgraph with its extra `eval`.\n",
+    )
 
 
 def test_exit_status_and_one_line_errors(cli, saved, footage, out):

@@ -25,8 +25,9 @@ def print_evaluation(measure: str, output: PathText, truth: Path | None) -> None
     try:
         evaluation: Evaluation = import_module(f"watchgraph.evaluate.{measure}").evaluate(results, truth)
     except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
         raise UsageError(
-            f"`eval {measure}` needs {error.name}: install watchgraph with its extra `eval`."
+            f"`eval {measure}` needs {package}: install watchgraph with its extra `eval`."
         ) from None
     for title, rows in evaluation.tables.items():
         columns = list(dict.fromkeys(column for row in rows for column in row))

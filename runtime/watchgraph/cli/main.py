@@ -9,12 +9,26 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from watchgraph.cli import asking, live, reviewing
-from watchgraph.core.errors import UsageError, WatchgraphError
+from watchgraph.core.errors import UsageError, WatchgraphError, without_secrets
 from watchgraph.core.startup import claim_process, importing
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """The parser's own errors repeat what was typed too."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := vars(error).get("message"), str):
+                vars(error)["message"] = without_secrets(message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Find the few moments worth watching in fixed-camera footage. Start with `watchgraph demo`.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -234,5 +248,5 @@ def main() -> None:
     except (WatchgraphError, OSError) as error:
         from watchgraph.cli.terminal import complain
 
-        complain(f"error: {error}")
+        complain(f"error: {without_secrets(str(error))}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

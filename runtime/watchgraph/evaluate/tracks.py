@@ -46,10 +46,7 @@ def evaluate(results: Results, truth: Path) -> Evaluation:
 
 def measure(pairs: Mapping[str, tuple[Table, Table]]) -> list[Row]:
     """A row of figures for each pair of truth and tracks, and one for all together if there are several."""
-    try:
-        from trackeval.metrics import CLEAR, HOTA, Identity
-    except ImportError as error:
-        raise UsageError(f"This needs TrackEval ({error}). Install the extra `eval`.") from None
+    from trackeval.metrics import CLEAR, HOTA, Identity
 
     metrics = [HOTA(), CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False})]
     results: list[dict[str, Any]] = [{} for _ in metrics]
