@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import WATCHGRAPH, cost_of, data, print_table, scratch
+from common import data, print_table, run_cost, scratch
 
 from watchgraph import Results
 from watchgraph.evaluate.events import evaluate
@@ -19,9 +19,7 @@ SEEDS = range(10, 18)
 
 
 def run(footage, output, *settings):
-    options = [word for setting in ("clips=false", *settings) for word in ("--set", setting)]
-    command = ["run", "papers/abnormal_behaviour", footage, "-o", output, "--workers", "1", "--no-cache"]
-    cost = cost_of(WATCHGRAPH, *command, *options)
+    cost = run_cost("papers/abnormal_behaviour", footage, "clips=false", *settings, output=output)
     results = Results(output)
     return results, round(sum(video.duration_s for video in results.videos) / cost.cpu)
 

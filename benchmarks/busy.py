@@ -4,7 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from common import data, scratch
+from common import pets, scratch
 
 CODECS = {"h264": "libx264", "hevc": "libx265", "mjpeg": "mjpeg"}
 _FRAMES = 375
@@ -22,7 +22,7 @@ def busy(seconds: float, width: int = 768, height: int = 576, rate: int = 25, co
 
 
 def _encode(path: Path, width: int, height: int, rate: int, codec: str) -> Path:
-    with av.open(data("multi_target", "PETS09-S2L1", "pets.avi")) as source:
+    with av.open(pets()) as source:
         # 4K is slow to encode, and its figures need no more than a short stretch.
         count = _FRAMES if width < 3000 else 50
         frames = [frame for frame, _ in zip(source.decode(video=0), range(count), strict=False)]

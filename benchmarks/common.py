@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from platformdirs import user_cache_path
@@ -25,6 +26,19 @@ def data(*parts: str) -> Path:
     if "WATCHGRAPH_DATA" not in os.environ:
         sys.exit("Set WATCHGRAPH_DATA to the folder of footage that docs/evaluation.md describes.")
     return Path(os.environ["WATCHGRAPH_DATA"], *parts)
+
+
+def pets() -> Path:
+    return data("multi_target", "PETS09-S2L1", "pets.avi")
+
+
+def foreground_sequences() -> dict[str, Path]:
+    """The footage of each sequence with labelled masks, which lie beside it."""
+    return {source.parent.name: source for source in sorted(data("foreground").glob("*/input*"))}
+
+
+def detector() -> str:
+    return os.environ.get("WATCHGRAPH_DETECTOR") or sys.exit("Set WATCHGRAPH_DETECTOR to yolox_nano.onnx.")
 
 
 def scratch(*parts: str) -> Path:
@@ -59,6 +73,17 @@ def cost_of(*command: str | Path) -> Cost:
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def run_cost(graph: str, footage: Path, *settings: str, output: Path | str | None = None) -> Cost:
+    """`watchgraph run` on one worker with no cache. Without an `output`, its results are thrown away."""
+    words = ["--workers=1", "--no-cache", *(f"--set={setting}" for setting in settings)]
+    with TemporaryDirectory() as folder:
+        return cost_of(WATCHGRAPH, "run", graph, footage, "-o", output or folder, *words)
+
+
+def decoding_cost(video: Path) -> Cost:
+    return cost_of(*BASELINE, video, "--decode")
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:

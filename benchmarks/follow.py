@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from common import WATCHGRAPH, cost_of, data, peer_programs, print_table
+from common import cost_of, data, peer_programs, print_table, run_cost
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Reader, Recording, Span, iou, read_boxes
@@ -116,10 +116,7 @@ def main():
             with np.load(saved) as peer:
                 runs = [("CSRT", peer["boxes"], float(peer["seconds"])), *ours(sequence)]
             if not arguments.held_out:
-                options = ["--set", f"box={sequence.box}", "--workers", "1", "--no-cache"]
-                commands["follow"] += cost_of(
-                    WATCHGRAPH, "run", "follow", footage, "-o", Path(folder, "out"), *options
-                ).cpu
+                commands["follow"] += run_cost("follow", footage, f"box={sequence.box}").cpu
         for method, boxes, spent in runs:
             compared[method][name] = Comparison.of(truth, boxes)
             seconds[method] += spent

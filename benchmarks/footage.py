@@ -1,6 +1,10 @@
-"""Still 1080p footage against decoding every frame, and the planning of a week of files."""
+"""Still 1080p footage against decoding every frame, and the planning of a week of files.
 
-import csv
+    python benchmarks/footage.py [--quick | --all]
+
+It takes three kinds of camera; `--quick` takes one, and `--all` eleven.
+"""
+
 import sys
 import time
 from collections.abc import Iterator
@@ -13,15 +17,16 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
-from common import BASELINE, WATCHGRAPH, cost_of, data, print_table, scratch
+from busy import busy
+from common import decoding_cost, pets, print_table, run_cost, scratch
+from motion import motion_events
 
 from watchgraph.catalog.discover import find_footage
 
 RATE, SECONDS = 25, 240
 WALKER, FIGURE, MOVING = 60 * RATE, 180 * RATE, 6 * RATE
 """In frames: when each sets out, and for how long."""
-ROUNDS = 2
-FULL_READ = ("--set", "video.skip_still=false", "--set", "video.exact=true")
+FULL_READ = "video.skip_still=false", "video.exact=true"
 
 
 class Camera(NamedTuple):
@@ -50,11 +55,12 @@ CAMERAS = {
         2, {"crf": "26", "preset": "superfast", "x265-params": HEVC}, codec="libx265"
     ),
 }
+USUAL = "noise 2, no B-frames", "noise 2, B-frames", "no noise, B-frames"
 
 
 def pictures(camera: Camera, numbers: list[int], cycle: int) -> Iterator[np.ndarray]:
     """A walker, and later a distant figure of 18x44 pixels. The clock repeats after `cycle` frames."""
-    with av.open(str(data("multi_target", "PETS09-S2L1", "pets.avi"))) as source:
+    with av.open(pets()) as source:
         yard = next(source.decode(video=0)).to_ndarray(width=1920, height=1080, format="yuv420p")
     random = np.random.default_rng(0)
     grain = random.normal(0, camera.noise, (1500, 2400)).round().astype(np.int16)
@@ -81,8 +87,8 @@ def still_video(name: str) -> Path:
     camera = CAMERAS[name]
     group = camera.group
     cycle = max(8 * RATE, 3 * group)
-    busy = [first for start in (WALKER, FIGURE) for first in range(start, start + MOVING, group)]
-    firsts = [*range(-group, cycle, group), *busy]
+    moving = [first for start in (WALKER, FIGURE) for first in range(start, start + MOVING, group)]
+    firsts = [*range(-group, cycle, group), *moving]
     partial = path.with_suffix(".part")
     with av.open(str(partial), "w", "mp4") as video:
         options = {"preset": "veryfast", "g": str(group), "sc_threshold": "0", **camera.settings}
@@ -95,7 +101,7 @@ def still_video(name: str) -> Path:
             packets += stream.encode(frame)
         packets += stream.encode()
         for first in range(0, SECONDS * RATE, group):
-            encoded = firsts.index(first if first in busy else first % cycle) * group
+            encoded = firsts.index(first if first in moving else first % cycle) * group
             for packet in packets[encoded:][:group]:
                 copy, shift = av.Packet(bytes(packet)), first - encoded
                 copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
@@ -104,27 +110,11 @@ def still_video(name: str) -> Path:
     return partial.replace(path)
 
 
-def run(graph: str, video: Path, *options: str) -> tuple[float, np.ndarray]:
-    """CPU seconds, and when anything moved."""
-    with TemporaryDirectory() as folder:
-        quiet = ("--workers", "1", "--no-cache", "--set", "clips=false")
-        cost = cost_of(WATCHGRAPH, "run", graph, video, "-o", folder, *quiet, *options)
-        table = Path(folder, "events.csv" if graph == "motion" else "movement.csv")
-        with table.open(encoding="utf-8-sig") as lines:
-            return cost.cpu, np.array(
-                [(row["start_s"], row["end_s"]) for row in csv.DictReader(lines)], float
-            )
-
-
-def timings(video: Path) -> tuple[float, float, float]:
-    return cost_of(*BASELINE, video, "--decode").cpu, run("motion", video)[0], run("anomaly", video)[0]
-
-
 def still(name: str) -> dict[str, object]:
+    """The events of `motion` are set against those of a run that reads every frame."""
     video = still_video(name)
-    run("anomaly", video, "--from", "59", "--to", "63")  # Compiles the kernels.
-    (_, events), (_, expected) = run("motion", video), run("motion", video, *FULL_READ)
-    decoding, motion, anomaly = np.min([timings(video) for _ in range(ROUNDS)], axis=0)
+    (motion, events), (_, expected) = motion_events(video), motion_events(video, *FULL_READ)
+    decoding, anomaly = decoding_cost(video).cpu, run_cost("anomaly", video, "clips=false").cpu
     return {
         "camera": name,
         "decoding, s": decoding,
@@ -137,7 +127,7 @@ def still(name: str) -> dict[str, object]:
 
 def planning(count: int) -> dict[str, object]:
     """Three cameras. The files are links to one, so the system has it in memory."""
-    video = still_video(next(iter(CAMERAS)))
+    video = still_video(USUAL[0])
     with TemporaryDirectory(dir=video.parent) as folder:
         for number in range(count):
             start = datetime(2027, 1, 4) + timedelta(seconds=number // 3 * SECONDS)
@@ -153,6 +143,8 @@ def planning(count: int) -> dict[str, object]:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    names = list(CAMERAS) if "--all" in sys.argv else [list(CAMERAS)[place] for place in (0, 2, 3)]
+    for graph in ("motion", "anomaly"):
+        run_cost(graph, busy(4, 1920, 1080), "clips=false")  # Compiles the kernels.
+    names = CAMERAS if "--all" in sys.argv else USUAL[:1] if "--quick" in sys.argv else USUAL
     print_table([still(name) for name in names])
     print_table([planning(count) for count in (600, 6000)])

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import cpu_seconds, data, print_table
+from common import cpu_seconds, foreground_sequences, print_table
 from threadpoolctl import threadpool_limits
 
 from watchgraph import Context, MaskCounts, MaskTruth, Reader, Recording, Stamp
@@ -39,7 +39,7 @@ METHODS = [
 ]
 PAPER_NMF = {"spacing": 0, "cold": True, "updates": 10}
 PAPER_SECONDS = -1 / (25 * math.log(1 - 0.02))
-"""The memory that its rate of 0.02 a frame gives, at the 25 frames a second of the rendered scenes."""
+"""The memory that the NMF paper's rate of 0.02 a frame gives at 25 frames a second."""
 NMF_AND_RIVALS = {
     "nmf": PAPER_NMF,
     "difference": {"threshold": 25},
@@ -52,10 +52,6 @@ NMF_AND_RIVALS = {
         "new_variance": 15,
     },
 }
-
-
-def inputs() -> dict[str, Path]:
-    return {folder.name: next(folder.glob("input*")) for folder in sorted(data("foreground").iterdir())}
 
 
 class Sequence:
@@ -100,7 +96,7 @@ def measure_all(trials: list[tuple[str, str, dict]], clean: bool) -> np.ndarray:
     for method, picture, settings in trials:
         blank = np.zeros((32, 32, 3) if picture == "color" else (32, 32), np.uint8)
         list(subtract(method, Recording(32, 32), [Stamp(0, 0)], [blank], **settings))
-    sequences = map(Sequence, inputs().values())
+    sequences = map(Sequence, foreground_sequences().values())
     measured = [[each.measure(m, p, clean, **settings) for m, p, settings in trials] for each in sequences]
     return np.swapaxes(measured, 0, 1)
 
@@ -111,7 +107,7 @@ def methods() -> None:
     print_table(
         [
             {"Method": f"`{method}`, {picture.replace('color', 'colour')}"}
-            | {name: f"{f:.2f}" for name, f in zip(inputs(), row[:, 0], strict=True)}
+            | {name: f"{f:.2f}" for name, f in zip(foreground_sequences(), row[:, 0], strict=True)}
             | {"mean F": f"{row[:, 0].mean():.3f}", "ms": f"{row[:, 1].mean():.2f}"}
             | {"time, MOG2 = 1": f"{row[:, 1].mean() / peer:.2f}"}
             for (method, picture), row in zip(METHODS, measured, strict=True)
@@ -146,7 +142,7 @@ def rivals() -> None:
 def robust_pca() -> dict[str, object]:
     node = find_node("background.rpca").load()()
     node.load()
-    frames = np.reshape(Sequence(inputs()["highway"]).gray[800:900], (100, -1))
+    frames = np.reshape(Sequence(foreground_sequences()["highway"]).gray[800:900], (100, -1))
     settings, found = (node.sparsity, node.growth, node.first_mu, node.tolerance), []
     fast, plain = (
         cpu_seconds(lambda solve=solve: found.append(np.abs(solve(frames, *settings)) >= node.threshold))

@@ -1,18 +1,22 @@
 """The `motion` graph against DVR-Scan at its defaults: whole processes, neither writing clips.
 
-python benchmarks/motion.py
+    python benchmarks/motion.py [--quick]
+
+`--quick` takes only the first of its four videos.
 """
 
 import os
 import re
 import subprocess
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
 from busy import busy
-from common import WATCHGRAPH, cost_of, data, peer_programs, print_table, scratch
+from common import peer_programs, pets, print_table, run_cost, scratch
 
 from watchgraph import Results
 from watchgraph.scene import Person, Scene
@@ -26,7 +30,7 @@ def walkers(seconds: int, width: int, height: int) -> Path:
     path = scratch(f"walkers-{width}x{height}-{seconds}s.mp4")
     if path.exists():
         return path
-    with av.open(data("multi_target", "PETS09-S2L1", "pets.avi")) as source:
+    with av.open(pets()) as source:
         yard = next(source.decode(video=0)).to_ndarray(format="bgr24")
     people = [Person([(t, 0.15, 0.6), (t + 6, 0.85, 0.65)], 0.25) for t in range(7, seconds, 20)]
     with av.open(str(path.with_suffix(".part")), "w", "mp4") as video:
@@ -39,15 +43,14 @@ def walkers(seconds: int, width: int, height: int) -> Path:
     return path.with_suffix(".part").replace(path)
 
 
-def ours(video: Path) -> tuple[float, np.ndarray]:
+def motion_events(video: Path, *settings: str) -> tuple[float, np.ndarray]:
+    """The CPU seconds of `motion`, and the start and end of each event."""
     with TemporaryDirectory() as folder:
-        cost = cost_of(
-            WATCHGRAPH, "run", "motion", video, "-o", folder, "--workers=1", "--no-cache", "--set=clips=false"
-        )
+        cost = run_cost("motion", video, "clips=false", *settings, output=folder)
         return cost.cpu, np.array([(event.start_s, event.end_s) for event in Results(folder).events])
 
 
-def theirs(program: str, video: Path) -> tuple[float, np.ndarray]:
+def dvr_scan_events(program: str, video: Path) -> tuple[float, np.ndarray]:
     """OpenCV is held to one thread, which lowers its CPU time."""
     before = os.times()
     alone = os.environ | {"OPENCV_FOR_THREADS_NUM": "1", "OPENCV_FFMPEG_THREADS": "1"}
@@ -64,11 +67,12 @@ def theirs(program: str, video: Path) -> tuple[float, np.ndarray]:
     return cpu, times.reshape(-1, 2)
 
 
-def compare(program: str, title: str, video: Path, seconds: float) -> dict[str, object]:
-    (cpu, events), (peer_cpu, peer_events) = ours(video), theirs(program, video)
+def compare(program: str, make: Callable, seconds: int, width: int, height: int) -> dict[str, object]:
+    video = make(seconds, width, height)
+    (cpu, events), (peer_cpu, peer_events) = motion_events(video), dvr_scan_events(program, video)
     padded = np.clip(events + DVR_SCAN_PADDING, 0, seconds)
     return {
-        "Footage": f"{title}, {seconds} s",
+        "Footage": f"{make.__name__}, {width}x{height}, {seconds} s",
         "`motion`, CPU s": cpu,
         "DVR-Scan": peer_cpu,
         "times as fast": peer_cpu / cpu,
@@ -79,11 +83,11 @@ def compare(program: str, title: str, video: Path, seconds: float) -> dict[str, 
 
 if __name__ == "__main__":
     dvr_scan = str(peer_programs("dvr-scan-headless") / "dvr-scan")
-    ours(busy(5))
+    motion_events(busy(5))  # Compiles the kernels.
     footage = [
-        ("walkers, 768x576", walkers(120, 768, 576), 120),
-        ("busy, 768x576", busy(120), 120),
-        ("walkers, 1080p", walkers(40, 1920, 1080), 40),
-        ("busy, 1080p", busy(30, 1920, 1080), 30),
+        (walkers, 120, 768, 576),
+        (busy, 120, 768, 576),
+        (walkers, 40, 1920, 1080),
+        (busy, 30, 1920, 1080),
     ]
-    print_table([compare(dvr_scan, *entry) for entry in footage])
+    print_table([compare(dvr_scan, *entry) for entry in (footage[:1] if "--quick" in sys.argv else footage)])

@@ -10,21 +10,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import data, print_table
+from common import data, foreground_sequences, pets, print_table
 
 import watchgraph
 from watchgraph import Results
 from watchgraph.evaluate.masks import evaluate
 
-LENGTHS = 8, 10, 12, 15, 20, 25, 30
-
-
-def labelled() -> dict[str, Path]:
-    return {source.parent.name: source for source in sorted(data("foreground").glob("*/input*"))}
-
-
-def pets() -> Path:
-    return data("multi_target", "PETS09-S2L1", "pets.avi")
+LENGTHS = 8, 15, 30
+"""Of the segments, in seconds."""
 
 
 def measure(graph: str, source: Path, read: Callable[[Results], object]) -> list:
@@ -68,16 +61,18 @@ def event_row(graph: str, name: str, source: Path) -> dict[str, object]:
 
 
 def masks() -> None:
-    print_table([mask_row(*entry) for entry in labelled().items()])
+    print_table([mask_row(*entry) for entry in foreground_sequences().items()])
 
 
 def motion() -> None:
-    print_table([event_row("motion", *entry) for entry in (labelled() | {"PETS09-S2L1": pets()}).items()])
+    print_table(
+        [event_row("motion", *entry) for entry in (foreground_sequences() | {"PETS09-S2L1": pets()}).items()]
+    )
 
 
 def anomaly() -> None:
     sets = {name: data("behaviour", name, "videos") for name in ("umn", "caviar")}
-    sets |= {"PETS09-S2L1": pets(), "pedestrians": labelled()["pedestrians"]}
+    sets |= {"PETS09-S2L1": pets(), "pedestrians": foreground_sequences()["pedestrians"]}
     print_table([event_row("anomaly", *entry) for entry in sets.items()])
 
 
