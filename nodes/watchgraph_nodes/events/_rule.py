@@ -17,7 +17,7 @@ class Sighting(NamedTuple):
     feet_y: float
 
 
-class Looks(NamedTuple):
+class Attributes(NamedTuple):
     label: str = "unknown"
     class_name: str = ""
     color: str = ""
@@ -29,7 +29,7 @@ class _Progress:
     """How far one track has come towards meeting the rule."""
 
     tail: list[Sighting] = field(default_factory=list)
-    looks: Looks = field(default_factory=Looks)
+    attributes: Attributes = field(default_factory=Attributes)
     stayed: bool = False
     seconds: float = 0.0
     forward: int = 0
@@ -45,7 +45,10 @@ class RuleWatch:
         self._tracks: dict[int, _Progress] = {}
 
     def advance(
-        self, sightings: Mapping[int, list[Sighting]], looks: Mapping[int, Looks], over: Collection[int]
+        self,
+        sightings: Mapping[int, list[Sighting]],
+        attributes: Mapping[int, Attributes],
+        over: Collection[int],
     ) -> None:
         """Take in what was seen since the last call. The tracks that are `over` are then forgotten."""
         tracks = [
@@ -57,7 +60,7 @@ class RuleWatch:
         states = [self._tracks.setdefault(track, _Progress()) for track in tracks]
         self._measure(states, [sightings.get(track, []) for track in tracks], [t in over for t in tracks])
         for track, state in zip(tracks, states, strict=True):
-            state.looks = looks.get(track, state.looks)
+            state.attributes = attributes.get(track, state.attributes)
             self._tell(track, state)
             if track in over:
                 self._log.close((self._name, track))
@@ -104,11 +107,13 @@ class RuleWatch:
             self._log.report((self._name, track), event)
 
     def _is_met(self, state: _Progress) -> bool:
-        suits = self._judge.wanted.suits(lambda name, values: getattr(state.looks, name).casefold() in values)
+        suits = self._judge.wanted.suits(
+            lambda name, values: getattr(state.attributes, name).casefold() in values
+        )
         return suits and self._judge.is_met(state.stayed, state.seconds, state.forward + state.backward > 0)
 
     def _reason(self, state: _Progress) -> str:
-        rule, (label, class_name, *colors) = self._judge.wanted, state.looks
+        rule, (label, class_name, *colors) = self._judge.wanted, state.attributes
         noun = class_name if class_name.casefold() in rule.labels else label
         who = "Something" if noun == "unknown" else f"{'An' if noun[0] in 'aeiou' else 'A'} {noun}"
         who += next((f" in {color}" for color in colors if color in rule.colors), "")

@@ -1,6 +1,7 @@
 """How one track's box has behaved: whether it travels, stirs or only flickers.
 
-Lengths are parts of the frame's longer side, and displacements are complex numbers.
+Lengths are fractions of the frame's longer side, and displacements are complex numbers. A *step* is an edge
+of the box moving outwards by at least `STEP`.
 """
 
 import math
@@ -37,14 +38,15 @@ class Trail:
     credit: float = 0.0
     travelled: complex = 0j
     strides: int = 0
-    """Steps that went the same way."""
+    """The number of steps that went in one direction."""
     stirs: int = 0
-    """Steps in quick succession that reached out anywhere."""
+    """The number of steps in quick succession, in any direction."""
     misfits: int = 0
     """How many of its newest boxes lay far from their forecasts."""
     proven: bool = False
+    """It has been accepted as a real mover."""
     flake_until: float = -math.inf
-    """A flake that merges with another for a moment stays one."""
+    """Until when it counts as a snowflake, so that one that merges with another for a moment stays one."""
 
     def follow(self, edges: Edges, brightness: float, time: float, is_large: bool, is_sparse: bool) -> bool:
         """Take the track's next box, and say whether it was near enough to its forecast to carry on."""
@@ -86,7 +88,7 @@ class Trail:
             return False
         stride, had_strides = way(anchor, self.edges), self.strides > 0
         if not lively and abs(stride) > JUMP:
-            # A digit changes all at once, whereas a mover gathers speed.
+            # A digit of a burnt-in clock changes all at once, whereas a mover gathers speed.
             self.strides, self.travelled = 0, 0j
         elif (stride * self.travelled.conjugate()).real >= 0.5 * abs(stride) * abs(self.travelled):
             self.strides, self.travelled = self.strides + 1, self.travelled + stride
@@ -106,6 +108,7 @@ def overlap(a: Edges, b: Edges) -> float:
 
 
 def way(start: Edges, end: Edges) -> complex:
+    """The displacement of the centre."""
     return complex(end[0] + end[2] - start[0] - start[2], end[1] + end[3] - start[1] - start[3]) / 2
 
 

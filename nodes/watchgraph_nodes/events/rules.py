@@ -1,3 +1,5 @@
+"""Rules: saved questions that raise events."""
+
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +22,7 @@ from watchgraph import (
     feet,
     parse_rule,
 )
-from watchgraph_nodes.events._rule import Looks, RuleWatch, Sighting
+from watchgraph_nodes.events._rule import Attributes, RuleWatch, Sighting
 
 CHECK_EVERY = 0.25
 FORGET_AFTER = 90.0
@@ -91,31 +93,31 @@ class Rules(Node):
         return Events(self._log.events())
 
     def _check(self, ended: EndedTracks | Sequence[TrackSummary], now: float) -> None:
-        sightings, looks = self._take_frames()
+        sightings, attributes = self._take_frames()
         self._checked = now
         self._last_seen |= {track: own[-1].at.time for track, own in sightings.items()}
-        looks |= {s.id: Looks(s.label, s.class_name, s.color, s.lower_color) for s in ended}
+        attributes |= {s.id: Attributes(s.label, s.class_name, s.color, s.lower_color) for s in ended}
         over = {summary.id for summary in ended}
         over |= {track for track, time in self._last_seen.items() if now - time > FORGET_AFTER}
         for watch in self._watches:
-            watch.advance(sightings, looks, over)
+            watch.advance(sightings, attributes, over)
         for track in over:
             self._last_seen.pop(track, None)
 
-    def _take_frames(self) -> tuple[dict[int, list[Sighting]], dict[int, Looks]]:
+    def _take_frames(self) -> tuple[dict[int, list[Sighting]], dict[int, Attributes]]:
+        """The sightings of each track since the last check, and its newest label and colours."""
         sightings: dict[int, list[Sighting]] = defaultdict(list)
-        looks: dict[int, Looks] = {}
+        attributes: dict[int, Attributes] = {}
         for at, tracks in reversed(self._frames):
-            ids, places = (
-                tracks.ids.tolist(),
-                feet(tracks.boxes, self.video.width, self.video.height).tolist(),
-            )
+            ids = tracks.ids.tolist()
+            places = feet(tracks.boxes, self.video.width, self.video.height).tolist()
             for track, box, (x, y) in zip(ids, tracks.boxes.tolist(), places, strict=True):
                 sightings[track].insert(0, Sighting(at, tuple(box), x, y))
-            if len(sightings) > len(looks):
+            if len(sightings) > len(attributes):
                 texts = (tracks.labels, tracks.class_names, tracks.colors, tracks.lower_colors)
-                looks = (
-                    dict(zip(ids, map(Looks, *(column.tolist() for column in texts)), strict=True)) | looks
+                attributes = (
+                    dict(zip(ids, map(Attributes, *(column.tolist() for column in texts)), strict=True))
+                    | attributes
                 )
         self._frames = []
-        return sightings, looks
+        return sightings, attributes

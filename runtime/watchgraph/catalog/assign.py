@@ -1,7 +1,6 @@
 """Giving files to cameras: by the site's patterns, or else under the names that their paths suggest."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import PurePath
 
 from watchgraph.catalog.walk import Found
+from watchgraph.core.filters import folded
 from watchgraph.core.moments import sort_key
 from watchgraph.core.site import Site
 
@@ -32,7 +32,7 @@ def by_patterns(found: Sequence[Found], site: Site) -> list[str | None]:
 
 
 def camera_for(name: str, site: Site, holding: str = "") -> str | None:
-    """By the patterns that hold this text."""
+    """The first camera with a pattern that fits `name`. Only patterns that contain `holding` count."""
     for camera, own in site.cameras.items():
         patterns = [pattern for pattern in own.files or [f"{camera}/"] if holding in pattern]
         if any(_compiled(pattern).fullmatch(folded(name)) for pattern in patterns):
@@ -47,16 +47,13 @@ def by_input(found: Sequence[Found]) -> dict[PurePath, list[int]]:
     return places
 
 
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def told_apart(
     cameras: Sequence[str], tops: Sequence[PurePath], times: Sequence[datetime | None]
 ) -> list[str]:
     """One name in several inputs is one camera, unless they cover the same time or have no clock.
 
-    Then the first keeps the name, and the others take on their folders. Videos of no camera all do.
+    Then the first keeps the name, and the others get their input folders as a prefix. Videos with no camera
+    name always get one, if there are several inputs.
     """
     starts: dict[str, dict[PurePath, list[float]]] = defaultdict(lambda: defaultdict(list))
     for camera, top, time in zip(cameras, tops, times, strict=True):

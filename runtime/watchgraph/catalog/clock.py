@@ -80,7 +80,7 @@ _END = (
 _END_MINUTE = rf"-(?:\d{{8}}[-_T]?)?%H{_SEP}?%M(?!\d)"
 _FOLDERS_BETWEEN = 3
 
-Span = tuple[int, int]
+_TextSpan = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -225,18 +225,20 @@ def _dated(text: str, source: str, date: re.Match[str], time: re.Match[str]) -> 
     return Clock(sure, source, rest, step, date=date[0], readings=readings) if readings else None
 
 
-def _clock(text: str, source: str, fields: dict[str, str], spans: list[Span], step: int = 0) -> Clock | None:
+def _clock(
+    text: str, source: str, fields: dict[str, str], spans: list[_TextSpan], step: int = 0
+) -> Clock | None:
     time, whole = _datetime(fields), _with_end(text, spans, to_the_second="S" in fields or "s" in fields)
     return Clock(time, source, _blank(text, whole), step if whole == spans else 0) if time else None
 
 
-def _with_end(text: str, spans: list[Span], *, to_the_second: bool) -> list[Span]:
+def _with_end(text: str, spans: list[_TextSpan], *, to_the_second: bool) -> list[_TextSpan]:
     """With the time at which the file ends, if that follows."""
     end = _compiled(_END if to_the_second else _END_MINUTE).match(text, spans[-1][1])
     return [*spans, end.span()] if end else spans
 
 
-def _blank(text: str, spans: list[Span]) -> str:
+def _blank(text: str, spans: list[_TextSpan]) -> str:
     for first, stop in spans:
         text = text[:first] + re.sub("[^/]", "\0", text[first:stop]) + text[stop:]
     return text

@@ -9,7 +9,8 @@ from statistics import median_low
 from typing import Any
 
 from watchgraph.catalog.assign import camera_for
-from watchgraph.catalog.header import Header, SeveralStreamsError, expect, read_header, shown_size
+from watchgraph.catalog.clock import BY_PATTERN
+from watchgraph.catalog.header import Header, SeveralStreamsError, prefetch_headers, read_header, shown_size
 from watchgraph.catalog.join import join, start_of
 from watchgraph.catalog.listing import Listing, list_files
 from watchgraph.catalog.memo import Memo
@@ -17,7 +18,7 @@ from watchgraph.catalog.notes import ambiguity, notes_on
 from watchgraph.catalog.patterns import NO_CLOCK
 from watchgraph.catalog.selection import select
 from watchgraph.catalog.site_check import check_shapes, spans_cameras, unseen_cameras
-from watchgraph.catalog.walk import PathText, file_at
+from watchgraph.catalog.walk import file_at
 from watchgraph.core.errors import InputError, UsageError
 from watchgraph.core.moments import (
     Moment,
@@ -27,10 +28,11 @@ from watchgraph.core.moments import (
     seconds_between,
     sort_key,
 )
+from watchgraph.core.places import PathText
 from watchgraph.core.recording import Recording, SourceFile
 from watchgraph.core.site import Site
 from watchgraph.core.status import Coverage, RunStatus, VideoStatus
-from watchgraph.media.files import describe
+from watchgraph.media.files import entry_at
 from watchgraph.media.picture import Size
 from watchgraph.media.timeline import MAX_RATE
 
@@ -52,7 +54,7 @@ class Footage:
     site: Site = field(default_factory=Site)
 
     def status(self, **more: Any) -> RunStatus:
-        """That of a run on this footage, before any is read."""
+        """The status of a run on this footage, before any of it is read."""
         failed = [VideoStatus.of(file, cause) for file, cause in self.failed]
         return RunStatus(videos=failed, notes=[*self.notes], site=self.site, coverage=self.coverage, **more)
 
@@ -111,7 +113,7 @@ def find_footage(
 
 
 def read_headers(file: SourceFile, failed: Failures, site: Site, memo: Memo = None) -> list[Header]:
-    """One for each camera in the file. What cannot be read is added to `failed`."""
+    """A header for each camera in the file. What cannot be read is added to `failed`."""
     try:
         return [read_header(file, memo)]
     except SeveralStreamsError as several:
@@ -129,11 +131,11 @@ def source_of(video: VideoStatus, site: Site | None = None) -> SourceFile:
     start = datetime.fromisoformat(video.start_time) if video.start_time else None
     file = file_at(video.path)
     try:
-        is_folder = describe(file.address).is_folder
+        is_folder = entry_at(file.address).is_folder
     except OSError as error:
         raise InputError(f"cannot be opened: {error.strerror}") from error
     if is_folder:
-        pattern = video.start_time_from.partition("the pattern ")[2] or (None if start else NO_CLOCK)
+        pattern = video.start_time_from.partition(f"{BY_PATTERN} ")[2] or (None if start else NO_CLOCK)
         zone = Site(site.timezone) if site else None
         series = list_files([file.address], zone, fps=video.fps, time_pattern=pattern).files
         own = [each for each in series if each.address == file.address and each.start_time == start]
@@ -196,7 +198,7 @@ def _recordings(
         cause = "its path tells no clock time, so --from and --to cannot place it"
         footage.failed += [(file, cause) for file in untimed]
     else:
-        for file in _expected(untimed, memo):
+        for file in _prefetching(untimed, memo):
             for header in read_headers(file, footage.failed, footage.site, memo):
                 yield from _recording([header], footage, {}, memo)
     listed: dict[str, list[SourceFile]] = defaultdict(list)
@@ -212,9 +214,9 @@ def _recordings(
             yield from _recording(chain, footage, sizes, memo)
 
 
-def _expected(files: Sequence[SourceFile], memo: Memo) -> Iterator[SourceFile]:
+def _prefetching(files: Sequence[SourceFile], memo: Memo) -> Iterator[SourceFile]:
     for first in range(0, len(files), _FETCHED_AT_ONCE):
-        expect(files[first : first + _FETCHED_AT_ONCE], memo)
+        prefetch_headers(files[first : first + _FETCHED_AT_ONCE], memo)
         yield from files[first : first + _FETCHED_AT_ONCE]
 
 
@@ -224,7 +226,7 @@ def _headers_within(
     """Open only the files that may reach into the selection, the newest first."""
     files = [file for file in files if _begins_before(file, until)]
     following, misses = -math.inf, 0
-    for file in _expected(files[::-1], memo):
+    for file in _prefetching(files[::-1], memo):
         lead = seconds_between(start_of(file), since) if since else -math.inf
         # An unreadable file is of concern if the selection begins before the next file does.
         headers = read_headers(file, footage.failed if min(lead, following) < 0 else [], footage.site, memo)
@@ -251,7 +253,7 @@ def _recording(
 
 
 def _usual_rate(headers: Iterable[Header]) -> float:
-    """One that stays the same as files come and go, though each may claim a slightly different one."""
+    """A frame rate that stays the same as files come and go, though their headers differ slightly."""
     rates = [header.rate for header in headers]
     rate, count = Counter(rates).most_common(1)[0]
     return rate if 2 * count > len(rates) else float(f"{median_low(rates):.2g}")

@@ -28,7 +28,7 @@ from watchgraph.media.container import (
     video_streams,
 )
 from watchgraph.media.demux import claimed_duration
-from watchgraph.media.files import Entry, describe, fetch_ahead, list_folder, open_file
+from watchgraph.media.files import Entry, entry_at, fetch_ahead, list_folder, open_file
 from watchgraph.media.images import images_of, is_image, read_image
 from watchgraph.media.picture import Size, display_turn
 from watchgraph.media.scan import image_times, skim_video
@@ -42,7 +42,7 @@ _SLOW_STEP = 0.4
 
 class Header(NamedTuple):
     file: SourceFile
-    """With its version and duration."""
+    """Its `version` and `duration` are filled in."""
     stored: Size
     rate: float
     is_plain: bool = False
@@ -71,23 +71,26 @@ def read_header(file: SourceFile, memo: Memo = None) -> Header:
     raise SeveralStreamsError([(index, start - starts[0][1]) for index, start in starts])
 
 
-def expect(files: Iterable[SourceFile], memo: Memo) -> None:
-    """Their headers will be read next."""
+def prefetch_headers(files: Iterable[SourceFile], memo: Memo) -> None:
+    """Begin to fetch the headers that lie in a bucket and are not remembered."""
     for file in files:
         if file.url and (memo is None or memo_key(file, "header") not in memo):
             fetch_ahead(file)
 
 
 def versioned(file: SourceFile) -> SourceFile:
-    """A listing's sizes and times will do in a store. On a disk, a program can set those and a card keeps
-    no others, so both ends of the content count too."""
+    """The file with a `version` that changes whenever its content does.
+
+    In a bucket the listing tells. On a disk, a file's size and times may stay the same though it is
+    rewritten, as on a memory card, so its first and last bytes count too.
+    """
     try:
         if file.is_images and not file.version:
             images = [entry for entry in list_folder(file.address) if is_image(entry.name)]
             return replace(file, version=version_of_images(images))
         if file.is_images or (file.url and file.version):
             return file
-        entry = describe(file.address)
+        entry = entry_at(file.address)
         if file.url:
             return replace(file, version=entry.version, size=entry.size)
         digest = hashlib.blake2b(entry.version.encode(), digest_size=12)
@@ -133,7 +136,7 @@ def with_aspect(size: Size, aspect: float | None) -> Size:
 
 
 def first_frame(file: SourceFile) -> tuple[VideoFrame | None, float]:
-    """With the width of a pixel over its height."""
+    """The first frame that decodes, if any, and the sample aspect ratio."""
     with open_video(file, glance=True) as stream:
         stream.codec_context.options |= {"skip_loop_filter": "all"}
         for packet in chain(islice(read_packets(stream), _TRIES), [None]):

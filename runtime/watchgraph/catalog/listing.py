@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 
-from watchgraph.catalog.assign import by_input, by_patterns, folded, told_apart
+from watchgraph.catalog.assign import by_input, by_patterns, told_apart
 from watchgraph.catalog.cameras import cameras_of
 from watchgraph.catalog.clock import BY_PATTERN, Clock, clock_of
 from watchgraph.catalog.header import read_header
@@ -17,9 +17,11 @@ from watchgraph.catalog.recognise import stem_of
 from watchgraph.catalog.serials import Duration, confirmed
 from watchgraph.catalog.snapshots import series_in
 from watchgraph.catalog.timezone import place_all
-from watchgraph.catalog.walk import Found, PathText, Walk, find_all
+from watchgraph.catalog.walk import Found, Walk, find_all
 from watchgraph.core.errors import InputError, UsageError
+from watchgraph.core.filters import folded
 from watchgraph.core.moments import sort_key
+from watchgraph.core.places import PathText
 from watchgraph.core.recording import SourceFile
 from watchgraph.core.site import Site
 
@@ -39,10 +41,11 @@ class Listing:
 class _Item:
     found: Found
     camera: str | None
-    """As the site has it."""
+    """The name that the site file gives it, if any."""
     pattern: str | None
     clock: Clock | None
     guess: str = ""
+    """The camera that its path suggests."""
     start: datetime | None = None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from watchgraph.catalog.assign import camera_for
 from watchgraph.core.errors import suggest
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.core.shapes import check_zone_fits, in_pixels
+from watchgraph.core.shapes import check_zone_fits
 from watchgraph.core.site import Site
 
 
@@ -44,14 +44,10 @@ def spans_cameras(site: Site, files: Collection[SourceFile]) -> bool:
 def check_shapes(site: Site, recordings: Iterable[Recording]) -> None:
     for name, width, height in {(video.camera, video.width, video.height) for video in recordings}:
         camera = site.camera(name)
-        for label, corners in camera.zones.items():
-            what = f"{site.where('cameras', name, 'zones', label)}: the zone '{label}'"
-            check_zone_fits(np.array(corners), width, height, what)
-        for label, ends in camera.lines.items():
-            x, y = in_pixels(np.array(ends), width, height).T
-            if x.min() > width or y.min() > height or min(x.max(), y.max()) < 0:
-                message = f"the line '{label}' lies outside the {width}x{height} picture."
-                raise site.error(message, "cameras", name, "lines", label)
+        for kind, shapes in (("zone", camera.zones), ("line", camera.lines)):
+            for label, points in shapes.items():
+                what = f"{site.where('cameras', name, f'{kind}s', label)}: the {kind} '{label}'"
+                check_zone_fits(np.array(points), width, height, what)
 
 
 def _digits(name: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import available_timezones
 
 from watchgraph.catalog.patterns import NO_CLOCK, compile_pattern
@@ -13,10 +13,7 @@ from watchgraph.core.errors import UsageError, suggest
 from watchgraph.core.shapes import parse_line, parse_zones
 from watchgraph.core.site import Corners, Site, SiteCamera
 from watchgraph.core.yamlfile import read_yaml
-from watchgraph.graph.document import Document, Given, find_graph, shipped_graphs
-
-if TYPE_CHECKING:
-    from watchgraph.graph.build import GraphLike
+from watchgraph.graph.document import Document, Given, GraphLike, shipped_graphs
 
 SiteLike = Site | str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -40,7 +37,7 @@ def site_of(content: Any, path: Path) -> Site:
 
 
 def overrides_for(
-    site: Site, camera: str | None, graph: "GraphLike", typed: Mapping[str, Any] | None = None
+    site: Site, camera: str | None, graph: GraphLike, typed: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """The `set` of `load_graph` for a camera: the site's, then the camera's own, then what was `typed`.
 
@@ -59,12 +56,9 @@ def overrides_for(
     return overrides
 
 
-def _is_for_other_graphs(name: str, graph: "GraphLike") -> bool:
-    def takes(other: "GraphLike") -> bool:
-        if isinstance(other, Mapping):
-            document = Document.of(Given(other, "the graph"))
-        else:
-            document = Document.read(find_graph(other))
+def _is_for_other_graphs(name: str, graph: GraphLike) -> bool:
+    def takes(other: GraphLike) -> bool:
+        document = Document.find(other)
         node, dot, _ = name.partition(".")
         return node in map(str.lower, document.nodes if dot else document.params)
 

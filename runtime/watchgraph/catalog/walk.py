@@ -11,11 +11,10 @@ from pathlib import Path
 from watchgraph.catalog.memo import Memo
 from watchgraph.catalog.recognise import footage_among
 from watchgraph.core.errors import UsageError
+from watchgraph.core.places import STORES, PathText
 from watchgraph.core.recording import SourceFile
-from watchgraph.media.files import STORES, Entry, below, describe, list_folder, read_bytes
+from watchgraph.media.files import Entry, below, entry_at, list_folder, read_bytes
 from watchgraph.media.images import is_image, natural_order
-
-PathText = str | os.PathLike[str]
 
 _SYSTEM_FOLDERS = (
     "@eadir",
@@ -105,7 +104,7 @@ def file_at(address: PathText) -> SourceFile:
 def _root(given: PathText) -> tuple[SourceFile, Entry]:
     root = file_at(given)
     try:
-        entry = describe(root.address)
+        entry = entry_at(root.address)
     except FileNotFoundError:
         raise UsageError(f"{given} does not exist.") from None
     except OSError as error:
@@ -155,7 +154,7 @@ def _footage_in(root: SourceFile, memo: Memo, walk: Walk) -> list[Found]:
 def _walk(
     folder: SourceFile, seen: set[str], ours: frozenset[Path]
 ) -> Iterator[tuple[SourceFile, list[Entry], str]]:
-    """Each folder with its files, or with why it cannot be listed."""
+    """Each folder with its files, or with why it cannot be listed. `ours` are results of earlier runs."""
     seen.add(_identity(folder))
     try:
         entries = list_folder(folder.address)
@@ -168,7 +167,7 @@ def _walk(
     if ".watchgraph" in names:
         ours |= _written(folder)
     entries = [
-        entry for entry in entries if entry.name[:1] not in "." and folder.path / entry.name not in ours
+        entry for entry in entries if not entry.name.startswith(".") and folder.path / entry.name not in ours
     ]
     yield folder, [entry for entry in entries if not entry.is_folder], ""
     for entry in entries:

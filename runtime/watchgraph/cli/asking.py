@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from watchgraph.cli.terminal import clock, complain, counted, say, table
+from watchgraph.cli.terminal import complain, counted, say, table, timecode
 from watchgraph.core.startup import importing
 
 if TYPE_CHECKING:
@@ -169,7 +169,7 @@ def _print_matches(found: Mapping[str, Any], total: int, results: str) -> None:
         "for": [f"{seconds:.1f} s" for seconds in found["seconds"]],
         **{way: list(map(str, found.get(way, ()))) for way in ("forward", "backward")},
         "play": [
-            f"{video} at {clock(at)}" for video, at in zip(found["video"], found["start_s"], strict=True)
+            f"{video} at {timecode(at)}" for video, at in zip(found["video"], found["start_s"], strict=True)
         ],
         "picture": [name and f"{results.rstrip('/')}/{name}" for name in found["picture"]],
     }

@@ -8,6 +8,7 @@ from watchgraph.core.errors import UsageError
 from watchgraph.core.places import PathText
 from watchgraph.evaluate import Evaluation
 from watchgraph.results.folder import Results
+from watchgraph.results.marks import MARKS_FILE
 from watchgraph.store.bucket import open_output
 
 
@@ -15,7 +16,7 @@ def print_evaluation(measure: str, output: PathText, truth: Path | None) -> None
     results = Results(output)
     folder = results.folder
     if truth is None:
-        truth = folder / "marks.csv"
+        truth = folder / MARKS_FILE
         if measure != "events" or not truth.exists():
             raise UsageError(
                 "give --truth" + ", or mark events in `watchgraph review`" * (measure == "events")

@@ -10,7 +10,7 @@ from typing import Any
 
 from watchgraph.api import run
 from watchgraph.cli.summary import summarise
-from watchgraph.cli.terminal import clock, complain, counted, plain, say, table
+from watchgraph.cli.terminal import complain, counted, plain, say, table, timecode
 from watchgraph.results.folder import Results
 from watchgraph.running.progress import Progress
 from watchgraph.running.tally import NodeLog, PortLog
@@ -79,8 +79,8 @@ def _shown(progress: Progress) -> Iterator[None]:
         speed = done / progress.elapsed()
         text = "starting" if not done else "finishing"
         if 0 < done < total:
-            left = clock((total - done) / speed)
-            text = f"{clock(done)} of {clock(total)}, {speed:.0f} times real time, {left} left"
+            left = timecode((total - done) / speed)
+            text = f"{timecode(done)} of {timecode(total)}, {speed:.0f} times real time, {left} left"
         grid = Table.grid(padding=(0, 1))
         grid.add_row(ProgressBar(total if 0 < done < total else None, done, width=24), Text(text))
         return grid

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 
-from watchgraph.cli.terminal import clock, complain, counted, say, table
+from watchgraph.cli.terminal import complain, counted, say, table, timecode
 from watchgraph.core.account import State, Stretch, totals
 from watchgraph.core.times import length_text
 from watchgraph.results.folder import EventRow, Results
@@ -16,14 +16,14 @@ _GAPS_OF_A_FILE = 3
 
 
 def summarise(results: Results, output: str | PathLike[str]) -> int:
-    """Print them, and return the exit status: 1 if there is footage of which the results say nothing."""
+    """Print the summary, and return the exit status: 1 if some footage was not read, or not judged."""
     status = results.status
     seconds = totals(status.account)
     events = results.events if "events.csv" in status.files else None
     if read := [video for video in results.videos if video.status != "failed"]:
         cached = f", {status.segments_cached} of {counted(status.segments, 'segment')} from the cache"
         took = f"{status.wall_seconds:.1f} s{cached * bool(status.segments_cached)}"
-        say(f"Analysed {clock(seconds['analysed'])} of {counted(len(read), 'video')} in {took}.")
+        say(f"Analysed {timecode(seconds['analysed'])} of {counted(len(read), 'video')} in {took}.")
         if events:
             _print_events(events)
         elif events is not None:
@@ -41,8 +41,13 @@ def summarise(results: Results, output: str | PathLike[str]) -> int:
     say(f"Results: {output}")
     if "report.html" in status.files:
         say(f"Report:  {str(output).rstrip('/')}/report.html")
-    alarmed = {event.camera for event in events or () if event.kind == "tamper"}
-    return 0 if results.complete and all(stretch.camera in alarmed for stretch in blind) else 1
+    return 0 if results.complete and _is_alarmed(events or (), blind) else 1
+
+
+def _is_alarmed(events: Sequence[EventRow], blind: Sequence[Stretch]) -> bool:
+    """Whether each blind camera has a `tamper` event. A video of no camera needs one of its own."""
+    alarmed = {event.camera or event.video for event in events if event.kind == "tamper"}
+    return all((stretch.camera or stretch.video) in alarmed for stretch in blind)
 
 
 def _no_events(results: Results, seconds: dict[State, float]) -> str:
@@ -70,7 +75,7 @@ def _print_rows(events: Sequence[EventRow]) -> None:
     rows = [
         (
             event.video,
-            _to_the_second(event.start_time) or clock(event.start_s),
+            _to_the_second(event.start_time) or timecode(event.start_s),
             f"{event.end_s - event.start_s:.1f} s",
             event.kind,
             f"{event.score:.2f}",
@@ -115,7 +120,9 @@ def _unread(results: Results) -> Iterator[str]:
             yield f"failed: {video.name}: {video.error}{when}"
         elif video.status == "partial":
             gaps = [f"{_when(stretch)} ({stretch.cause})" for stretch in own]
-            gaps = gaps or [f"{clock(gap.start_s)} to {clock(gap.end_s)} ({gap.cause})" for gap in video.gaps]
+            gaps = gaps or [
+                f"{timecode(gap.start_s)} to {timecode(gap.end_s)} ({gap.cause})" for gap in video.gaps
+            ]
             more = f", and {len(gaps) - _GAPS_OF_A_FILE} more" * (len(gaps) > _GAPS_OF_A_FILE)
             yield f"partial: {video.name}: not read from {', '.join(gaps[:_GAPS_OF_A_FILE])}{more}"
 
@@ -129,7 +136,7 @@ def _where(stretch: Stretch, *, with_file: bool = True) -> str:
 
 def _when(stretch: Stretch) -> str:
     if not stretch.start_time or not stretch.end_time:
-        return f"{clock(stretch.start_s)} to {clock(stretch.end_s)}"
+        return f"{timecode(stretch.start_s)} to {timecode(stretch.end_s)}"
     return f"{_to_the_second(stretch.start_time)} to {_to_the_second(stretch.end_time)}"
 
 

@@ -34,7 +34,8 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
         print(indent + "".join(part.text for part in line).rstrip())
 
 
-def clock(seconds: float) -> str:
+def timecode(seconds: float) -> str:
+    """As a player shows a place in a video, to the tenth of a second."""
     minutes, tenths = divmod(round(seconds * 10), 600)
     hours, minutes = divmod(minutes, 60)
     return f"{f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"

@@ -31,7 +31,7 @@ class VideoStatus:
     width: int = 0
     height: int = 0
     duration_s: float = 0.0
-    """Of the part that was selected, which begins `begin_s` into the file."""
+    """The length of the part that was selected, which begins `begin_s` into the file."""
     frames: int = 0
     frames_analysed: int = 0
     frames_passed_over: int = 0
@@ -45,7 +45,7 @@ class VideoStatus:
     """Where the frames were read but could not be judged, as when the camera is covered."""
     stream: int | None = None
     fps: float | None = None
-    """These two are the `SourceFile`'s, so that the footage can be read again."""
+    """`stream` and `fps` are those of the `SourceFile`, so that the footage can be read again."""
 
     @classmethod
     def of(cls, file: SourceFile, error: str | None = None) -> "VideoStatus":
@@ -108,6 +108,7 @@ def make_account(
     watching: Container[str] = (),
 ) -> list[Stretch]:
     """By camera and then by time. `since` and `until` were asked for, and `cameras` may have no footage.
+    Cameras that a live run is still `watching` are accounted for only up to the end of their last file.
 
     Stretches overlap only where two files that claim the same time were both analysed.
     """
@@ -142,15 +143,15 @@ def totals(account: Iterable[Stretch]) -> dict[State, float]:
 
 
 class _Axis:
-    """Seconds on one line: true time if every clock names its zone, or else the time on the wall."""
+    """A common time axis in seconds: Unix time if every clock names its zone, or else wall-clock time."""
 
     def __init__(self, times: Sequence[datetime], zone: tzinfo | None) -> None:
-        self._is_true = bool(times) and all(time.tzinfo for time in times)
+        self._has_zone = bool(times) and all(time.tzinfo for time in times)
         self._zone = zone
-        self._usual = times[0].tzinfo if self._is_true else None
+        self._usual = times[0].tzinfo if self._has_zone else None
 
     def place(self, time: datetime) -> float:
-        if not self._is_true:
+        if not self._has_zone:
             return wall_seconds(time)
         return time.replace(tzinfo=time.tzinfo or self._zone or self._usual).timestamp()
 
@@ -158,7 +159,7 @@ class _Axis:
         own = (
             datetime.fromisoformat(beside.start_time).tzinfo if beside and beside.start_time else self._usual
         )
-        if self._is_true:
+        if self._has_zone:
             return _iso(datetime.fromtimestamp(round(place, 3), self._zone or own))
         return _iso(datetime(1970, 1, 1, tzinfo=own) + timedelta(seconds=round(place, 3)))
 

@@ -1,4 +1,4 @@
-"""The words of a question, which are also those of a rule."""
+"""The filters of `find` and `count`, which are also the keys of a rule."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from watchgraph.core.errors import UsageError, suggest
 from watchgraph.core.labels import COCO_NAMES, COLORS, LABELS, label_of
-from watchgraph.core.moments import parse_moment
+from watchgraph.core.moments import parse_moment, seconds_between
 from watchgraph.core.shapes import Points, parse_line, parse_zones
 from watchgraph.core.site import Site
 
@@ -25,6 +25,7 @@ _LENGTH = "".join(rf"(?:({_NUMBER}) ?(?:{unit}) ?)?" for unit in _UNITS)
 
 
 def folded(name: str) -> str:
+    """The form in which typed names are compared: any letter case and Unicode spelling will do."""
     return normalize("NFKC", name).casefold().strip()
 
 
@@ -61,8 +62,7 @@ class Filter:
     def of(cls, words: Mapping[str, Any], site: Site | None = None) -> "Filter":
         """From `WORDS` and their values as typed. In Python `in`, `for` and `from` end in `_`."""
         given = {_word(word): value for word, value in words.items() if value is not None}
-        if blank := [word for word, value in given.items() if not str(value).strip("[]() ")]:
-            raise UsageError(f"'{blank[0]}' is empty. Give it a value, or leave it out.")
+        _refuse_empty([word for word, value in given.items() if not str(value).strip("[]() ")])
         if "direction" in given and "cross" not in given:
             raise UsageError("'direction' is that in which a line is crossed, so it needs 'cross'.")
         start, end = (parse_moment(f"'{w}'", str(given[w])) if w in given else None for w in ("from", "to"))
@@ -134,13 +134,12 @@ class Filter:
 def parse_rule(words: Any, site: Site | None = None) -> Filter:
     if not isinstance(words, Mapping):
         raise UsageError("a rule is a mapping, as in {label: person, in: step, for: 60}.")
-    if blank := [word for word, value in words.items() if value is None]:
-        raise UsageError(f"'{blank[0]}' is empty. Give it a value, or leave it out.")
+    _refuse_empty([word for word, value in words.items() if value is None])
     rule = Filter.of(words, site)
     rule.check_labels()
-    if any(isinstance(moment, float) for moment in (rule.start, rule.end)):
+    if isinstance(rule.start, float) or isinstance(rule.end, float):
         raise UsageError("'from' and 'to' of a rule need a date. For the same times each day, use 'hours'.")
-    if rule.start and rule.end and str(rule.start) >= str(rule.end):
+    if rule.start and rule.end and seconds_between(rule.start, rule.end) <= 0:
         raise UsageError("'to' must be later than 'from'.")
     return rule
 
@@ -170,6 +169,11 @@ def rules_for(site: Site, camera: str) -> dict[str, dict[str, Any]]:
                 if place and place.name:
                     rules[name][word] = f"{place.name}={place.on(camera)[0].tolist()}"
     return rules
+
+
+def _refuse_empty(words: list[str]) -> None:
+    if words:
+        raise UsageError(f"'{words[0]}' is empty. Give it a value, or leave it out.")
 
 
 def _word(word: Any) -> str:

@@ -58,7 +58,7 @@ def in_zone(clock: datetime, zone: tzinfo | None) -> datetime:
 
 
 def is_time_of_day(typed: str | None) -> bool:
-    """Whether it has that form, and so needs the footage's first and last moment to be understood."""
+    """Whether it may be a time of day, and so needs the footage's first and last moment to be understood."""
     return bool(typed and _TIME_OF_DAY.fullmatch(typed.strip()))
 
 
@@ -87,10 +87,10 @@ def resolve_moments(
         moments = _clock_or_offsets(moments, typed, _wall(first, zone), _wall(last, zone), length)
     since, until = (in_zone(at, zone) if isinstance(at, datetime) else at for at in moments)
     if isinstance(since, datetime) and isinstance(until, datetime):
-        cross = seconds_between(since, until) <= 0
+        is_reversed = seconds_between(since, until) <= 0
     else:
-        cross = isinstance(until, float) and until <= (since if isinstance(since, float) else 0)
-    if cross:
+        is_reversed = isinstance(until, float) and until <= (since if isinstance(since, float) else 0)
+    if is_reversed:
         raise UsageError(f"--to '{end}' is not after --from '{start}'.")
     return since, until
 

@@ -28,7 +28,10 @@ _COPY_SECONDS = 86400
 
 
 def url_of(place: PathText) -> str:
-    """Empty for a place on this machine. A `Path` keeps only one of a URL's two slashes."""
+    """The URL of a place in a bucket, or empty for one on this machine.
+
+    A `Path` keeps only one of a URL's two slashes, so one will do.
+    """
     found = re.fullmatch(r"(\w+):[/\\]+(.*?)/*", str(place), re.DOTALL)
     if not found or found[1].lower() not in STORES:
         return ""
@@ -38,9 +41,9 @@ def url_of(place: PathText) -> str:
 
 
 def as_path(place: PathText) -> Path:
-    """In a bucket it is a `UPath`, which has the methods of a `Path` but is no name for `open` or `os`."""
+    """A place in a bucket becomes a `UPath`: it has a `Path`'s methods, but `open` and `os` refuse it."""
     if not (url := url_of(place)):
-        return Path(place)
+        return Path(os.path.expanduser(place))
     from upath import UPath
 
     with store_of(url):
@@ -49,7 +52,7 @@ def as_path(place: PathText) -> Path:
 
 @contextmanager
 def store_of(url: str) -> Iterator[Any]:
-    """Its fsspec file system. Each has errors of its own, and all leave here as an `OSError` of one line."""
+    """The fsspec file system of a URL. Whatever it raises becomes an `OSError` of one line, without keys."""
     import fsspec
 
     protocol = fsspec.core.split_protocol(url)[0] or "file"
@@ -92,14 +95,14 @@ def upload(file: Path, url: str) -> None:
 
 
 def put(url: str, content: bytes) -> str | None:
-    """Returns the new object's version."""
+    """Write an object, and return its version."""
     answer = request("pipe_file", url, content)
     is_told = isinstance(answer, dict) and "ETag" in answer
     return version_of(answer | {"size": len(content)}) if is_told else file_version(url)
 
 
 def names_below(folder: Path) -> list[str]:
-    """Of all files in a folder on this machine, if there is one. What cannot be listed is an error."""
+    """The relative paths of all files below a local folder, which may be absent. Raises `OSError`."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -109,13 +112,13 @@ def names_below(folder: Path) -> list[str]:
 
 
 def version_of(info: dict[str, Any]) -> str:
-    """Of an object that fsspec describes. It changes when the object is written."""
+    """A text that changes when the object is written, from what fsspec tells of it."""
     written = info.get("LastModified") or info.get("mtime") or info.get("created")
     return f"{info.get('size') or 0} {info.get('ETag') or info.get('etag') or written}"
 
 
 def file_version(place: PathText) -> str | None:
-    """It changes when the file is written or replaced, and is `None` if there is none."""
+    """A text that changes when the file is written or replaced, or `None` if there is no such file."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if url := url_of(place):
             return version_of(request("info", url))
@@ -125,7 +128,7 @@ def file_version(place: PathText) -> str | None:
 
 
 def versions_below(url: str) -> dict[str, str]:
-    """Of every object in a folder of a bucket, by its path from there."""
+    """The version of every object in a folder of a bucket, by its relative path."""
     with store_of(url) as store:
         top = f"{store._strip_protocol(url)}/"
         found = store.find(url, detail=True)
@@ -134,13 +137,13 @@ def versions_below(url: str) -> dict[str, str]:
 
 
 def side_by_side(request: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
-    """A store answers late, but many requests at once."""
+    """Make a request for each item concurrently, which hides a store's latency."""
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
         return list(pool.map(request, items))
 
 
 def private_folder(folder: Path) -> Path:
-    """Make it so that no other user can look inside."""
+    """Create a folder that no other user can read, or check that the existing one is such."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if hasattr(os, "getuid"):
         if {folder.lstat().st_uid, folder.stat().st_uid} != {os.getuid()}:

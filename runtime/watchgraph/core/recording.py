@@ -78,8 +78,8 @@ class Stamp(NamedTuple):
     frame: int
     """The frame's number in its file, from 0, counting the frames that are not analysed too."""
     time: float
-    """Seconds by timestamps: from the first frame of a single file, and in joined files from the camera's
-    new year."""
+    """Seconds by timestamps: from the first frame of a single file, and in joined files from 1 January on
+    the camera's clock."""
     after_break: bool = False
     """The picture may have jumped since the last frame, so a difference from it is no motion."""
     file: SourceFile = SourceFile()
@@ -97,7 +97,7 @@ class Span(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """A stretch of a file that could not be read, in seconds from the file's first frame."""
+    """A stretch of a file that was not analysed and why, in seconds from the file's first frame."""
 
     start_s: float
     end_s: float

@@ -69,7 +69,7 @@ def lies_outside(points: Points, width: int, height: int) -> bool:
 
 
 def check_zone_fits(corners: Points, width: int, height: int, what: str) -> None:
-    """Refuse a zone that cannot be what was meant, in a picture of this size."""
+    """Refuse a zone or a line that cannot be what was meant, in a picture of this size."""
     picture = f"the {width}x{height} picture"
     if lies_outside(corners, width, height):
         raise UsageError(f"{what} lies outside {picture}.")

@@ -62,7 +62,7 @@ class RunStatus:
     site: Site = field(default_factory=Site)
     coverage: Coverage = field(default_factory=Coverage)
     account: list[Stretch] = field(default_factory=list)
-    """Whole-run nodes have it in `finish`."""
+    """What became of every moment. Whole-run nodes can read it in `finish`."""
 
     def draw_up_account(self) -> None:
         """Fill `account` and `not_recorded` from the videos so far."""
@@ -103,14 +103,13 @@ class RunStatus:
 
 
 def _account_for_format_1(status: RunStatus) -> None:
-    """It does not say which part of a file was read, but one that overlaps began where the last ended."""
+    """Format 1 has no account and no `begin_s`. A file that overlaps the one before was read from its end."""
     timed = [(video, datetime.fromisoformat(video.start_time)) for video in status.videos if video.start_time]
     for (earlier, before), (later, start) in pairwise(timed):
         if later.recording and later.recording == earlier.recording and before.tzinfo == start.tzinfo:
             overlap = earlier.begin_s + earlier.duration_s - (start - before).total_seconds()
             later.begin_s = round(overlap, 3) if overlap >= 1 else 0.0
-    holes = status.not_recorded
-    status.account = make_account(status.videos, cameras=[hole.camera for hole in holes])
+    status.account = make_account(status.videos, cameras=[hole.camera for hole in status.not_recorded])
 
 
 def _to_the_second(time: str) -> str:

@@ -11,11 +11,12 @@ def clock_at(file: SourceFile, time: float) -> datetime | None:
 
 
 def wall_seconds(clock: datetime) -> float:
-    """The page shows these as UTC, so that it reads as the camera's clock did in any time zone."""
+    """Seconds from 1970 as this clock reads, ignoring its time zone."""
     return (clock.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
 
 
 def clock_seconds(file: SourceFile, time: float) -> float | None:
+    """`clock_at` as `wall_seconds`."""
     return wall_seconds(file.start_time) + time - file.offset if file.start_time else None
 
 

@@ -20,8 +20,8 @@ MAX_DEPTH = 30
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)?\.[0-9]+|[0-9]+\.|[0-9]+\.?[0-9]*(?=[eE]))([eE][-+]?[0-9]+)?")
+PARAM = re.compile(r"\$\{(\w+)\}")
 # Inside {...} YAML would take the braces of an unquoted ${param} for its own, so they hide while it parses.
-_PARAM = re.compile(r"\$\{(\w+)\}")
 _SHOW_BRACES = str.maketrans("\ue000\ue001", "{}")
 
 
@@ -62,7 +62,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 def parse_yaml(text: str, origin: str) -> Any:
     try:
-        root = yaml.compose(_PARAM.sub("$\ue000\\1\ue001", text), yaml.SafeLoader)
+        root = yaml.compose(PARAM.sub("$\ue000\\1\ue001", text), yaml.SafeLoader)
     except RecursionError:
         raise UsageError(f"{origin}: values are nested more than {MAX_DEPTH} deep") from None
     except yaml.MarkedYAMLError as error:

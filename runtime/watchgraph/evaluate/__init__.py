@@ -19,14 +19,14 @@ class Evaluation:
 
 
 def truth_places(truth: Path, name: str) -> list[Path]:
-    """Where below `truth` that of the video `name` may lie: under its own name, or under its folder's."""
+    """Where the truth of the video `name` may lie below `truth`: under its own name, or its folder's."""
     video = PurePosixPath(name)
     places = (truth / part for part in (video.with_suffix(""), video.stem, video.parent, video.parent.name))
     return [place for place in places if place != truth]
 
 
 def truth_file(truth: Path, name: str, usual: Sequence[str], alone: bool) -> Path | None:
-    """That of the video `name`: under one of the `usual` names in its folder, or else NAME.txt.
+    """The truth of the video `name`: under one of the `usual` names in its folder, or else NAME.txt.
 
     If the video is `alone` in its run, `truth` may also be that file or that folder itself.
     """

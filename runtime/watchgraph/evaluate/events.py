@@ -1,71 +1,56 @@
 """Scores and events against labelled intervals: ROC AUC, precision, false alarms, and incidents caught."""
 
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
-from unicodedata import normalize
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.core.errors import UsageError
 from watchgraph.core.status import VideoStatus
-from watchgraph.core.tables import read_table
 from watchgraph.evaluate import Evaluation, Row
+from watchgraph.evaluate._labels import NORMAL, ByVideo, Labels, read_labels
+from watchgraph.evaluate._labels import Interval as Interval
 from watchgraph.evaluate.plot import line_plot
 from watchgraph.results.folder import Results
-from watchgraph.results.marks import CONFIRMED, MARKS_FILE, VERDICTS
 
-NEAR, EARLY = 15, 60
-"""An event catches a label if they come within NEAR frames and it starts at most EARLY frames before it."""
-NORMAL = "normal"
+Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
+"""False-alarm rates, and the share found at each."""
 
 
-class Interval(NamedTuple):
-    first: int
-    last: int
-    kind: str
+@dataclass
+class _Joined:
+    """All the files of one recording. Frame numbers run on through them, since an event may."""
 
-    def catches(self, label: "Interval") -> bool:
-        return label.first - EARLY <= self.first <= label.last + NEAR and self.last >= label.first - NEAR
+    frames: int = 0
+    labels: list[Interval] = field(default_factory=list)
+    events: list[Interval] = field(default_factory=list)
+    rejected: list[Interval] | None = None
+    """What was marked as false, if the truth is a reviewer's marks."""
 
-    def overlap(self, other: "Interval") -> float:
-        """The share of the frames of either that are in both."""
-        shared = min(self.last, other.last) - max(self.first, other.first) + 1
-        return max(0, shared) / (max(self.last, other.last) - min(self.first, other.first) + 1)
-
-    def shifted(self, frames: int) -> "Interval":
-        return Interval(self.first + frames, self.last + frames, self.kind)
-
-
-ByVideo = dict[str, list[Interval]]
+    def is_false(self, event: Interval) -> bool | None:
+        """`None` for an event that the reviewer has not marked."""
+        is_true = any(map(event.catches, self.labels))
+        if self.rejected is None:
+            return not is_true
+        fit_rejected = max(map(event.overlap, self.rejected), default=0)
+        if fit_rejected > max(map(event.overlap, self.labels), default=0):
+            return True
+        return False if is_true else None
 
 
 @dataclass
 class _Video:
-    """The frames of one file that were read. Frame numbers run on through the files of a recording."""
+    """The frames of one file that were read, and the labels and events that begin in it."""
 
     status: VideoStatus
+    recording: _Joined = field(repr=False)
     frames: NDArray[np.int64]
     scores: dict[str, NDArray[np.float64]]
     seconds: float
     labels: list[Interval]
     events: list[Interval]
-    all_labels: list[Interval] = field(repr=False)
-    all_events: list[Interval] = field(repr=False)
-    """Of the whole recording, since an event may run on into the next file."""
-    rejected: list[Interval] | None = field(repr=False)
-    """What a reviewer marked as false in the whole recording, if the truth is a reviewer's marks."""
-
-    def is_false(self, event: Interval) -> bool | None:
-        """`None` for an event that the reviewer has not marked."""
-        if self.rejected is None:
-            return not any(map(event.catches, self.all_labels))
-        if max(map(event.overlap, self.rejected), default=0) > max(
-            map(event.overlap, self.all_labels), default=0
-        ):
-            return True
-        return False if any(map(event.catches, self.all_labels)) else None
 
     def within(self, intervals: list[Interval]) -> NDArray[np.bool_]:
         inside = np.zeros(len(self.frames), bool)
@@ -79,17 +64,11 @@ def evaluate(results: Results, truth: Path) -> Evaluation:
 
     The `marks.csv` of `watchgraph review` will do for either.
     """
-    if truth.is_dir():
-        truth /= (
-            MARKS_FILE
-            if (truth / MARKS_FILE).exists() and not (truth / "labels.csv").exists()
-            else "labels.csv"
-        )
-    labels, rejected, notes = _read_labels(truth, results.videos)
-    videos = _gather(results, labels, rejected)
+    labels = read_labels(truth, results.videos)
+    videos = _gather(results, labels)
     if not any(len(video.frames) for video in videos):
         raise UsageError(f"{results.folder}: this run read no footage, so there is nothing to evaluate.")
-    notes += [note for video in videos if (note := _unread(video))]
+    notes = [*labels.notes, *filter(None, map(_unread, videos))]
     terms = dict.fromkeys(term for video in videos for term in video.scores)
     curves = {term: curve for term in terms if (curve := _frame_roc(videos, term))}
     tables = {
@@ -108,98 +87,34 @@ def evaluate(results: Results, truth: Path) -> Evaluation:
     return Evaluation(tables, notes, {"roc.svg": plot})
 
 
-def _read_labels(path: Path, videos: list[VideoStatus]) -> tuple[ByVideo, ByVideo | None, list[str]]:
-    """The incidents, what was marked as false if the file holds marks, and notes."""
-    table = read_table(
-        path,
-        {"video": str, "first_frame": int, "last_frame": int, "label": str, "verdict": str},
-        optional=["label", "verdict"],
-        aliases={
-            "video": ["file", "filename"],
-            "first_frame": ["start_frame"],
-            "last_frame": ["end_frame"],
-            "label": ["kind"],
-        },
-    )
-    table.refuse(table["video"] == "", "the video has no name.")
-    table.refuse(table["first_frame"] < 0, "frames count from 0.")
-    table.refuse(table["last_frame"] < table["first_frame"], "the last frame comes before the first.")
-    by_name: dict[str, list[str]] = {}
-    for video in videos:
-        for spelling in _spellings(video.path):
-            by_name.setdefault(spelling, []).append(video.name)
-    by_name |= {_plain(video.name): [video.name] for video in videos}
-    labels: dict[str, list[Interval]] = {video.name: [] for video in videos}
-    rejected: ByVideo | None = None
-    notes = []
-    verdicts = [verdict.lower() for verdict in table.columns.get("verdict", ())]
-    # A table of labels may have a column of that name, or a fifth column, for its own ends.
-    if set(verdicts) & set(VERDICTS) or (path.name == MARKS_FILE and "verdict" in table):
-        table.refuse(~np.isin(verdicts, VERDICTS), "the verdict must be confirmed or false.")
-        rejected = {video.name: [] for video in videos}
-        notes.append(
-            "An event is false only if it was marked so. For frames, all but the confirmed count as normal."
-        )
-    strangers = []
-    for row, typed in enumerate(table["video"]):
-        names = [typed] if typed in labels else by_name.get(_plain(typed), [])
-        if len(names) > 1:
-            table.refuse(table["video"] == typed, f"'{typed}' may be {' or '.join(names[:2])}. Say which.")
-        kind = (_plain(table["label"][row]) if "label" in table else "") or "abnormal"
-        if not names:
-            strangers.append(typed)
-        elif kind != NORMAL:
-            among = labels if rejected is None or verdicts[row] == CONFIRMED else rejected
-            among[names[0]].append(
-                Interval(int(table["first_frame"][row]), int(table["last_frame"][row]), kind)
-            )
-    if not len(table):
-        return labels, rejected, [f"{path} holds no labels, so all footage counts as normal."]
-    if not strangers:
-        return labels, rejected, notes
-    if len(strangers) == len(table):
-        raise UsageError(
-            f"{path}: no label names a video of this run. The first is for '{strangers[0]}', "
-            f"and the run's first video is '{videos[0].name}'."
-        )
-    named = list(dict.fromkeys(strangers))
-    listed = ", ".join(named[:5]) + ", ..." * (len(named) > 5)
-    notes.append(f"Labels are left out for {len(named)} video(s) that are not in this run: {listed}")
-    return labels, rejected, notes
-
-
-def _plain(text: str) -> str:
-    return normalize("NFKC", text).replace("\\", "/").casefold()
-
-
-def _spellings(path: str) -> set[str]:
-    """The ends of a path, with and without its extension."""
-    whole = PurePosixPath(_plain(path))
-    ends = [PurePosixPath(*whole.parts[start:]) for start in range(len(whole.parts))]
-    return {str(spelling) for end in ends for spelling in (end, end.with_suffix(""))}
-
-
-def _gather(results: Results, labels: ByVideo, rejected: ByVideo | None) -> list[_Video]:
-    events: ByVideo = {video.name: [] for video in results.videos}
+def _gather(results: Results, truth: Labels) -> list[_Video]:
+    raised: ByVideo = {video.name: [] for video in results.videos}
     for event in results.events:
-        events[event.video].append(Interval(event.first_frame, event.last_frame, event.kind))
+        raised[event.video].append(Interval(event.first_frame, event.last_frame, event.kind))
     videos = []
-    recordings: dict[str, tuple[int, list[list[Interval]]]] = {}
+    recordings: dict[str, _Joined] = {}
     for status in results.videos:
-        columns = _scores(results, status, are_needed=rejected is None)
+        columns = _scores(results, status, are_needed=truth.rejected is None)
         frames, times = columns.pop("frame").astype(np.int64), columns.pop("time_s")
         read = np.isfinite(columns.get("score", times))
         seconds = np.gradient(times)[read].sum() if len(times) > 1 else 0.0
-        recording = status.recording if len(frames) and status.recording else status.name + "\0"
-        base, whole = recordings.get(recording, (0, [[], [], []]))
-        sources = labels, events, rejected or {}
-        own = [[each.shifted(base) for each in source.get(status.name, ())] for source in sources]
-        for so_far, more in zip(whole, own, strict=True):
-            so_far += more
-        recordings[recording] = base + int(frames.max(initial=-1)) + 1, whole
         scores = {term: np.nan_to_num(values[read]) for term, values in columns.items()}
-        intervals = own[0], own[1], whole[0], whole[1], None if rejected is None else whole[2]
-        videos.append(_Video(status, base + frames[read], scores, seconds, *intervals))
+
+        recording = _Joined(rejected=None if truth.rejected is None else [])
+        if len(frames) and status.recording:
+            recording = recordings.setdefault(status.recording, recording)
+        labels, events, rejected = (
+            [each.shifted(recording.frames) for each in source.get(status.name, ())]
+            for source in (truth.incidents, raised, truth.rejected or {})
+        )
+        videos.append(
+            _Video(status, recording, recording.frames + frames[read], scores, seconds, labels, events)
+        )
+        recording.frames += int(frames.max(initial=-1)) + 1
+        recording.labels += labels
+        recording.events += events
+        if recording.rejected is not None:
+            recording.rejected += rejected
     return videos
 
 
@@ -226,11 +141,11 @@ def _unread(video: _Video) -> str:
 
 
 def _events_row(name: str, videos: list[_Video]) -> Row:
-    caught = sum(any(e.catches(label) for e in v.all_events) for v in videos for label in v.labels)
-    verdicts = [video.is_false(event) for video in videos for event in video.events]
+    caught = sum(any(e.catches(label) for e in v.recording.events) for v in videos for label in v.labels)
+    verdicts = [video.recording.is_false(event) for video in videos for event in video.events]
     false = verdicts.count(True)
     labelled = np.concatenate([video.within(video.labels) for video in videos])
-    raised = np.concatenate([video.within(video.all_events) for video in videos])
+    raised = np.concatenate([video.within(video.recording.events) for video in videos])
     return {
         "video": name,
         "frame AUC": _area(_frame_roc(videos, "score")),
@@ -240,7 +155,7 @@ def _events_row(name: str, videos: list[_Video]) -> Row:
         "caught": caught,
         "false events": false,
         "false per hour": _share(3600 * false, sum(video.seconds for video in videos), digits=1),
-        **({} if videos[0].rejected is None else {"not marked": verdicts.count(None)}),
+        **({} if videos[0].recording.rejected is None else {"not marked": verdicts.count(None)}),
     }
 
 
@@ -249,7 +164,7 @@ def _confusion(videos: list[_Video]) -> list[Row]:
     labels = [*sorted({label.kind for video in videos for label in video.labels}), NORMAL]
     kinds = [*sorted({event.kind for video in videos for event in video.events}), "no event"]
     counts = sum(
-        _by_kind(video, video.labels, labels).astype(float) @ _by_kind(video, video.all_events, kinds).T
+        _by_kind(video, video.labels, labels).astype(float) @ _by_kind(video, video.recording.events, kinds).T
         for video in videos
     )
     rows = zip(labels, np.asarray(counts, int).tolist(), strict=True)
@@ -260,9 +175,6 @@ def _by_kind(video: _Video, intervals: list[Interval], kinds: list[str]) -> NDAr
     """A row of frames per kind. The last stands for none."""
     rows = [video.within([each for each in intervals if each.kind == kind]) for kind in kinds[:-1]]
     return np.array([*rows, ~video.within(intervals)])
-
-
-Curve = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def _frame_roc(videos: list[_Video], term: str) -> Curve | None:

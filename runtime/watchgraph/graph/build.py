@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any, get_origin
 
 import networkx as nx
@@ -12,14 +11,13 @@ from watchgraph.core.errors import UsageError, suggest
 from watchgraph.core.node import Source
 from watchgraph.core.pictures import Color, Frame, Gray
 from watchgraph.core.ports import Port, ports_of
-from watchgraph.graph.document import Document, Given, find_graph
+from watchgraph.graph.document import Document, Given
+from watchgraph.graph.document import GraphLike as GraphLike
 from watchgraph.graph.expand import Draft, Expansion, Ref
 from watchgraph.graph.model import Graph, Link, Step, network_of
 from watchgraph.graph.references import Target, resolve
 from watchgraph.graph.registry import find_node
 from watchgraph.graph.settings import make_step
-
-GraphLike = str | Path | Mapping[str, Any]
 
 
 def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Sequence[str] = ()) -> Graph:
@@ -27,10 +25,7 @@ def load_graph(graph: GraphLike, set: Mapping[str, Any] | None = None, save: Seq
 
     `set` overrides params and `node.setting`s. Each output named in `save` gets a sink of its own.
     """
-    if isinstance(graph, Mapping):
-        document = Document.of(Given(graph, "the graph"))
-    else:
-        document = Document.read(find_graph(graph))
+    document = Document.find(graph)
     if document.inputs:
         raise document.origin.error("this graph has `inputs`, so it is a part: `use:` it in another graph")
     expansion = Expansion()

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from watchgraph.core.errors import UsageError, suggest
-from watchgraph.core.yamlfile import read_yaml
+from watchgraph.core.yamlfile import PARAM, read_yaml
+
+GraphLike = str | Path | Mapping[str, Any]
 
 GRAPH_FORMAT = 1
 SECTIONS = ("format", "description", "params", "inputs", "output", "nodes")
 
-_PARAM = re.compile(r"\$\{(\w+)\}")
 _MAX_TEXT = 100_000
 
 
@@ -76,18 +77,18 @@ class Given:
                 return [fill(item) for item in value]
             if not isinstance(value, str):
                 return value
-            if whole := _PARAM.fullmatch(value):
+            if whole := PARAM.fullmatch(value):
                 return lookup(whole[1]).value
-            if sum(len(as_text(match)) for match in _PARAM.finditer(value)) > _MAX_TEXT:
+            if sum(len(as_text(match)) for match in PARAM.finditer(value)) > _MAX_TEXT:
                 raise self.error(f"this text is longer than {_MAX_TEXT:,} characters with its params")
-            return _PARAM.sub(as_text, value)
+            return PARAM.sub(as_text, value)
 
-        if isinstance(self.value, str) and (whole := _PARAM.fullmatch(self.value)):
+        if isinstance(self.value, str) and (whole := PARAM.fullmatch(self.value)):
             return replace(lookup(whole[1]), from_param=True, name_where=self.name_where or self.where)
         return replace(self, value=fill(self.value))
 
     def params_used(self) -> list[str]:
-        return [name.lower() for name in _PARAM.findall(self.value)] if isinstance(self.value, str) else []
+        return [name.lower() for name in PARAM.findall(self.value)] if isinstance(self.value, str) else []
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,13 @@ class Document:
     inputs: list[str]
     output: Given | None
     nodes: dict[str, Given]
+
+    @classmethod
+    def find(cls, graph: GraphLike) -> "Document":
+        """From a shipped name, a file, or the mapping that a file would hold."""
+        return (
+            cls.of(Given(graph, "the graph")) if isinstance(graph, Mapping) else cls.read(find_graph(graph))
+        )
 
     @classmethod
     def read(cls, path: Path) -> "Document":

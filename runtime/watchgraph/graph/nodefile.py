@@ -1,17 +1,18 @@
 """A user's own Python file of nodes, with the neighbours that it imports."""
 
 import ast
+import os
 import sys
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
-from tempfile import mkdtemp
 from types import ModuleType
 
 from watchgraph.core.errors import UsageError
 from watchgraph.core.fingerprint import digest
+from watchgraph.core.places import temporary_home
 
 _imported_sources: dict[str, bytes] = {}
 
@@ -93,14 +94,16 @@ class NodeFile:
         return {name.partition("/")[0].removesuffix(".py") for name, _ in self.sources[1:]}
 
     def _folder(self) -> Path:
-        """The user's folder if this machine has the same files there, else a copy of them."""
+        """The user's folder if this machine has the same files there, or else a copy of them."""
         home = self.path.parent
         if all((home / name).is_file() and (home / name).read_bytes() == text for name, text in self.sources):
             return home
-        copy = Path(mkdtemp(prefix="watchgraph-nodes-"))
+        copy = temporary_home() / "nodes" / self.digest
         for name, text in self.sources:
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            (copy / name).write_bytes(text)
+            draft = copy / f"{name}.{os.getpid()}"
+            draft.write_bytes(text)
+            draft.replace(copy / name)
         return copy
 
 

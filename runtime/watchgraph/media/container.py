@@ -51,7 +51,10 @@ _levels_lock = threading.Lock()
 
 
 class _Guarded:
-    """A file in a bucket. PyAV would print what its reading raises, or raise it later in another file."""
+    """A file in a bucket that keeps a failed read from PyAV, for `check` to raise.
+
+    PyAV would only print the error, or raise it later while it reads another file.
+    """
 
     def __init__(self, source: IO[bytes]) -> None:
         self.name, self.seek, self.tell, self._read = source.name, source.seek, source.tell, source.read
@@ -76,7 +79,7 @@ _GUARDS: dict[InputContainer, _Guarded] = {}
 
 @contextmanager
 def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputContainer]:
-    """To open a file FFmpeg decodes a frame or more. A `glance` spares that, and is enough for the header."""
+    """FFmpeg decodes a frame or more to open a file. With `glance` it reads only the header."""
     options = _OPTIONS | {"skip_frame": "all"} if glance else _OPTIONS
     try:
         source = open_file(file)
@@ -193,6 +196,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def prepared(stream: VideoStream) -> VideoStream:
+    """The stream, checked against the limits and set to decode on one thread."""
     if stream.codec_context is None:
         raise InputError("its video codec is not one that FFmpeg decodes: export it as H.264")
     check_size(stream.width, stream.height)

@@ -31,7 +31,7 @@ def below(address: str, name: str) -> str:
     return f"{address.rstrip('/')}/{name}" if is_url(address) else os.path.join(address, name)
 
 
-def describe(address: str) -> Entry:
+def entry_at(address: str) -> Entry:
     if not is_url(address):
         return _local_entry(os.path.basename(address), os.stat(address))
     return _stored_entry(request("info", address))
@@ -53,7 +53,7 @@ def open_file(file: SourceFile) -> IO[bytes]:
     """Seekable. If a store fails later, reading raises `InputError`."""
     if not file.url:
         return open(file.path, "rb", buffering=0)
-    size = describe(file.url).size if file.size is None else file.size
+    size = entry_at(file.url).size if file.size is None else file.size
     blocks = BlockReader(file.url, file.version, size, partial(_fetch, file.url))
     return io.BufferedReader(blocks)
 

@@ -89,8 +89,10 @@ class FileScan:
 
 
 def scan_file(file: SourceFile) -> FileScan:
-    """If nothing can be read, raises `InputError`. But a file with a clock time, which may be one of
-    thousands in a recording, is then one gap, so that the others are still analysed."""
+    """Read every packet. If no frame can be read, this raises `InputError`.
+
+    A file with a clock time becomes one gap instead, so that the rest of its recording is still analysed.
+    """
     try:
         return _completed(_scan_images(file) if file.is_images else _scan_video(file, _JUNK_FINDERS))
     except InputError as error:
@@ -100,7 +102,7 @@ def scan_file(file: SourceFile) -> FileScan:
 
 
 def skim_video(file: SourceFile) -> FileScan:
-    """For its length and rate: nothing is decoded, so junk is not found. Raises `InputError`."""
+    """A scan that is only for the length and rate, and does not look for junk. Raises `InputError`."""
     return _completed(_scan_video(file, {}))
 
 
@@ -183,7 +185,7 @@ def _scan_video(file: SourceFile, junk_finders: Mapping[str, JunkFinder]) -> Fil
 
 
 def _last_in_step(times: Times, step: float) -> float:
-    """A cut takes frames from among the last ones, where these were stored out of order."""
+    """The time of the last frame before any is missing. Cutting a file loses B-frames from before its end."""
     last = times[-REORDER:]
     return float(last[np.flatnonzero(np.diff(last, append=np.inf) > 1.5 * step)[0]])
 

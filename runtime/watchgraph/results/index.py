@@ -123,7 +123,7 @@ def _schema(table: str) -> Any:
 @dataclass(frozen=True)
 class IndexPart:
     folder: Path
-    """Of the results."""
+    """The results folder."""
     number: int
 
     def path(self, table: str) -> Path:
@@ -133,7 +133,7 @@ class IndexPart:
         return self._read("tracks", names)
 
     def paths(self, lengths: NDArray[Any], *names: str) -> Stored:
-        """Those of the tracks with these `lengths`, though a live run may have added others since."""
+        """The points of the tracks with these `lengths`. Any that a live run has added since are left out."""
         columns, count = self._read("paths", names), int(lengths.sum())
         if any(len(column) < count for column in columns.values()):
             raise UsageError(f"{self.path('paths')} lacks the paths of some tracks. Run again.")
@@ -185,11 +185,8 @@ class IndexWriter:
         for tracks, paths in sorted(records.batches, key=lambda batch: batch[0]["id"].max()):
             if self._points >= _POINTS_PER_PART:
                 self.flush()
-                self._part, self._held, self._points = (
-                    IndexPart(self._part.folder, self._part.number + 1),
-                    [],
-                    0,
-                )
+                self._part = IndexPart(self._part.folder, self._part.number + 1)
+                self._held, self._points = [], 0
             numbers = tracks["id"] + shift
             self._hold(tracks | {"track": numbers}, paths | {"track": np.repeat(numbers, tracks["points"])})
             self._is_saved = False

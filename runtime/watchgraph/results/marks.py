@@ -5,12 +5,16 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from numpy.typing import NDArray
+
 from watchgraph.core.places import url_of
-from watchgraph.core.tables import read_table, write_table
+from watchgraph.core.tables import Table, read_table, write_table
 from watchgraph.core.times import wall_seconds
 
 MARKS_FILE = "marks.csv"
-CONFIRMED, FALSE = VERDICTS = ("confirmed", "false")
+CONFIRMED = "confirmed"
+VERDICTS = (CONFIRMED, "false")
 
 _COLUMNS: dict[str, type] = {
     "video": str,
@@ -45,27 +49,32 @@ class Mark:
 
     @property
     def span(self) -> tuple[float, float]:
-        """On the wall clock if there is one, where it stays though a later run names the files otherwise."""
+        """Start and end: by the clock if there is one, so that they hold when a later run renames files."""
         start = wall_seconds(datetime.fromisoformat(self.start_time)) if self.start_time else self.start_s
         return start, start + self.end_s - self.start_s
+
+
+def checked_verdicts(table: Table) -> NDArray[np.str_]:
+    """In lower case: a spreadsheet takes `false` for a truth value, and saves it in capitals."""
+    verdicts = np.char.lower(table["verdict"].astype(str))
+    table.refuse(~np.isin(verdicts, VERDICTS), "the verdict must be confirmed or false.")
+    return verdicts
 
 
 def read_marks(path: Path) -> list[Mark]:
     if not path.exists():
         return []
     table = read_table(path, _COLUMNS, optional=("note", "camera", "start_time"), others=str)
-    marks = []
+    table.columns["verdict"], marks = checked_verdicts(table), []
     for number in range(len(table)):
         row = {name: column[number : number + 1].tolist()[0] for name, column in table.columns.items()}
         mark = Mark(**{name: row.pop(name, "") for name in _COLUMNS}, others=row)
-        # A spreadsheet takes `false` for a truth value, and saves it in capitals.
-        mark.verdict = mark.verdict.lower()
-        is_this = table.lines == table.lines[number]
-        table.refuse(is_this & (mark.verdict not in VERDICTS), "the verdict must be confirmed or false.")
         try:
             _ = mark.span
         except ValueError:
-            table.refuse(is_this, "start_time must be empty, or as in 2027-01-05T22:00:00.")
+            table.refuse(
+                table.lines == table.lines[number], "start_time must be empty, or as in 2027-01-05T22:00:00."
+            )
         marks.append(mark)
     return marks
 

@@ -24,7 +24,7 @@ _MOST_PERIODS = 100_000
 class Period:
     name: str
     seconds: Floats
-    """Of the time asked about, in each of the account's `STATES`."""
+    """The time asked about that it has in each of the account's `STATES`."""
     unplaced: int = 0
     """Videos that may belong to it but could not be asked: they have no clock, or no known length."""
 
@@ -35,7 +35,7 @@ class Period:
 
     @property
     def share(self) -> float:
-        """That was analysed."""
+        """The part of its time that was analysed."""
         return 1.0 if self.is_whole else min(0.999, round(self.seconds[0] / max(self.seconds.sum(), 1e-9), 3))
 
     @property
@@ -59,7 +59,7 @@ class Periods:
     ) -> None:
         self._wanted, self._per, self._zone = wanted, per, zone
         self._edges: Floats = np.zeros(1)
-        self._is_true = False
+        self._has_zone = False
         timed = [stretch for stretch in account if stretch.start_time]
         self.periods = [*(self._by_clock(timed) if timed else ()), self._without_clock(account)]
         if per is None:
@@ -70,7 +70,7 @@ class Periods:
 
     def place(self, origins: Origins, time: Floats) -> Indices:
         """The period of each moment."""
-        instants = origins.clock + time - (np.nan_to_num(origins.utc_offset) if self._is_true else 0)
+        instants = origins.clock + time - (np.nan_to_num(origins.utc_offset) if self._has_zone else 0)
         places = self._edges[1:-1].searchsorted(instants + 1e-4, "right")
         last = len(self.periods) - 1
         return np.where(np.isnan(instants), last, np.minimum(places, last))
@@ -89,9 +89,9 @@ class Periods:
 
     def _by_clock(self, account: Sequence[Stretch]) -> list[Period]:
         times = [datetime.fromisoformat(str(stretch.start_time)) for stretch in account]
-        self._is_true = all(time.tzinfo for time in times)
+        self._has_zone = all(time.tzinfo for time in times)
         walls = np.array([wall_seconds(time) for time in times])
-        starts = np.array([time.timestamp() for time in times]) if self._is_true else walls
+        starts = np.array([time.timestamp() for time in times]) if self._has_zone else walls
         order = np.argsort(starts, kind="stable")
         self._offsets = starts[order], (walls - starts).round()[order]
         ends = starts + [stretch.seconds for stretch in account]
@@ -112,7 +112,7 @@ class Periods:
         cuts = np.unique(np.concatenate([self._edges, starts, ends]).clip(self._edges[0], self._edges[-1]))
         middles, offsets = (cuts[1:] + cuts[:-1]) / 2, self._offset_at(cuts[:-1])
         origins = Origins(
-            cuts[:-1] + offsets, offsets if self._is_true else offsets * np.nan, cuts[:-1] - zero
+            cuts[:-1] + offsets, offsets if self._has_zone else offsets * np.nan, cuts[:-1] - zero
         )
         asked, _, _, seconds = within(self._wanted, np.zeros(len(middles)), np.diff(cuts), origins)
         kinds = np.array([STATES.index(stretch.state) for stretch in account])
@@ -130,13 +130,13 @@ class Periods:
     def _instant(self, moment: datetime | float | None, zero: float) -> float | None:
         if not isinstance(moment, datetime):
             return None if moment is None else zero + moment
-        if moment.tzinfo and self._is_true:
+        if moment.tzinfo and self._has_zone:
             return moment.timestamp()
         wall = np.array([wall_seconds(moment)])
         return float((wall - self._offset_at(wall - self._offset_at(wall)))[0])
 
     def _offset_at(self, instants: Floats) -> Floats:
-        if self._is_true and self._zone:
+        if self._has_zone and self._zone:
             local = (datetime.fromtimestamp(instant, self._zone) for instant in instants.tolist())
             return np.array([wall_seconds(time) - time.timestamp() for time in local]).round()
         starts, offsets = self._offsets
@@ -162,5 +162,5 @@ class Periods:
     def _names(self) -> list[str]:
         starts = self._edges[:-1]
         offsets = self._offset_at(starts)
-        shown = offsets if self._is_true and self._per != "day" else offsets * np.nan
+        shown = offsets if self._has_zone and self._per != "day" else offsets * np.nan
         return iso_times(starts + offsets, shown, "D" if self._per == "day" else "s").tolist()

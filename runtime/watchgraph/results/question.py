@@ -27,6 +27,7 @@ Answer = TypeVar("Answer")
 
 _MOST_THREADS = 4
 _ROUNDED = 0.01
+"""Seconds by which a track's stored end may fall short of its last point."""
 
 
 @dataclass(frozen=True)
