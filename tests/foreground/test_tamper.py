@@ -130,6 +130,31 @@ def test_a_plain_wall_that_someone_passes_is_not_blank(walks_at):
     assert spans(covered) == [pytest.approx((12, 23.5), abs=0.5)]
 
 
+def test_a_featureless_scene_is_blind_until_someone_passes_and_never_an_event():
+    late = watch(plain_wall(walks_at=18))
+    assert (spans(late), late.blind) == ([], [])
+    empty = watch(plain_wall(walks_at=18)[: 16 * RATE])
+    assert (spans(empty), [blind[:2] for blind in empty.blind]) == ([], [(0, 16)])
+
+
+def test_a_bare_scene_may_lose_what_stood_in_it_and_change_its_light():
+    def parked(picture, _):
+        picture = picture.copy()
+        picture[100:160, 120:200] = 30
+        return picture
+
+    def lit(picture, _):
+        return picture + 60
+
+    run = watch(done(plain_wall(0, 50), (parked, 0, 15), (lit, 30, 99), seconds=50))
+    assert (spans(run), run.blind) == ([], [])
+
+
+def test_a_gray_cover_that_is_taken_off_was_tampering(pictures):
+    run = watch(done(pictures, (lambda picture, _: np.full_like(picture, 110), 0, 14)))
+    assert ([blind[:2] for blind in run.blind], spans(run)) == ([(0, 14)], [(0, 14)])
+
+
 def test_a_view_that_comes_after_a_blank_opening_can_be_covered(pictures):
     def lamplit(picture, time):
         lit = np.full_like(picture, 4)

@@ -24,6 +24,9 @@ SOFT_EDGE = 4.0
 LEFT_SHOWING = 0.3
 PLAIN_THING = 2.0
 """The contrast in a block that noise does not reach."""
+DARKEST, BRIGHTEST = 32, 235
+"""Gray levels. A camera exposes a plain surface to between these, unless it is covered or dazzled."""
+SAME_GRAY = 8
 
 
 class Look:
@@ -37,10 +40,18 @@ class Look:
         )
         """The share of the picture in which anything can be made out."""
 
-    @property
+    @cached_property
     def bare_level(self) -> float | None:
         """The gray of the ground, if most of the picture is nothing else."""
         return float(np.median(self.sample.thumbnail)) if self.showing < LEFT_SHOWING else None
+
+    @property
+    def is_featureless(self) -> bool:
+        """Whether it shows nothing but is well exposed, as a plain wall is, and some covers are."""
+        return not self.showing and DARKEST < self.level < BRIGHTEST
+
+    def has_ground(self, level: float | None) -> bool:
+        return level is not None and self.bare_level is not None and abs(self.bare_level - level) <= SAME_GRAY
 
     @property
     def shows_a_thing(self) -> bool:
@@ -66,12 +77,14 @@ class Look:
 
 
 class KnownView:
+    """A running mean of the samples that showed one view."""
+
     def __init__(self, look: Look, time: float) -> None:
         self.first = self.last = time
         self.lines, self.showing = look.lines, look.showing
         self.shapes, self.level = look.shapes, look.level
         self.edge = self.last_edge = look.sample.edge
-        self.count = 1
+        self.bare_level, self.count = look.bare_level, 1
 
     @property
     def age(self) -> float:
@@ -87,7 +100,7 @@ class KnownView:
         # The edges of snow and traffic come and go, and must not be missed once they have gone.
         lasting = np.minimum(look.sample.edge, self.last_edge)
         self.edge = lasting if self.count == 2 else self.edge + rate * (lasting - self.edge)
-        self.last, self.last_edge = time, look.sample.edge
+        self.last, self.last_edge, self.bare_level = time, look.sample.edge, look.bare_level
 
     def is_shown_by(self, look: Look) -> bool:
         """Whether enough of its lines are in their places, and fit nowhere else better."""
@@ -99,6 +112,10 @@ class KnownView:
         matches = np.fft.ifft2(np.fft.fft2(self.lines).conj() * np.fft.fft2(look.lines)).real / scale
         near = np.roll(matches, (NUDGE, NUDGE), (0, 1))[: 2 * NUDGE + 1, : 2 * NUDGE + 1].max()
         return bool(near > max(LEAST_MATCH, 0.9 * matches.max()))
+
+    def is_emptied_in(self, look: Look) -> bool:
+        """Whether the picture is this view's own plain ground: what stood on it has left, or the light changed."""
+        return look.is_featureless and (not self.showing or look.has_ground(self.bare_level))
 
     def is_blanked_in(self, look: Look) -> bool:
         """For a picture that does not show this view. A caption such as "no signal" may be left."""

@@ -10,6 +10,7 @@ from watchgraph_nodes.types.sight import PictureSample, ViewChange
 
 BLANK, SMEARED = "the picture is blank", "the picture is smeared"
 TURNED = "the camera was turned"
+FEATURELESS = "the picture shows nothing: the scene is bare, or the camera was covered before it began"
 REASONS = {
     BLANK: "The picture is blank: the camera may be covered, or without light or signal.",
     SMEARED: "The picture is smeared: the lens may be sprayed, dirty or out of focus.",
@@ -22,7 +23,6 @@ SHORTEST_BLINDNESS = 3.0
 LONG_BREAK = 600.0
 """Day may have turned to night in a longer break, so the picture is not held against the one before."""
 MOST_VIEWS = 8
-SAME_GRAY = 8
 
 
 @dataclass
@@ -47,7 +47,8 @@ class Tamper(Node):
     """Raise an event of kind `tamper` when the picture stays blank, smeared or turned.
 
     The event begins when the view was lost. Blank and smeared time is reported as blind, and a new view is
-    announced on the port `view`. Lights, infrared and whatever passes by raise nothing.
+    announced on the port `view`. Lights, infrared and whatever passes by raise nothing. Nor does footage that
+    opens on a featureless gray picture: it is blind, unless something then passes and shows a bare scene.
     """
 
     seconds: float = Field(10.0, gt=0, description="How long the view must stay lost.")
@@ -64,6 +65,7 @@ class Tamper(Node):
         self.last: Stamp | None = None
         self.look: Look | None = None
         self.bare_level: float | None = None
+        """The gray of the ground, once the scene has proved to be bare."""
 
     def process(self, sample: PictureSample | None, at: Stamp) -> TamperOutputs | None:
         if self.last and at.time - self.last.time > max(LONG_BREAK, 3 / self.video.rate):
@@ -83,7 +85,7 @@ class Tamper(Node):
             end = self.last._replace(time=self.last.time + 1 / self.video.rate)
             self._report_blindness(self.loss, self.last, end)
             if not self.views:
-                self.mark_blind(self.loss.first.time, end.time, BLANK)
+                self.mark_blind(self.loss.since, end.time, self.loss.cause)
         return Events(self.log.events())
 
     def _judge(self, look: Look, at: Stamp) -> None:
@@ -93,17 +95,31 @@ class Tamper(Node):
         if view and not is_shown and (is_bare or view.age < SETTLED_SECONDS):
             view = None
         if is_bare:
+            if not self.views:
+                self.unmark_blind(FEATURELESS)
             self._see(view if look.showing else None, look, at)
         elif not (look.showing or is_shown) or (view and not is_shown and view.is_blanked_in(look)):
-            self._lose(BLANK, at)
+            self._lose(FEATURELESS if self._may_be_bare(look) else BLANK, at)
         elif view and view.is_smeared_in(look, is_shown):
             self._lose(SMEARED, at)
         elif view and not is_shown:
             self._learn_new_view(self._lose(TURNED, at), look, at)
         else:
-            if not self.views and self.loss and at.time - self.loss.since >= SHORTEST_BLINDNESS:
-                self.mark_blind(self.loss.since, at.time, BLANK)
+            if not self.views and self.loss:
+                self._uncover(self.loss, at)
             self._see(view, look, at)
+
+    def _may_be_bare(self, look: Look) -> bool:
+        return look.is_featureless and not self.views and not (self.loss and self.loss.peak)
+
+    def _uncover(self, loss: _Loss, at: Stamp) -> None:
+        """The first view has appeared, so what came before was no bare scene."""
+        if at.time - loss.since >= SHORTEST_BLINDNESS:
+            self.unmark_blind(FEATURELESS)
+            self.mark_blind(loss.since, at.time, BLANK)
+        if loss.cause == FEATURELESS and at.time - loss.since >= self.seconds:
+            loss.cause = BLANK
+            self._raise(loss, at)
 
     def _see(self, view: KnownView | None, look: Look, at: Stamp) -> None:
         self._end_loss()
@@ -115,11 +131,13 @@ class Tamper(Node):
     def _is_bare_scene(self, look: Look, view: KnownView | None, is_shown: bool) -> bool:
         """A plain wall is as blank as a cover, until something is seen to come or go in front of it."""
         before, self.look = self.look, look
-        if view and view.age >= (SETTLED_SECONDS if self.bare_level is None else self.seconds):
+        if view and view.is_emptied_in(look):
+            self.bare_level = look.bare_level
+        elif view and view.age >= (SETTLED_SECONDS if self.bare_level is None else self.seconds):
             self.bare_level = None
         elif before and not is_shown and (before.shows_a_thing or look.shows_a_thing):
-            self.bare_level = before.bare_level if _same_gray(before.bare_level, look) else self.bare_level
-        if is_bare := _same_gray(self.bare_level, look):
+            self.bare_level = before.bare_level if look.has_ground(before.bare_level) else self.bare_level
+        if is_bare := look.has_ground(self.bare_level):
             self.bare_level = look.bare_level
         return is_bare
 
@@ -142,7 +160,7 @@ class Tamper(Node):
         # Footage that opens blank may yet turn out to be of a bare scene.
         if until - loss.since >= (SHORTEST_BLINDNESS if loss.cause == BLANK and self.views else self.seconds):
             self.mark_blind(last.time if loss.peak else loss.since, until, loss.cause)
-        if loss.peak or until - loss.since >= self.seconds - 1e-6:
+        if loss.peak or (loss.cause != FEATURELESS and until - loss.since >= self.seconds - 1e-6):
             self._raise(loss, last)
 
     def _raise(self, loss: _Loss, last: Stamp) -> None:
@@ -170,7 +188,3 @@ class Tamper(Node):
         if len(self.views) > MOST_VIEWS:
             del self.views[min(sorted(self.views)[:-1], key=lambda n: self.views[n].last)]
         return ViewChange(number, loss.first.time)
-
-
-def _same_gray(level: float | None, look: Look) -> bool:
-    return level is not None and look.bare_level is not None and abs(look.bare_level - level) <= SAME_GRAY
