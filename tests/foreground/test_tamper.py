@@ -130,11 +130,14 @@ def test_a_plain_wall_that_someone_passes_is_not_blank(walks_at):
     assert spans(covered) == [pytest.approx((12, 23.5), abs=0.5)]
 
 
-def test_a_featureless_scene_is_blind_until_someone_passes_and_never_an_event():
-    late = watch(plain_wall(walks_at=18))
+@pytest.mark.parametrize("noise", [0, 2, 5])
+def test_a_featureless_scene_is_blind_until_someone_passes_and_never_an_event(noise):
+    grain = np.random.default_rng(0).normal(0, noise, (24 * RATE, 240, 320))
+    wall = list((plain_wall(walks_at=18) + grain).round().astype(np.uint8))
+    late = watch(wall)
     assert (spans(late), late.blind) == ([], [])
-    empty = watch(plain_wall(walks_at=18)[: 16 * RATE])
-    assert (spans(empty), [blind[:2] for blind in empty.blind]) == ([], [(0, 16)])
+    empty = watch(wall[: 16 * RATE])
+    assert (spans(empty), [blind[:2] for blind in empty.blind]) == ([], [pytest.approx((0, 16), abs=2)])
 
 
 def test_a_bare_scene_may_lose_what_stood_in_it_and_change_its_light():

@@ -35,9 +35,9 @@ class Look:
     def __init__(self, sample: PictureSample) -> None:
         self.sample, self.level = sample, cv2.mean(sample.thumbnail)[0] + 1
         floor = math.hypot(FAINTEST, 1.6 * min(sample.noise, LOUDEST_NOISE))
-        self.showing = (
-            float(np.mean(sample.contrast > floor)) if np.ptp(sample.thumbnail) >= LEAST_RANGE else 0.0
-        )
+        darkest, brightest, *_ = cv2.minMaxLoc(sample.thumbnail)
+        blocks = np.count_nonzero(sample.contrast > floor) if brightest - darkest >= LEAST_RANGE else 0
+        self.showing = float(blocks / sample.contrast.size)
         """The share of the picture in which anything can be made out."""
 
     @cached_property
@@ -48,7 +48,12 @@ class Look:
     @property
     def is_featureless(self) -> bool:
         """Whether it shows nothing but is well exposed, as a plain wall is, and some covers are."""
-        return not self.showing and DARKEST < self.level < BRIGHTEST
+        return not self.showing and self.is_faint
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether it is well exposed, and shows so little that it may be noise."""
+        return DARKEST < self.level < BRIGHTEST and self.showing < LEFT_SHOWING and not self.shows_a_thing
 
     def has_ground(self, level: float | None) -> bool:
         return level is not None and self.bare_level is not None and abs(self.bare_level - level) <= SAME_GRAY
@@ -61,18 +66,19 @@ class Look:
     def shapes(self) -> float:
         """The usual contrast of the large shapes, which a smear leaves."""
         levels = self.sample.thumbnail.astype(np.float32)
-        return float(np.abs(cv2.blur(levels, (5, 5)) - cv2.blur(levels, (15, 15))).mean()) + 0.01
+        return (
+            cv2.norm(cv2.blur(levels, (5, 5)), cv2.blur(levels, (15, 15)), cv2.NORM_L1) / levels.size + 0.01
+        )
 
     @cached_property
     def lines(self) -> NDArray[np.complex64]:
         """The direction of the lines at each pixel, doubled so that light and dark may change places."""
-        across, down = cv2.spatialGradient(self.sample.thumbnail)
-        pairs = np.dstack([across, down]).astype(np.float32)
+        pairs = cv2.merge(cv2.spatialGradient(self.sample.thumbnail)).astype(np.float32)
         # A pool of light slopes evenly over a wide area.
         slopes = (pairs - cv2.blur(pairs, (7, 7))).view(np.complex64)[..., 0]
         strengths = np.abs(slopes)
         usual = np.sort(strengths, axis=None)[strengths.size // 2]
-        lines = slopes * slopes / (strengths * strengths + (0.7 * usual + 1) ** 2)
+        lines = slopes * slopes * (1 / (strengths * strengths + (0.7 * usual + 1) ** 2))
         return np.asarray(lines - lines.mean(), np.complex64)
 
 
@@ -104,7 +110,7 @@ class KnownView:
 
     def is_shown_by(self, look: Look) -> bool:
         """Whether enough of its lines are in their places, and fit nowhere else better."""
-        scale = np.linalg.norm(self.lines) * np.linalg.norm(look.lines) + 1e-6
+        scale = math.sqrt(np.vdot(self.lines, self.lines).real * np.vdot(look.lines, look.lines).real) + 1e-6
         is_sure = bool(np.vdot(self.lines, look.lines).real > SURE_MATCH * scale)
         if is_sure or not look.showing:
             # In the grain of a dark night, a faint view comes and goes though the light stays.
@@ -114,7 +120,7 @@ class KnownView:
         return bool(near > max(LEAST_MATCH, 0.9 * matches.max()))
 
     def is_emptied_in(self, look: Look) -> bool:
-        """Whether the picture is this view's own plain ground: what stood on it has left, or the light changed."""
+        """Whether the picture is this view's plain ground: what stood on it left, or the light changed."""
         return look.is_featureless and (not self.showing or look.has_ground(self.bare_level))
 
     def is_blanked_in(self, look: Look) -> bool:

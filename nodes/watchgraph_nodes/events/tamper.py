@@ -1,6 +1,6 @@
 """Events for a camera that has been covered, smeared or turned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -64,6 +64,7 @@ class Tamper(Node):
         self.loss: _Loss | None = None
         self.last: Stamp | None = None
         self.look: Look | None = None
+        self.samples = 0
         self.bare_level: float | None = None
         """The gray of the ground, once the scene has proved to be bare."""
 
@@ -75,6 +76,7 @@ class Tamper(Node):
             self._report_blindness(self.loss, self.last, at)
         self.last = at
         if sample:
+            self.samples += 1
             self._judge(Look(sample), at)
         change = self._confirm_turn(self.loss, at) if self.loss else None
         changes = self.log.changes()
@@ -89,6 +91,8 @@ class Tamper(Node):
         return Events(self.log.events())
 
     def _judge(self, look: Look, at: Stamp) -> None:
+        if self._opened_on_noise(look):
+            self.views.clear()
         view = self.views.get(self.number)
         is_shown = bool(view and view.is_shown_by(look))
         is_bare = self._is_bare_scene(look, view, is_shown)
@@ -98,8 +102,10 @@ class Tamper(Node):
             if not self.views:
                 self.unmark_blind(FEATURELESS)
             self._see(view if look.showing else None, look, at)
+        elif self._may_be_bare(look):
+            self._lose(FEATURELESS, at)
         elif not (look.showing or is_shown) or (view and not is_shown and view.is_blanked_in(look)):
-            self._lose(FEATURELESS if self._may_be_bare(look) else BLANK, at)
+            self._lose(BLANK, at)
         elif view and view.is_smeared_in(look, is_shown):
             self._lose(SMEARED, at)
         elif view and not is_shown:
@@ -109,8 +115,17 @@ class Tamper(Node):
                 self._uncover(self.loss, at)
             self._see(view, look, at)
 
+    def _opened_on_noise(self, look: Look) -> bool:
+        """Only the second sample tells how much of the first was noise."""
+        if self.samples != 2 or not self.look or not look.is_featureless:
+            return False
+        return Look(replace(self.look.sample, noise=look.sample.noise)).is_faint
+
     def _may_be_bare(self, look: Look) -> bool:
-        return look.is_featureless and not self.views and not (self.loss and self.loss.peak)
+        """Whether nothing has shown yet, in a picture that is well exposed. A flicker of noise is nothing."""
+        if self.views or (self.loss and self.loss.peak):
+            return False
+        return look.is_featureless or bool(self.loss and self.loss.cause == FEATURELESS and look.is_faint)
 
     def _uncover(self, loss: _Loss, at: Stamp) -> None:
         """The first view has appeared, so what came before was no bare scene."""
