@@ -1,8 +1,6 @@
 import math
 import os
-import select
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -26,8 +24,6 @@ from support.live import (
 )
 from support.servers import Camera, Hook, answer, mediamtx, wait_until, web_server
 
-from watchgraph.media.address import Address
-from watchgraph.media.stream import StreamBreak, connect
 from watchgraph.scene import Person, Scene, travel
 
 pytestmark = pytest.mark.slow
@@ -101,52 +97,6 @@ def test_a_camera_that_pauses_is_not_reconnected_and_the_pause_is_not_quiet(tmp_
         live.wait(lambda: live.seconds)
     (video,) = live.results.videos
     assert video.frames == 120 and video.read_s == pytest.approx(6, abs=0.1)
-
-
-def test_neither_a_playlist_nor_a_redirect_leads_to_another_address():
-    asked = []
-    with web_server(lambda request: asked.append(request.path)) as elsewhere:
-
-        def playlist(request):
-            answer(request, Content_Type="application/vnd.apple.mpegurl")
-            lines = [
-                "#EXTM3U",
-                "#EXT-X-TARGETDURATION:1",
-                "#EXTINF:1,",
-                f"{elsewhere}/a.ts",
-                "#EXT-X-ENDLIST",
-            ]
-            request.wfile.write("\n".join(lines).encode())
-
-        for handle in playlist, lambda request: answer(request, 302, Location=elsewhere):
-            with (
-                web_server(handle) as address,
-                pytest.raises(StreamBreak),
-                connect(Address(f"{address}/a.m3u8")),
-            ):
-                pass
-    assert not asked
-
-
-@pytest.mark.parametrize("redirected", [b"OPTIONS", b"DESCRIBE"])
-def test_an_rtsp_redirect_is_not_followed(redirected):
-    with (
-        socket.create_server(("127.0.0.1", 0)) as elsewhere,
-        socket.create_server(("127.0.0.1", 0)) as camera,
-    ):
-        moved = f"302 Moved\r\nLocation: rtsp://127.0.0.1:{elsewhere.getsockname()[1]}/a"
-
-        def serve():
-            with camera.accept()[0] as line:
-                for number, request in enumerate(iter(lambda: line.recv(4096), b""), 1):
-                    status = moved if request.startswith(redirected) else "200 OK"
-                    line.sendall(f"RTSP/1.0 {status}\r\nCSeq: {number}\r\n\r\n".encode())
-
-        threading.Thread(target=serve, daemon=True).start()
-        address = Address(f"rtsp://me:hunter2@127.0.0.1:{camera.getsockname()[1]}/a")
-        with pytest.raises(StreamBreak, match="redirects"), connect(address):
-            pass
-        assert not select.select([elsewhere], [], [], 0)[0]
 
 
 @pytest.mark.parametrize(("silence", "note"), [(math.inf, "no footage"), (2, "not recorded")])

@@ -19,7 +19,7 @@ from watchgraph.core.errors import InputError
 from watchgraph.media.address import Address
 from watchgraph.media.container import MAX_PIXELS, READ_ERRORS, check_size, container_of, is_bare
 from watchgraph.media.picture import Size, display_turn
-from watchgraph.media.rtsp import redirects
+from watchgraph.media.rtsp import UNAUTHORIZED, USER_AGENT, opening_status
 from watchgraph.media.timeline import MAX_RATE, PAUSE, REORDER, nominal_rate
 
 SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https")
@@ -31,11 +31,13 @@ _FIRST_LOOK = 1.0
 _WAIT = 0.015
 """A packet that takes longer to come was not in a buffer."""
 _MOST_HELD = 100
+_WRONG_LOGIN = "it refuses the user name or the password"
 _OPTIONS = {
     # Neither a playlist nor a redirect may lead to an address that the user did not give.
     "format_whitelist": "rtsp,mpegts,mpjpeg,mjpeg,flv,live_flv,matroska,mov,avi,asf,ogg,h264,hevc",
     "protocol_whitelist": "http,https,tcp,tls,rtp,udp",
     "max_redirects": "0",
+    "user_agent": USER_AGENT,
     "allowed_media_types": "video",
     "analyzeduration": "500000",
     "max_pixels": str(MAX_PIXELS),
@@ -80,8 +82,11 @@ def connect(address: Address, stall: float = STALL) -> Iterator["Connection"]:
         options["rtsp_transport"] = "udp" if address.scheme == "rtsp+udp" else "tcp"
         url = url.replace("+udp", "", 1) if address.scheme == "rtsp+udp" else url
     try:
-        if address.scheme.startswith("rtsp") and redirects(url, stall):
+        status = opening_status(url, stall) if address.scheme.startswith("rtsp") else 200
+        if status // 100 == 3:
             raise StreamBreak("it redirects to another address: give that one, if you trust it")
+        if status == UNAUTHORIZED:
+            raise StreamBreak(_WRONG_LOGIN)
         began = time.monotonic()
         container = av.open(url, "r", options=options, timeout=stall, metadata_errors="replace")
     except (*READ_ERRORS, ValueError) as error:
@@ -219,7 +224,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, av.error.ExitError | TimeoutError):
         return "it stopped answering"
     if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
-        return "it refuses the user name or the password"
+        return _WRONG_LOGIN
     if isinstance(error, av.error.HTTPNotFoundError):
         return "it has no stream at this path"
     if isinstance(error, ValueError | IndexError):
