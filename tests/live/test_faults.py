@@ -6,19 +6,21 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import pairwise
 
 import pytest
 from support.live import (
     AT_ONCE,
     Fragile,
     Slow,
+    Stalling,
     Watched,
     clock,
     film,
     filming,
     http_camera,
     motion_through,
+    played_at_once,
     walks,
     watching,
 )
@@ -80,23 +82,34 @@ def test_over_rtsp_it_reconnects_after_a_fault_and_records_the_hole(tmp_path, qu
         assert ids[0] == ids[1] != []
 
 
-def test_a_camera_that_pauses_is_not_reconnected_and_the_pause_is_not_quiet(tmp_path, quiet):
-    def play(camera):
-        camera.play(quiet, AT_ONCE)
-        live.wait(lambda: live.state()["frames"])
-        began = time.monotonic()
-        camera.play(quiet, AT_ONCE)
-        time.sleep(4)
-        camera.time += time.monotonic() - began
-        camera.play(quiet, AT_ONCE)
+def test_a_camera_that_pauses_is_not_reconnected_and_the_pause_is_not_quiet(tmp_path, pacing):
+    live = Watched(tmp_path / "out", None)
 
-    with (
-        http_camera(quiet, play) as address,
-        watching("motion", [f"door={address}"], tmp_path / "out") as live,
-    ):
-        live.wait(lambda: live.seconds)
+    def play(camera):
+        for _ in range(3):
+            camera.play(pacing, AT_ONCE)
+        # Of the 120 frames that are analysed, FFmpeg and the decoder hold back the last few.
+        wait_until(lambda: live.state()["frames"] > 116)
+        time.sleep(3)
+        camera.time += 3
+        camera.play(pacing, AT_ONCE)
+
+    with http_camera(pacing, play) as address, watching("motion", [f"door={address}"], live.folder) as run:
+        run.wait(lambda: live.seconds)
     (video,) = live.results.videos
-    assert video.frames == 120 and video.read_s == pytest.approx(6, abs=0.1)
+    assert video.frames == 320 and video.read_s == pytest.approx(16, abs=0.1)
+
+
+def test_a_stream_that_waits_for_its_analysis_does_not_pass_for_a_camera_with_a_fast_clock(tmp_path):
+    scene = film(tmp_path / "scene.mp4", walks(8), bf="0")
+    graph, limits = motion_through(Stalling), {"file_seconds": 1, "drift": 2}
+    with (
+        played_at_once(scene) as address,
+        watching(graph, [f"door={address}"], tmp_path / "out", limits) as live,
+    ):
+        live.wait(lambda: live.seconds > 7.9)
+    starts = [clock(video.start_time) for video in live.results.videos]
+    assert len(starts) == 8 and all(later - earlier > 0.99 for earlier, later in pairwise(starts))
 
 
 @pytest.mark.parametrize(("silence", "note"), [(math.inf, "no footage"), (2, "not recorded")])
@@ -113,10 +126,7 @@ def test_a_camera_with_no_file_is_counted_as_unseen_while_the_run_goes_on(tmp_pa
 def test_a_failing_node_and_a_dead_camera_stop_no_other_and_the_node_begins_anew(tmp_path):
     scene = film(tmp_path / "scene.mp4", walks(16, 10))
 
-    def play(camera):
-        camera.play(scene, AT_ONCE)
-
-    with http_camera(scene, play) as good, http_camera(scene, play) as bad, http_camera(scene) as dead:
+    with played_at_once(scene) as good, played_at_once(scene) as bad, http_camera(scene) as dead:
         cameras = {
             "good": {"stream": good},
             "bad": {"stream": bad, "set": {"breaks": True}},
@@ -152,8 +162,13 @@ def test_when_overloaded_it_thins_then_drops_and_none_of_that_passes_for_quiet(t
 
 @contextmanager
 def command(folder, *words):
+    """The command, with limits under which a slow machine neither drops frames nor reconnects."""
+    code = (
+        "from watchgraph.cli.main import main; from watchgraph.live.service import Limits, watch;"
+        " watch.__kwdefaults__['limits'] = Limits(backlog=600, stall=600, silence=2); main()"
+    )
     with (folder / "log").open("a") as log:
-        line = [Path(sys.executable).with_name("watchgraph"), "live", "motion", "-o", folder / "out", *words]
+        line = [sys.executable, "-c", code, "live", "motion", "-o", folder / "out", *words]
         with subprocess.Popen(line, stdout=log, stderr=log, env=os.environ | {"WORD": PASSWORD}) as process:
             try:
                 yield process

@@ -16,14 +16,15 @@ NODE = {"object_store_memory": 80 << 20, "resources": {"TPU": 0}}
 def url(tmp_path):
     with (
         mediamtx(tmp_path) as port,
-        filming(url := f"rtsp://127.0.0.1:{port}/a", film(tmp_path / "a.mp4", walks(2))),
+        filming(url := f"rtsp://127.0.0.1:{port}/a", film(tmp_path / "a.mp4", walks(3, 0))),
     ):
         yield url
 
 
 def has_frames(live, camera, other_than=None):
+    """Enough that some are on disk, since a crash loses the last second."""
     state = live.state(camera)
-    return state["frames"] > 3 and state["pid"] != other_than
+    return state["frames"] > 25 and state["pid"] != other_than
 
 
 def assert_went_on(live, camera):

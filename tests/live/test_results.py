@@ -1,23 +1,19 @@
 import math
-import pickle
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 import pytest
-from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, walks, watching
+from support.live import FirstFrame, clock, film, played_at_once, walks, watching
 
 import watchgraph
 from watchgraph import OutputError, load_graph
 from watchgraph.demo import demo_scene
 from watchgraph.live.plan import verdict
+from watchgraph.live.secret import live_seal
 
 pytestmark = pytest.mark.slow
-
-
-def played_at_once(path):
-    return http_camera(path, lambda camera: camera.play(path, AT_ONCE))
 
 
 def moments(results):
@@ -80,7 +76,7 @@ def test_a_second_run_adds_to_the_results_and_to_the_baseline(tmp_path):
             watching("anomaly", [f"door={address}"], tmp_path / "out") as live,
         ):
             live.wait(lambda turn=turn: live.seconds > 5.9 * turn)
-        sums = pickle.loads((tmp_path / "out/.watchgraph/live/cameras/door/baseline").read_bytes())
+        sums = live_seal().open((tmp_path / "out/.watchgraph/live/cameras/door/baseline").read_bytes())
         survey = next(value for link, value in sums.items() if link.node == "seen.survey")
         seen.append(sum(view.busy_seconds for view in survey.views))
     assert len(live.results.videos) == 2 and len(live.results.movement) == 2

@@ -19,7 +19,9 @@ from watchgraph.live.limits import Limits
 from watchgraph.live.service import watch
 from watchgraph.scene import Person, Scene, travel
 
-PATIENT = Limits(backlog=math.inf, stall=240, silence=math.inf, hang=600, rest=0.2)
+PATIENT = Limits(
+    backlog=math.inf, stall=240, silence=math.inf, hang=600, drift=math.inf, baseline_wait=600, rest=0.2
+)
 """Nothing depends on how fast the machine is."""
 AT_ONCE = math.inf
 
@@ -49,6 +51,10 @@ def http_camera(template, *connections):
                 connections[turn](camera)
 
     return web_server(handle)
+
+
+def played_at_once(path):
+    return http_camera(path, lambda camera: camera.play(path, AT_ONCE))
 
 
 @contextmanager
@@ -145,6 +151,16 @@ class Slow(Node):
 
     def process(self, image: Gray) -> Gray:
         time.sleep(0.2)
+        return image
+
+
+class Stalling(Node):
+    """As one that compiles its kernels."""
+
+    memory = STATELESS
+
+    def process(self, image: Gray, at: Stamp) -> Gray:
+        time.sleep(3 * (at.time == 0))
         return image
 
 

@@ -12,7 +12,8 @@ from ray.exceptions import RayError
 from watchgraph.core.startup import claim_process
 from watchgraph.live.alerts import Alerts
 from watchgraph.live.files import CameraFolders, folders_of
-from watchgraph.live.host import Host, Setup
+from watchgraph.live.host import Host
+from watchgraph.live.setup import Setup
 from watchgraph.live.sources import Folder, Stream
 from watchgraph.running.local import one_core
 

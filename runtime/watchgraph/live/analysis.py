@@ -20,27 +20,31 @@ from watchgraph.live.baseline import LiveBaseline, values_without_frames
 from watchgraph.live.feed import Feed, Part
 from watchgraph.live.files import CameraFolders
 from watchgraph.live.journal import STAMPS, Journal
+from watchgraph.live.limits import Limits
 from watchgraph.live.plan import EventNode, LivePlan
 from watchgraph.media.reader import Reader
 from watchgraph.running.runner import Inputs, Runner, loaded_node
+from watchgraph.store.seal import Seal
 
-_SHORTEST_LESSON, _LONGEST_LESSON = 2.0, 600.0
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 2.0, 600.0
 """Seconds of footage between updates of the baseline."""
-_LESSON_WAIT = 0.2
-"""Seconds that frames wait for an update. A slower one is taken up once it is done."""
 _MOST_EVENTS = 2000
 """An event node remembers its events for `finish`, so after this many it is started anew."""
 _EARLIER_FILES = 3
 _WRITE_EVERY = 1.0
 
 
-def _lesson_end(time: float) -> float:
-    """A camera's time is about as much as it has seen, and the less that is, the more a second adds."""
-    return time + min(max(time / 4, _SHORTEST_LESSON), _LONGEST_LESSON)
+def _next_update(time: float) -> float:
+    """The baseline is updated once the camera has seen a quarter more. Its `time` is all that it has seen."""
+    return time + min(max(time / 4, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
 
 
 class Surroundings(Protocol):
+    """What an analysis needs of its camera."""
+
     plan: LivePlan
+    seal: Seal
+    limits: Limits
     folders: CameraFolders
     feed: Feed
     baseline: LiveBaseline
@@ -79,12 +83,12 @@ class Analysis:
         self._thresholds: dict[Link, float] = {}
         self._values: dict[Link, Any] = {}
         self._newest: tuple[Stamp, Frame] | None = None
-        self._lesson_ends = _lesson_end(first.file.begin)
+        self._update_at = _next_update(first.file.begin)
         self._ended: Counter[EventNode] = Counter()
         self._written, self._has_news = 0.0, False
 
     def take(self, part: Part) -> None:
-        plan, journal = self._plan, Journal(self._camera.folders.journals, part)
+        plan, journal = self._plan, Journal(self._camera.folders.journals, part, self._camera.seal)
         journal.page.facts = {"earlier": tuple(self._earlier), "first_name": self._first_name}
         try:
             self._turn_to(part.video)
@@ -163,10 +167,10 @@ class Analysis:
 
     def _keep_up(self, runner: Runner, at: Stamp) -> None:
         camera, plan = self._camera, self._plan
-        if at.time >= self._lesson_ends and plan.learning:
-            self._lesson_ends = _lesson_end(at.time)
+        if at.time >= self._update_at and plan.learning:
+            self._update_at = _next_update(at.time)
             self._renew(runner, [step.name for step in plan.learning])
-            wait([camera.learn(camera.baseline.update, self._context.video)], _LESSON_WAIT)
+            wait([camera.learn(camera.baseline.update, self._context.video)], camera.limits.baseline_wait)
         is_busy = any(node.alerts for node, _ in self._open)
         if not is_busy and camera.baseline.values is not self._values:
             self._values = camera.baseline.values
@@ -188,7 +192,7 @@ class Analysis:
                     self._renew(runner, [name])
 
     def _collect(self) -> None:
-        """Give each answer to the file that its frame is in. A late node may be a file behind."""
+        """Give each answer to the file that its frame is in. A node with a delay may be a file behind."""
         for link, queue in self._queues.items():
             for journal in self._journals:
                 count = min(len(queue), journal.frames - journal.slots[link])

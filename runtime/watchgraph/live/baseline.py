@@ -1,6 +1,5 @@
 """A camera's baseline: the sums of all that it has seen, kept on disk, and what the graph makes of them."""
 
-import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,8 @@ from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.files import replace_file
 from watchgraph.live.plan import LivePlan
 from watchgraph.plan.stages import stage_of
-from watchgraph.running.runner import Runner, failure
-from watchgraph.store.seal import pack
+from watchgraph.running.runner import Runner, merged
+from watchgraph.store.seal import Seal, pack
 
 
 def values_without_frames(
@@ -30,17 +29,12 @@ def added_up(step: Step, video: Recording, pieces: Sequence[Any]) -> Any:
     pieces = [piece for piece in pieces if piece is not None]
     if len(pieces) < 2:
         return next(iter(pieces), None)
-    try:
-        node = step.create()
-        node.attach(Context(video), step.name)
-        return node.merge_pieces(pieces)
-    except Exception as error:
-        raise failure(step, None, error) from error
+    return merged(step, video, pieces)
 
 
 class LiveBaseline:
-    def __init__(self, plan: LivePlan, path: Path, say: Callable[[str], None]) -> None:
-        self._plan, self._path = plan, path
+    def __init__(self, plan: LivePlan, path: Path, seal: Seal, say: Callable[[str], None]) -> None:
+        self._plan, self._path, self._seal = plan, path, seal
         self._sums: dict[Link, Any] = {}
         self.values: dict[Link, Any] = {}
         """What the stream's nodes start with. It is another object whenever it has changed."""
@@ -48,7 +42,7 @@ class LiveBaseline:
         """Why the last values could not be brought up to date."""
         self._packed = b""
         try:
-            self._sums = pickle.loads(path.read_bytes()) if path.exists() else {}
+            self._sums = seal.open(path.read_bytes()) if path.exists() else {}
         except Exception as error:
             say(f"what was learned before cannot be read, and is learned anew: {describe(error)}")
 
@@ -56,7 +50,7 @@ class LiveBaseline:
         steps = self._plan.graph.steps
         for link, value in seen.items():
             self._sums[link] = added_up(steps[link.node], video, [self._sums.get(link), value])
-        replace_file(self._path, pack("the baseline", self._sums), durable=True)
+        replace_file(self._path, self._seal.close(pack("the baseline", self._sums)), durable=True)
 
     def update(self, video: Recording) -> None:
         try:

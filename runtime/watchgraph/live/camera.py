@@ -4,10 +4,10 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -18,41 +18,30 @@ from watchgraph.live.alerts import Alerts, iso
 from watchgraph.live.analysis import Analysis
 from watchgraph.live.baseline import LiveBaseline
 from watchgraph.live.feed import Feed
-from watchgraph.live.files import CameraFolders, names_in, replace_file
-from watchgraph.live.limits import Limits
-from watchgraph.live.plan import LivePlan
-from watchgraph.live.receivers import Receiver
+from watchgraph.live.files import CameraFolders, folders_of, names_in, replace_file
 from watchgraph.live.settle import settle
+from watchgraph.live.setup import Setup
 from watchgraph.running.runner import loaded_node
 
 _CALM = 30.0
 """Seconds with no frame left out after which a camera no longer counts as overloaded."""
 _STATE_EVERY = 2.0
 _LOADING = threading.Lock()
-"""Or each camera would load a copy of what they can share."""
+"""Cameras load their nodes in turn, so that they share one copy of each model."""
 
 
 class Camera:
     """Call `tick` about twice a second, from `start` until `join` has returned."""
 
-    def __init__(
-        self,
-        name: str,
-        plan: LivePlan,
-        folders: CameraFolders,
-        feed: Feed,
-        receivers: Sequence[Receiver],
-        limits: Limits,
-        zone: tzinfo | None,
-        say: Callable[[str], None],
-    ) -> None:
-        self.name, self.plan, self.folders, self.feed = name, plan, folders, feed
-        self._limits, self._zone = limits, zone
+    def __init__(self, name: str, feed: Feed, setup: Setup, say: Callable[[str], None]) -> None:
+        self.name, self.feed, self.plan = name, feed, setup.plan_for(name)
+        self.folders = folders = folders_of(setup.output, name)
+        self.limits, self.seal, self._zone = setup.limits, setup.seal, setup.site.tzinfo
         self._say = lambda text: say(f"{self._now():%H:%M:%S} {name}: {text}")
         self._last_frame = _earlier_state(folders).get("last_frame")
-        self.alerts = Alerts(name, folders, receivers, self._say, self._last_frame)
-        self.baseline = LiveBaseline(plan, folders.private / "baseline", self._say)
-        # Two, so that no long clip holds up the baseline.
+        self.alerts = Alerts(name, folders, setup.receivers, self._say, self._last_frame)
+        self.baseline = LiveBaseline(self.plan, folders.private / "baseline", self.seal, self._say)
+        # Two threads, so that no long clip holds up the baseline.
         self._settling, self._learning = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._state, self._since, self._fault = "connecting", self._now(), ""
@@ -74,7 +63,7 @@ class Camera:
 
     def join(self) -> None:
         """Until the results of all that was analysed are made, and their alerts tried."""
-        self._thread.join(self._limits.hang)
+        self._thread.join(self.limits.hang)
         self._learning.shutdown()
         self._settling.shutdown()
         with self._ticking:
@@ -97,7 +86,7 @@ class Camera:
         return future
 
     def _settle(self, journal: Path) -> None:
-        status, untold = settle(self.plan, self.folders, journal)
+        status, untold = settle(self.plan, self.folders, journal, self.seal)
         for event in untold:
             self.alerts.end(self.alerts.start(event, None, 0), event)
         if status and status.error and status.error != self._failure:
@@ -120,14 +109,14 @@ class Camera:
                 self._write_state(detail)
 
     def _watch(self) -> None:
-        # Before connecting, so that no frames wait for a model to load. A failure comes again in its place.
+        # Before connecting, so that no frames wait for a model to load. The analysis reports any failure.
         with _LOADING, suppress(Exception, SystemExit):
             for step in self.plan.stream.steps:
                 loaded_node(step)
         self.feed.heard, self._is_loaded = time.monotonic(), True
         while True:
             try:
-                self.feed.resume(self.folders.entries, self._settling.submit(lambda: None))
+                self.feed.resume(self.folders, self._settling.submit(lambda: None))
                 return self._analyse()
             except Exception as failure:
                 self._fail(failure)
@@ -172,10 +161,10 @@ class Camera:
             return "failed", f"The analysis failed: {self._failure}"
         if (
             feed.offered is not None
-            and now - max(self._seen, feed.offered) > self._limits.hang
+            and now - max(self._seen, feed.offered) > self.limits.hang
             and not feed.trouble
         ):
-            return "failed", f"The analysis has not moved for {self._limits.hang:g} s, though footage comes."
+            return "failed", f"The analysis has not moved for {self.limits.hang:g} s, though footage comes."
         if feed.trouble or not self._frames:
             return "connecting", f"{feed.trouble.capitalize()}." if feed.trouble else "Waiting for footage."
         if now - self._overloaded < _CALM:

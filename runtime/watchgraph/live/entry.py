@@ -1,6 +1,5 @@
 """What is kept of each file of footage, so that the whole-run nodes can be run again as the results grow."""
 
-import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from watchgraph.core.account import VideoStatus
 from watchgraph.core.recording import Recording
 from watchgraph.graph.model import Graph, Link, Step
 from watchgraph.live.files import replace_file
-from watchgraph.store.seal import pack
+from watchgraph.store.seal import Seal, pack
 
 Inlet = tuple[str, str, str]
 """A whole-run node, its port, and the label there. Unlike a link, it stays when nodes are added before it."""
@@ -24,11 +23,11 @@ class FileEntry:
     seconds: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path) -> "FileEntry":
-        return pickle.loads(path.read_bytes())
+    def read(cls, path: Path, seal: Seal) -> "FileEntry":
+        return seal.open(path.read_bytes())
 
-    def write(self, path: Path) -> None:
-        replace_file(path, pack("the results of a file", self), durable=True)
+    def write(self, path: Path, seal: Seal) -> None:
+        replace_file(path, seal.close(pack("the results of a file", self)), durable=True)
 
 
 def inlets(steps: Iterable[Step]) -> dict[Inlet, Link]:

@@ -6,11 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.live.entry import FileEntry
-from watchgraph.live.files import names_in
+from watchgraph.live.files import CameraFolders, names_in
+from watchgraph.live.receipt import read_receipts
 from watchgraph.media.reader import Reader
 
 _GRID = 12.0
@@ -60,11 +59,10 @@ class Feed(ABC):
     @abstractmethod
     def stop(self) -> None: ...
 
-    def resume(self, entries: Path, settled: Future[None]) -> None:
-        """Before `parts`. Once `settled`, the folder `entries` has all that earlier runs have analysed."""
-        for name in names_in(entries)[-1:]:
-            file = FileEntry.read(entries / name).video.files[0]
-            self._reached = file.offset + file.duration
+    def resume(self, folders: CameraFolders, settled: Future[None]) -> None:
+        """Before `parts`. Once `settled`, there are receipts for all that earlier runs have analysed."""
+        for receipt in read_receipts(folders, names_in(folders.receipts)[-1:]):
+            self._reached = receipt.reached
 
     def _time_after_break(self) -> float:
         """A camera's time begins at 0 and never goes back, since its baseline notes when the view changed."""

@@ -39,8 +39,13 @@ class CameraFolders:
 
     @property
     def entries(self) -> Path:
-        """One for each file of footage that is done: what the whole-run nodes take."""
+        """One for each file of footage in the present results: what the whole-run nodes take."""
         return self.private / "entries"
+
+    @property
+    def receipts(self) -> Path:
+        """One for each file of footage that is done, for as long as that file is there."""
+        return self.private / "receipts"
 
     @property
     def additions(self) -> Path:

@@ -4,44 +4,23 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
 
 from filelock import FileLock, Timeout
 
 from watchgraph.core.errors import describe
-from watchgraph.core.filters import folded
-from watchgraph.core.site import Site
 from watchgraph.live.camera import Camera
 from watchgraph.live.feed import Feed
-from watchgraph.live.files import folders_of, private_folder
-from watchgraph.live.limits import Limits
-from watchgraph.live.plan import LivePlan
-from watchgraph.live.receivers import Receiver
+from watchgraph.live.files import private_folder
 from watchgraph.live.recorder import Recorder
+from watchgraph.live.setup import Setup
 from watchgraph.live.sources import Folder, Stream
 from watchgraph.live.watched import FolderFeed, WatchedFolder
 
 _TICK = 0.25
 _HISTORY = 600.0
 """Files in a watched folder that are so many seconds older than the results folder raise no alerts."""
-
-
-@dataclass(frozen=True)
-class Setup:
-    output: Path
-    site: Site
-    plans: dict[str, LivePlan]
-    """By the camera's folded name, and under "" for any other."""
-    receivers: Sequence[Receiver]
-    limits: Limits
-    created: float
-    """When the results folder was."""
-
-    def plan_for(self, camera: str) -> LivePlan:
-        return self.plans.get(folded(camera)) or self.plans[""]
 
 
 class Host:
@@ -70,7 +49,7 @@ class Host:
         name = hashlib.blake2b(source.name.encode(errors="replace"), digest_size=6).hexdigest()
         lock = FileLock(private_folder(self._setup.output) / "locks" / name)
         cameras: list[Camera] = []
-        look = self._looker(source, cameras)
+        look = self._finder(source, cameras)
         complaint = ""
         while not self._stopping.is_set():
             began = time.thread_time()
@@ -91,8 +70,8 @@ class Host:
             camera.join()
         lock.release()
 
-    def _looker(self, source: Stream | Folder, cameras: list[Camera]) -> Callable[[], None]:
-        """What finds the source's cameras and starts them."""
+    def _finder(self, source: Stream | Folder, cameras: list[Camera]) -> Callable[[], None]:
+        """A function to call again and again, which starts each of the source's cameras once it appears."""
         setup = self._setup
         if isinstance(source, Folder):
             feed_of = partial(self._folder_feed, source, cameras)
@@ -100,9 +79,7 @@ class Host:
 
         def start_once() -> None:
             if not cameras:
-                folders = folders_of(setup.output, source.name)
-                feed = Recorder(source.address, source.name, folders, setup.site, setup.limits)
-                cameras.append(self._started(source.name, feed))
+                cameras.append(self._started(source.name, Recorder(source.address, source.name, setup)))
 
         return start_once
 
@@ -112,10 +89,6 @@ class Host:
         return feed
 
     def _started(self, name: str, feed: Feed) -> Camera:
-        setup = self._setup
-        folders, plan = folders_of(setup.output, name), setup.plan_for(name)
-        camera = Camera(
-            name, plan, folders, feed, setup.receivers, setup.limits, setup.site.tzinfo, self._news.put
-        )
+        camera = Camera(name, feed, self._setup, self._news.put)
         camera.start()
         return camera

@@ -37,13 +37,13 @@ def prune(output: Path, limit: int) -> None:
 
 
 def _saved(camera: CameraFolders) -> Iterator[_Saved]:
-    """Only a file with a journal or an entry was written by watchgraph."""
+    """Only a file with a journal or a receipt was written by watchgraph."""
     names, journals = names_in(camera.footage), set(names_in(camera.journals))
     for path in (camera.footage / name for name in names):
         with suppress(ValueError, OSError):
             start = datetime.strptime(path.stem, CLOCK_NAME)
             key = journal_name(SourceFile(name=f"{camera.name}/{path.name}", start_time=start))
-            if key in journals or (camera.entries / key).exists():
+            if key in journals or (camera.receipts / key).exists():
                 stat = path.stat()
                 yield _Saved(
                     start, path, stat.st_size, key in journals and time.time() - stat.st_mtime < _IN_USE

@@ -16,6 +16,8 @@ class Limits:
     file_seconds: float = 300.0
     """The length of a saved file. One with an event may end after a tenth of it."""
     file_bytes: float = math.inf
+    most_files: int = 20_000
+    """In the results. With so many they move to `earlier/`, and new ones begin."""
     stall: float = 10.0
     """Seconds without a packet after which a connection is given up."""
     silence: float = 15.0
@@ -24,6 +26,10 @@ class Limits:
     """Seconds for which the analysis may stand still before that is an alert."""
     backlog: float = 6.0
     """Seconds by which the analysis may lag before frames are dropped. From a quarter, the rate is halved."""
+    drift: float = 2.0
+    """Seconds by which a camera's count of time may leave this machine's clock before it is put right."""
+    baseline_wait: float = 0.2
+    """Seconds that frames wait for an update of the baseline. A slower one is taken up once it is done."""
     rest: float = 5.0
     """Seconds for which a recorder's newest file must stay unchanged to count as finished."""
 

@@ -22,7 +22,7 @@ class Outbox:
         self._waiting = deque(int(name.partition(".")[0]) for name in names_in(folder))
         self._last = max(self._waiting, default=0)
         self._unsaved: dict[int, dict[str, Any]] = {}
-        """A full disk is when an alert is needed most."""
+        """Alerts that could not be written, as to a full disk. They are still delivered."""
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._deliver_all, daemon=True)
@@ -88,7 +88,9 @@ class Outbox:
 
     def _send(self, alert: dict[str, Any]) -> None:
         """A picture that is never taken would hold up this alert and all after it for good."""
-        if alert["picture"] and alert["state"] == "start" and (self._output / alert["picture"]).is_file():
+        picture = (self._output / (alert["picture"] or "")).resolve()
+        # An outbox that came with someone else's folder could name any file.
+        if alert["state"] == "start" and picture.is_file() and picture.is_relative_to(self._output.resolve()):
             with suppress(PerhapsTooLarge):
-                return self._receiver.deliver(alert, self._output / alert["picture"])
+                return self._receiver.deliver(alert, picture)
         return self._receiver.deliver(alert, None)

@@ -12,12 +12,11 @@ from queue import SimpleQueue
 from watchgraph.catalog.header import with_aspect
 from watchgraph.core.errors import InputError, describe, write_error
 from watchgraph.core.recording import Recording, SourceFile
-from watchgraph.core.site import Site
 from watchgraph.core.times import wall_seconds
 from watchgraph.live.feed import Feed, Part
-from watchgraph.live.files import CLOCK_NAME, CameraFolders
+from watchgraph.live.files import CLOCK_NAME, folders_of
 from watchgraph.live.journal import begin_journal
-from watchgraph.live.limits import Limits
+from watchgraph.live.setup import Setup
 from watchgraph.media.address import Address
 from watchgraph.media.growing import GrowingReader
 from watchgraph.media.stream import Connection, StreamBreak, TimedPacket, connect
@@ -27,8 +26,8 @@ _DROPPED = "not analysed: the machine was overloaded"
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 10.0
 _STEADY = 30.0
 """Seconds after which a connection counts as good, and its start-up as over."""
-_DRIFT = 2.0
-"""Seconds by which the camera's count of time may differ from this machine's clock."""
+_EARLY = 2.0
+"""Seconds by which packets may be ahead of the clock before the stream counts as faster than real time."""
 _USUAL_RATE = 10
 """Frames a second that the shipped graphs analyse."""
 _AHEAD = 50
@@ -45,15 +44,22 @@ class _Saving:
     least_lag: float = math.inf
     most_lag: float = -math.inf
     """Of the packets' arrivals behind the clock times that they are given."""
+    was_held_back: bool = False
+    """The stream was slowed down for the analysis, so its pace says nothing of the camera's clock."""
+
+    def drift(self, seconds: float, limit: float) -> float:
+        """By how much to correct the clock times after this file, which lasts `seconds`."""
+        is_real_time = self.most_lag - self.least_lag < seconds / 20 and not self.was_held_back
+        is_off = self.least_lag > limit or (self.most_lag < -limit and is_real_time)
+        return self.least_lag if is_off else 0.0
 
 
 class Recorder(Feed):
-    def __init__(
-        self, address: Address, camera: str, folders: CameraFolders, site: Site, limits: Limits
-    ) -> None:
-        self.source, self.heard, self.silent_after = repr(address), time.monotonic(), limits.silence
-        self._address, self._camera, self._folders, self._limits = address, camera, folders, limits
-        self._zone, self._aspect = site.tzinfo, site.camera(camera).aspect
+    def __init__(self, address: Address, camera: str, setup: Setup) -> None:
+        self.source, self.heard, self.silent_after = repr(address), time.monotonic(), setup.limits.silence
+        self._address, self._camera, self._folders = address, camera, folders_of(setup.output, camera)
+        self._limits, self._seal = setup.limits, setup.seal
+        self._zone, self._aspect = setup.site.tzinfo, setup.site.camera(camera).aspect
         self._parts: SimpleQueue[Part | None] = SimpleQueue()
         self._readers: deque[GrowingReader] = deque()
         self.stopping = threading.Event()
@@ -121,36 +127,36 @@ class Recorder(Feed):
             self._reached = saving.offset + item.shown - saving.origin + 1
             self._covered = self._started + item.shown + 1 / connection.format.rate
             # Footage from the future, as when a file is served at full speed, is not late for waiting.
-            early = max(0.0, -lag - _DRIFT)
+            early = max(0.0, -lag - _EARLY)
             saving.reader.put(item.packet, item.shown - saving.origin, item.arrival + early)
             self.heard, self.trouble = time.monotonic(), ""
             if saving.reader.has_changed_size:
                 raise StreamBreak("the picture's size changed")
             if early:
-                self._wait_for_analysis(early)
+                self._wait_for_analysis(saving, early)
 
-    def _wait_for_analysis(self, longest: float) -> None:
+    def _wait_for_analysis(self, saving: _Saving, longest: float) -> None:
         deadline = time.monotonic() + longest
         while sum(reader.backlog for reader in list(self._readers)) > _AHEAD and time.monotonic() < deadline:
-            self.heard = time.monotonic()
+            self.heard, saving.was_held_back = time.monotonic(), True
             if self.stopping.wait(0.01):
                 return
 
     @property
-    def _backlog(self) -> float:
-        """Twice as much at first, when nodes load their kernels and work off what they held back."""
+    def _longest_wait(self) -> float:
+        """Of a packet for its analysis. It is twice as long at first, while the nodes load their kernels."""
         return self._limits.backlog * (1 + (time.monotonic() - self._connected < _STEADY))
 
     def _catch_up(self) -> None:
         readers = list(self._readers)
-        if any(time.monotonic() - reader.oldest_due > self._backlog for reader in readers):
+        if any(time.monotonic() - reader.oldest_due > self._longest_wait for reader in readers):
             self.dropped += sum(reader.drop(_DROPPED) for reader in readers)
 
     def _may_thin(self, waited: float) -> bool:
         self.delay = max(0.0, waited)
         if waited < self._limits.backlog / 20:
             self._is_thinning = False
-        elif waited > self._backlog / 4:
+        elif waited > self._longest_wait / 4:
             self._is_thinning = True
         self._skips_next = self._is_thinning and not self._skips_next
         self.thinned += self._skips_next
@@ -169,9 +175,7 @@ class Recorder(Feed):
     def _begin_file(self, connection: Connection, item: TimedPacket) -> _Saving:
         before, stream = self._saving, connection.format
         if before:
-            is_real_time = before.most_lag - before.least_lag < (item.shown - before.origin) / 20
-            if before.least_lag > _DRIFT or (before.most_lag < -_DRIFT and is_real_time):
-                self._started += before.least_lag
+            self._started += before.drift(item.shown - before.origin, self._limits.drift)
         else:
             # `run` counts the time of joined files by the clock. On its grid, it picks the same frames.
             slot = max(1, round(stream.rate / _USUAL_RATE)) / stream.rate
@@ -188,7 +192,7 @@ class Recorder(Feed):
         video = Recording(*with_aspect(stream.shown, self._aspect), stream.rate, (file,))
         reader = GrowingReader(video, stream, self._may_thin)
         part = Part(video, reader, is_saved=True)
-        begin_journal(self._folders.journals, part)
+        begin_journal(self._folders.journals, part, self._seal)
         path.parent.mkdir(parents=True, exist_ok=True)
         saving = _Saving(StreamFile(path, connection, item.shown), reader, item.shown, offset)
         self._end_file()

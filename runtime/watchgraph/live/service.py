@@ -18,12 +18,14 @@ from watchgraph.core.errors import UsageError, describe, write_error
 from watchgraph.core.filters import folded, parse_rule
 from watchgraph.core.site import Site
 from watchgraph.graph.build import GraphLike
-from watchgraph.live.host import Host, Setup
+from watchgraph.live.host import Host
 from watchgraph.live.keep import prune, saved_bytes
 from watchgraph.live.limits import Limits, default_keep, parse_size
 from watchgraph.live.plan import for_stream, make_live_plan
 from watchgraph.live.publish import LiveFolder
 from watchgraph.live.receivers import Receiver, receiver_at
+from watchgraph.live.secret import live_seal
+from watchgraph.live.setup import Setup
 from watchgraph.live.sources import Folder, Stream, find_sources
 from watchgraph.media.address import Address, is_address
 from watchgraph.running.cameras import CameraPlans, override_words
@@ -31,9 +33,10 @@ from watchgraph.running.local import one_core
 
 SOURCES_A_HOST = 4
 _FILES_A_CAMERA = 8
-"""Within what is kept, at least. The file that is being written cannot be removed."""
+"""At least so many files of each camera fit into `--keep`, since the newest cannot be removed."""
 _SHARE_OF_A_CORE = 0.05
-"""That each job of upkeep may take. It is done less often as the results grow."""
+"""That each job of upkeep may take: as the results grow it is done less often, up to the longest rest."""
+_SHORTEST_REST, _LONGEST_REST = 0.5, 45.0
 
 
 class _Host(Protocol):
@@ -73,19 +76,20 @@ def watch(
     plans = {folded(name): made.of(name) for name in ("", *ruled, *streams, *site.cameras)}
     live_plans = {name: make_live_plan(plan.graph) for name, plan in plans.items()}
     live_plans |= {name: make_live_plan(for_stream(plans[name].graph)) for name in map(folded, streams)}
-    results = LiveFolder(folder, site, plans, streams, _command(graph, found, folder, site, keep, set))
+    command, seal = _command(graph, found, folder, site, keep, set), live_seal()
+    results = LiveFolder(folder, site, plans, streams, command, seal, say)
     with ExitStack() as stack:
         stack.enter_context(results.claimed())
         stack.enter_context(one_core())
         most = most or default_keep(folder, saved_bytes(folder))
         limits = replace(limits, file_bytes=most / _FILES_A_CAMERA / max(1, len(streams)))
-        setup = Setup(folder, site, live_plans, receivers, limits, results.created)
+        setup = Setup(folder, site, live_plans, receivers, limits, results.created, seal)
         hosts = _hosts(setup, found, workers, address, stack)
         kept = f" The newest {most / 1e9:,.4g} GB of footage are kept." * bool(streams)
         say(f"The results grow in {folder}.{kept}" + " No --notify is given." * (not receivers))
         for note in notes:
             say(note)
-        jobs = (results.publish_if_grown, lambda: prune(folder, most))
+        jobs = (lambda: results.update(limits.most_files), lambda: prune(folder, most))
         try:
             with ThreadPoolExecutor(len(jobs)) as upkeep:
                 try:
@@ -132,7 +136,7 @@ def _hosts(
 
 def _repeat(job: Callable[[], None], stop: threading.Event, say: Callable[[str], None]) -> None:
     spent, complaint = 0.0, ""
-    while not stop.wait(max(0.5, spent / _SHARE_OF_A_CORE)):
+    while not stop.wait(min(max(spent / _SHARE_OF_A_CORE, _SHORTEST_REST), _LONGEST_REST)):
         began, before, complaint = time.thread_time(), complaint, ""
         try:
             job()

@@ -19,19 +19,27 @@ from watchgraph.live.entry import FileEntry, inlets, whole_run_steps
 from watchgraph.live.files import CameraFolders, move_all
 from watchgraph.live.journal import STAMPS, Facts, Page, read_journal
 from watchgraph.live.plan import LivePlan
+from watchgraph.live.receipt import Receipt
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import FileScan, scan_file
 from watchgraph.plan.stages import stage_of
 from watchgraph.running.made import Made
 from watchgraph.running.outcome import blind_in, file_status
 from watchgraph.running.runner import Runner
+from watchgraph.store.seal import DamagedError, Seal
 
 _INTERRUPTED = "not analysed: the live run was interrupted"
 
 
-def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[VideoStatus | None, list[Event]]:
+def settle(
+    plan: LivePlan, folders: CameraFolders, journal: Path, seal: Seal
+) -> tuple[VideoStatus | None, list[Event]]:
     """Turns the journal into an entry. Also gives the file's events that have not been alerts yet."""
-    facts, page = read_journal(journal)
+    try:
+        facts, page = read_journal(journal, seal)
+    except DamagedError:
+        journal.unlink()  # It is reported once, and not at every start.
+        raise
     file, stamps = facts.video.files[0], page.streams[STAMPS]
     scan = scan_file(file)
     if not stamps and not facts.error and not (len(scan.times) if facts.is_saved else facts.is_whole):
@@ -60,7 +68,8 @@ def settle(plan: LivePlan, folders: CameraFolders, journal: Path) -> tuple[Video
             video, status, {inlet: values.get(link) for inlet, link in taken.items()}, page.seconds
         )
         if taken or not appending:
-            entry.write(folder / journal.name)
+            entry.write(folder / journal.name, seal)
+    Receipt.of(file, status).write(folders.receipts / journal.name)
     journal.unlink()
     events = (event for link in plan.reported for event in values.get(link) or ())
     return status, [event for event in events if facts.is_news and event.first.time not in page.told]
@@ -110,7 +119,7 @@ def _run_pass(
     runner = Runner(stage, context, {link: values.get(link) for link in stage.imports})
     for link in stage.exports:
         if not graph.port(link).per_video and not graph.port(link).pixels:
-            runner.listen(link, page.streams[link])  # type: ignore[arg-type]
+            runner.listen(link, page.streams[link])
     taken = [link for link in stage.imports if not graph.port(link).per_video]
     streams = {link: iter(page.streams[link] or [None] * len(stamps)) for link in taken}
     at_once = 1 if any(step.ports.draws for step in steps) else 32

@@ -21,10 +21,10 @@ from watchgraph.core.errors import InputError
 from watchgraph.core.moments import seconds_between, sort_key
 from watchgraph.core.recording import ROUNDING, Gap, Recording, SourceFile
 from watchgraph.core.site import Site
-from watchgraph.live.entry import FileEntry
 from watchgraph.live.feed import Feed, Part
-from watchgraph.live.files import names_in
+from watchgraph.live.files import CameraFolders, names_in
 from watchgraph.live.limits import Limits
+from watchgraph.live.receipt import read_receipts
 from watchgraph.live.sources import Folder
 from watchgraph.media.picture import Size
 from watchgraph.media.reader import Reader
@@ -36,7 +36,9 @@ _GIVE_UP = 600.0
 _NEXT_FILE = 90.0
 """Seconds for which the analysis waits for the next file, to go on without a break."""
 _SAME_START = 30.0
+"""A changed file whose start has moved by more seconds than this is a new recording under the old name."""
 _SILENT = 60.0
+"""Seconds without a new file, at least, before that is an alert."""
 _BY_CHANGE = "the time of its last change"
 
 
@@ -55,11 +57,12 @@ class _Seen:
 class _Read:
     """How much of a file has been analysed."""
 
-    file: SourceFile
+    start: datetime
     size: int | None
     """Of the file then, if it was read to its end."""
     seconds: float
     times: int
+    """How often it was read, since it may grow or be replaced."""
 
 
 class _Opened(NamedTuple):
@@ -84,15 +87,14 @@ class FolderFeed(Feed):
         self._read: dict[Path, _Read] = {}
         self.stopping = threading.Event()
 
-    def resume(self, entries: Path, settled: Future[None]) -> None:
+    def resume(self, folders: CameraFolders, settled: Future[None]) -> None:
         settled.result()
-        super().resume(entries, settled)
+        super().resume(folders, settled)
         self._read.clear()
-        for entry in (FileEntry.read(entries / name) for name in names_in(entries)):
-            file, status = entry.video.files[0], entry.status
-            times = self._read[file.path].times if file.path in self._read else 0
-            size = file.size if math.isinf(file.end) else None
-            self._read[file.path] = _Read(file, size, status.begin_s + status.duration_s, times + 1)
+        for receipt in read_receipts(folders, names_in(folders.receipts)):
+            path, start = Path(receipt.path), datetime.fromisoformat(receipt.start_time)
+            times = self._read[path].times if path in self._read else 0
+            self._read[path] = _Read(start, receipt.size, receipt.seconds, times + 1)
 
     def update(
         self, files: Iterable[tuple[SourceFile, os.stat_result]], is_news: Callable[[float], bool]
@@ -165,7 +167,7 @@ class FolderFeed(Feed):
         offset = self._time_after_break()
         file = replace(file, offset=offset, begin=offset)
         if read := self._read.get(file.path):
-            has_grown = abs(seconds_between(start_of(read.file), start_of(file))) < _SAME_START
+            has_grown = abs(seconds_between(read.start, start_of(file))) < _SAME_START
             name, folder = (f"{text}~{read.times + 1}" for text in (file.name, file.folder))
             file = replace(file, name=name, folder=folder, begin=offset + read.seconds * has_grown)
         scan = FileScan(np.zeros(0), 0.0, [Gap(0.0, 0.0, fault)]) if fault else scan_file(file)
@@ -175,7 +177,7 @@ class FolderFeed(Feed):
         if read and file.begin - offset > max(0.0, scan.duration - ROUNDING / 10):
             read.size = seen.size
             return None
-        self._read[file.path] = _Read(file, seen.size, scan.duration, read.times + 1 if read else 1)
+        self._read[file.path] = _Read(start_of(file), seen.size, scan.duration, read.times + 1 if read else 1)
         return _Opened(header._replace(file=file), shape, scan, seen.is_news)
 
 
