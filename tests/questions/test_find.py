@@ -232,3 +232,14 @@ def test_results_in_a_bucket(results):
         assert Results("memory://asked").find(cross=GATE)["track"].tolist() == [1, 4, 5, 2, 3]
     finally:
         store.rm("/asked", recursive=True)
+
+
+def test_objects_of_unknown_colour_are_mentioned(results):
+    assert results.unseen(color="red", camera="door") == []
+    [sentence] = results.unseen(color="red", label="person")
+    assert "colour of 1 object" in sentence
+
+
+def test_a_site_file_that_is_named_must_exist(results, tmp_path):
+    with pytest.raises(UsageError, match="cannot read"):
+        results.find(site=tmp_path / "absent.yaml")

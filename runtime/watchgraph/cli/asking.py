@@ -112,7 +112,11 @@ def count(
     **words: Any,
 ) -> None:
     """Count the objects that meet the filters, or with --cross the crossings."""
-    counts: dict[str, Any] = _opened(results).count(per=per, **words)
+    with importing():
+        from watchgraph.results import count as counting
+
+    question = _opened(results).question(**words)
+    counts: dict[str, Any] = counting.count(question, per)
     del counts["analysed"]
     if not any(counts["note"]):
         del counts["note"]
@@ -125,6 +129,8 @@ def count(
         _print_csv(list(counts), [counts])
     else:
         _print_counts(counts)
+    for sentence in counting.color_note(question):
+        complain(sentence)
 
 
 def _opened(folder: str) -> "Results":
@@ -189,4 +195,5 @@ def _print_counts(counts: Mapping[str, Any]) -> None:
 
 def _print_table(columns: Mapping[str, Any]) -> None:
     filled = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
-    table([list(filled), *zip(*filled.values(), strict=True)])
+    if filled:
+        table([list(filled), *zip(*filled.values(), strict=True)])

@@ -91,7 +91,8 @@ def resolve_moments(
     else:
         is_reversed = isinstance(until, float) and until <= (since if isinstance(since, float) else 0)
     if is_reversed:
-        raise UsageError(f"--to '{end}' is not after --from '{start}'.")
+        opening = "the start" if start is None else f"--from '{start}'"
+        raise UsageError(f"--to '{end}' is not after {opening}.")
     return since, until
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from watchgraph.core.account import Stretch
 from watchgraph.core.errors import UsageError, suggest
+from watchgraph.core.filters import folded
 from watchgraph.core.labels import LABELS, label_of
 from watchgraph.results.periods import PERIODS, WHOLE, Period, Periods
 from watchgraph.results.question import Judged, Question
@@ -23,6 +24,7 @@ _KINDS: dict[str, type] = {
 
 def count(question: Question, per: str | None) -> Columns:
     """An object counts in the period in which its match begins, and a crossing in its own."""
+    per = per and folded(per)
     if per is not None and per not in PERIODS:
         raise UsageError(f"there is no period '{per}'. {suggest(per, PERIODS, 'periods')}")
     periods = _periods(question, per)
@@ -46,9 +48,17 @@ def count(question: Question, per: str | None) -> Columns:
 
 
 def unseen(question: Question) -> list[str]:
-    """A sentence for each camera that was not analysed all the time that is asked about."""
+    """Sentences on what an answer may lack: time that was not analysed, and objects with no colour."""
     notes = {camera: own.periods[0].note for camera, own in _periods(question, None).items()}
-    return [f"{camera or 'The footage'} was {note}." for camera, note in notes.items() if note]
+    sentences = [f"{camera or 'The footage'} was {note}." for camera, note in notes.items() if note]
+    return sentences + color_note(question)
+
+
+def color_note(question: Question) -> list[str]:
+    if not (number := question.without_color()):
+        return []
+    objects = "1 object that meets" if number == 1 else f"{number:,} objects that meet"
+    return [f"The colour of {objects} the other filters is unknown, as it is in infrared."]
 
 
 def _periods(question: Question, per: str | None) -> dict[str, Periods]:

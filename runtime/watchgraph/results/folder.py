@@ -79,7 +79,7 @@ class Results:
         return count(self.question(site=site, **words), per)
 
     def unseen(self, *, site: SitePath = None, **words: Any) -> list[str]:
-        """A sentence for each camera that was not analysed all the time that these filters ask about."""
+        """Sentences on what an answer to these filters may lack, such as time that was not analysed."""
         return unseen(self.question(site=site, **words))
 
     def question(self, *, site: SitePath = None, **words: Any) -> Question:

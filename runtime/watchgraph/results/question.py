@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from os import PathLike
@@ -50,7 +51,7 @@ class Question:
         self.status, self.parts = status, parts_of(folder, status)
         start, end = (_typed(words.get(word, words.get(f"{word}_"))) for word in ("from", "to"))
         has_names = any(_may_be_name(words.get(word)) for word in ("in", "in_", "cross"))
-        wanted = Filter.of(words, _site(status, site) if has_names else None)
+        wanted = Filter.of(words, _site(status, site) if has_names or site is not None else None)
         # A live camera is in the account only once its first file has ended.
         cameras = sorted({stretch.camera for stretch in status.account}.union(status.coverage.watching))
         wanted.check_cameras(cameras)
@@ -79,6 +80,18 @@ class Question:
                 " with --set detector=MODEL."
             )
         return [each for own in answers for each in own]
+
+    def without_color(self) -> int:
+        """How many objects meet the other filters, but have no colour that `color` could ask about."""
+        if not self.wanted.colors:
+            return 0
+        others = copy(self)
+        others.wanted = replace(self.wanted, colors=("",))
+
+        def count(judged: Judged) -> int:
+            return int(judged.part.tracks("color")["color"][judged.rows[judged.met]].among([""]).sum())
+
+        return sum(others.ask(count))
 
     def _timed(self, wanted: Filter, start: str | None, end: str | None) -> Filter:
         """With `from` and `to` read as `run` reads them."""
