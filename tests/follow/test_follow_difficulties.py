@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from support.targets import HEIGHT, REDS, WIDTH, film, ground, held, overlaps, paste, pattern
 
+from watchgraph import Recording
+from watchgraph.testing import run_node
+from watchgraph_nodes.follow._keypoints import Keypoints
 from watchgraph_nodes.follow.correlation import Correlation
 from watchgraph_nodes.follow.mean_shift import MeanShift
 from watchgraph_nodes.follow.particles import Particles
@@ -122,6 +125,16 @@ def test_mean_shift_finds_a_target_that_jumped(features):
     footage = jump()
     assert held(overlaps(MeanShift, footage, features=features)) == 1
     assert np.isnan(overlaps(MeanShift, footage, features="none")[20:]).all()
+
+
+def test_mean_shift_searches_less_often_for_a_target_that_stays_away(monkeypatch):
+    searches = []
+    monkeypatch.setattr(Keypoints, "locate", lambda *_: searches.append(None))
+    (there, gone), truth = film(lambda frame: None if frame else (80, 120), frames=2)
+    run_node(
+        MeanShift(box=truth[0].tolist()), video=Recording(WIDTH, HEIGHT, 5), frame=[there] + [gone] * 300
+    )
+    assert 30 < len(searches) < 45
 
 
 @pytest.mark.parametrize(("difficulty", "since"), [(occlusion, 47), (jump, 26), (clutter, 0), (rotation, 0)])

@@ -5,7 +5,7 @@ import pytest
 
 from watchgraph_nodes.follow import _filter
 from watchgraph_nodes.follow._hog import FLAT, hog
-from watchgraph_nodes.follow._patch import sample, summit
+from watchgraph_nodes.follow._patch import find_peak, sample
 from watchgraph_nodes.follow._subspaces import MIXES, histograms, variance_ratio
 
 
@@ -90,6 +90,6 @@ def test_a_window_holds_the_pixels_of_its_box():
     )
 
 
-def test_a_summit_between_samples():
+def test_a_peak_between_samples():
     y, x = np.indices((9, 9))
-    np.testing.assert_allclose(summit(-((x - 3.3) ** 2) - (y - 5.6) ** 2)[0], (3.3, 5.6))
+    np.testing.assert_allclose(find_peak(-((x - 3.3) ** 2) - (y - 5.6) ** 2)[0], (3.3, 5.6))

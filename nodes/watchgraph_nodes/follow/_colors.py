@@ -26,17 +26,17 @@ class Colors:
         counts[BANDS] -= counts[-1]
         self._shares += rate * (counts[:-1] / counts[:-1].sum(axis=1, keepdims=True) - self._shares)
         own, around = self._shares[:BANDS], self._shares[BANDS]
-        self._belonging = own / (own + around + 1e-4)
+        self._probability = own / (own + around + 1e-4)
 
     def respond(self, window: Picture, shape: tuple[int, ...]) -> NDArray[np.float32]:
-        """How far a box's pixels belong to the target, for the middle `shape` (odd sides) of centres."""
+        """The mean target probability in a box, at each centre in the window's middle `shape` (odd sides)."""
         bins, middle = color_bins(window), len(window) // 2
         top, left = middle - shape[0] // 2, middle - shape[1] // 2
         width, height = round(self._size[0]), round(self._size[1] / BANDS)
         total = np.zeros(shape, np.float32)
-        for band, belonging in enumerate(self._belonging):
+        for band, probability in enumerate(self._probability):
             first = top + round((band - BANDS // 2) * 0.9 * height)
-            means = cv2.blur(belonging.take(bins), (width, height))
+            means = cv2.blur(probability.take(bins), (width, height))
             total += means[first : first + shape[0], left : left + shape[1]]
         return total / np.float32(BANDS)
 

@@ -12,7 +12,7 @@ Spectrum = NDArray[np.complex64]
 
 SAMPLES = 10
 PEAK_WIDTH = 0.085
-"""Of the wanted response, in sides of the target."""
+"""The width of the Gaussian that the filter should respond with, in sides of the target."""
 RIDGE = 0.04
 RIM_RIDGE = 3.0
 """How much more a weight costs at the box's rim, where the background shows."""
@@ -77,11 +77,11 @@ class CorrelationFilter:
             if error < 1e-12:
                 return
             spectrum = _spectrum(direction, self._side)
-            bend = self._gradient(self._responses(spectrum)) + self._ridge * direction
-            length = error / np.vdot(direction, bend)
+            product = self._gradient(self._responses(spectrum)) + self._ridge * direction
+            length = error / np.vdot(direction, product)
             self._weights += length * direction
             self._spectrum += length * spectrum
-            residual = residual - length * bend
+            residual = residual - length * product
             before, error = error, np.vdot(residual, residual)
             direction = residual + error / before * direction
 

@@ -11,8 +11,8 @@ from watchgraph_nodes.follow._patch import Pair, Picture
 
 SMALLEST = 4.0
 """Pixels a side, below which there is nothing to recognise."""
-WANDER = 0.6
-"""Sizes a second, by which a target's speed changes in a second."""
+ACCELERATION = 0.6
+"""The filter's process noise: by how many of its sizes a second a target's speed changes in a second."""
 
 
 class BoxMotion:
@@ -20,7 +20,7 @@ class BoxMotion:
 
     def __init__(self, centre: Pair, size: float) -> None:
         self._state = kalman.begin([centre], 0.1 * size, 3 * size)
-        self.surprise = 0.14
+        self.prediction_error = 0.14
         """How far, in sizes, the target has lately been from its predicted centre (root mean square)."""
         self._predictions = 0
 
@@ -33,15 +33,15 @@ class BoxMotion:
         """The standard deviation of `centre`."""
         return math.sqrt(self._state[0, 0, kalman.VARIANCE])
 
-    def predict(self, seconds: float, size: float, wander: float = WANDER) -> Pair:
+    def predict(self, seconds: float, size: float, acceleration: float = ACCELERATION) -> Pair:
         self._predictions += 1
-        kalman.predict(self._state, seconds, np.full((1, 2), wander * size))
+        kalman.predict(self._state, seconds, np.full((1, 2), acceleration * size))
         return self.centre
 
     def correct(self, centre: Pair, size: float) -> None:
         if self._predictions == 1:
             miss = min(math.dist(centre, self.centre) / size, 1.0)
-            self.surprise = math.sqrt(0.9 * self.surprise**2 + 0.1 * miss**2)
+            self.prediction_error = math.sqrt(0.9 * self.prediction_error**2 + 0.1 * miss**2)
         self._predictions = 0
         kalman.correct(self._state, centre[None], np.full((1, 2), 0.1 * size))
 
@@ -59,7 +59,7 @@ class Follower(ABC):
 
     @abstractmethod
     def find(self, picture: Picture, seconds: float) -> float:
-        """Look in the next picture, `seconds` on, and return how sure the box is, up to 1.
+        """Look in the next picture, `seconds` on, and return the confidence in the box, 1 for a usual view.
 
         At 0 the target is not seen, and the box is only where it is expected.
         """
@@ -70,7 +70,7 @@ class Follower(ABC):
         self.motion.correct(self.centre, self.side)
 
     def resize(self, factor: float, picture: Picture) -> None:
-        """As far as the box stays between the smallest and twice the picture."""
+        """Scale the box, but keep it between `SMALLEST` and twice the picture."""
         most = 2 * max(picture.shape) / self.size.max()
         self.size = self.size * max(min(factor, most), SMALLEST / self.size.min())
 
@@ -80,7 +80,7 @@ class Follower(ABC):
 
     @property
     def side(self) -> float:
-        """Of a square as large as the box."""
+        """The side of a square with the box's area."""
         return math.sqrt(self.size[0] * self.size[1])
 
 

@@ -25,7 +25,10 @@ def hog(patch: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 @kernel
 def _count(pixels: NDArray[np.uint8], width: int, counts: NDArray[np.float32]) -> None:
-    """Share each pixel's steepest channel's gradient between 2 directions and 4 cells, past a rim of 1."""
+    """Share each pixel's gradient, in its steepest channel, between the nearest 2 directions and 4 cells.
+
+    `counts` has a border of one cell all round, which takes the shares that fall outside.
+    """
     f = np.float32
     height, length = pixels.shape
     depth = length // width
@@ -49,7 +52,8 @@ def _count(pixels: NDArray[np.uint8], width: int, counts: NDArray[np.float32]) -
                 steepest = max(slope, steepest)
             gx[x], gy[x] = u, v
         for x in range(width):
-            # An arctangent good to a quarter of a degree that vectorises. gx, gy become length, direction.
+            # This arctangent vectorises, and is good to a quarter of a degree.
+            # `gx` and `gy` are reused for the length and the direction.
             u, v = gx[x], gy[x]
             ratio = min(abs(u), abs(v)) / max(abs(u), abs(v), f(1))
             turn = ratio * (f(0.125) + f(0.0434) * (f(1) - ratio))

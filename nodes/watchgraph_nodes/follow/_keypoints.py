@@ -29,11 +29,11 @@ class Keypoints:
         self._own = _Features(found.places[own] - centre, found.sizes[own], found.descriptors[own])
         self._size = size
 
-    def locate(self, picture: Picture, centre: Pair, reach: float) -> Pair | None:
-        """The centre of the box that holds the most matches, up to `reach` from `centre`."""
+    def locate(self, picture: Picture, centre: Pair, radius: float) -> Pair | None:
+        """The centre of the box that holds the most matches, up to `radius` from `centre`."""
         if len(self._own.places) < LEAST_MATCHES:
             return None
-        found = _describe(self._kind, picture, centre, reach)
+        found = _describe(self._kind, picture, centre, radius)
         if len(found.places) < LEAST_MATCHES:
             return None
         pairs = cv2.BFMatcher().knnMatch(self._own.descriptors, found.descriptors, k=2)
@@ -49,9 +49,9 @@ class Keypoints:
         return np.median(votes[agree[agree.sum(axis=1).argmax()]], axis=0)
 
 
-def _describe(kind: Kind, picture: Picture, centre: Pair, reach: float) -> _Features:
+def _describe(kind: Kind, picture: Picture, centre: Pair, radius: float) -> _Features:
     sides = picture.shape[1::-1]
-    (left, top), (right, bottom) = (np.clip(centre + sign * reach, 0, sides).astype(int) for sign in (-1, 1))
+    (left, top), (right, bottom) = (np.clip(centre + sign * radius, 0, sides).astype(int) for sign in (-1, 1))
     rows = np.zeros((0, 4))
     if min(right - left, bottom - top) >= 16:
         gray = cv2.cvtColor(picture[top:bottom, left:right], cv2.COLOR_BGR2GRAY)

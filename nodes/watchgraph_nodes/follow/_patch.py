@@ -42,14 +42,16 @@ def from_middle(count: int) -> NDArray[np.float32]:
     return np.arange(count, dtype=np.float32) - np.float32((count - 1) / 2)
 
 
-def summit(surface: NDArray[np.floating]) -> tuple[Pair, float]:
+def find_peak(surface: NDArray[np.floating]) -> tuple[Pair, float]:
     """Where the highest point is (x and y, between samples, by a parabola) and how high."""
     row, column = divmod(int(surface.argmax()), surface.shape[1])
-    place = np.array([column + _vertex(surface[row], column), row + _vertex(surface[:, column], row)])
+    place = np.array(
+        [column + _parabola_vertex(surface[row], column), row + _parabola_vertex(surface[:, column], row)]
+    )
     return place, float(surface[row, column])
 
 
-def _vertex(line: NDArray[np.floating], top: int) -> float:
+def _parabola_vertex(line: NDArray[np.floating], top: int) -> float:
     if not 0 < top < len(line) - 1:
         return 0.0
     before, at, after = line[top - 1 : top + 2].tolist()

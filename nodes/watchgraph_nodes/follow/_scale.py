@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph_nodes.follow._hog import CELL, hog
-from watchgraph_nodes.follow._patch import Pair, Picture, grid_for, sample, summit
+from watchgraph_nodes.follow._patch import Pair, Picture, find_peak, grid_for, sample
 
 STEP = 1.05
 LEVELS = np.arange(-6, 7)
 POINTS = 512
+"""Pixels in the patch of each level."""
 LEARNING_RATE = 0.04
 
 _TAPER = np.hanning(len(LEVELS) + 2)[1:-1, None]
@@ -27,7 +28,7 @@ class ScaleFilter:
         spectrum = self._spectrum(picture, centre, size)
         power = self._power + 0.01 * self._power.mean() + 1e-6
         response = np.fft.irfft(np.vecdot(self._numerator, spectrum) / power, len(LEVELS))
-        place, height = summit(response[None])
+        place, height = find_peak(response[None])
         level = place[0] + LEVELS[0] if height > 0.01 else 0.0
         numerator, power = self._fit(spectrum, level)
         self._numerator += LEARNING_RATE * (numerator - self._numerator)

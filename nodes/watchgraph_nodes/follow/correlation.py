@@ -12,19 +12,20 @@ from watchgraph_nodes.follow._colors import Colors
 from watchgraph_nodes.follow._filter import CorrelationFilter
 from watchgraph_nodes.follow._follower import Follower, inside
 from watchgraph_nodes.follow._hog import CELL, CHANNELS, hog
-from watchgraph_nodes.follow._life import FollowNode
-from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, sample, summit
+from watchgraph_nodes.follow._node import FollowNode
+from watchgraph_nodes.follow._patch import Pair, Picture, find_peak, from_middle, sample
 from watchgraph_nodes.follow._scale import ScaleFilter
 
 WINDOW = 36
 TARGET = 9
-"""Cells a side, of the search window and of a square target in it."""
+"""The sides, in HOG cells, of the search window and of a square target in it."""
 COLOR_SHARE = 0.25
 MOTION_SHARE = 0.6
 """The part of its score that a candidate loses by being far from where the target is expected."""
 CLEAR = 0.5
 """The part of the usual response above which a view is learnt from, and a lost target is taken up again."""
 UNMISTAKABLE = 0.85
+"""The likeness at which a candidate is taken however far it is from the expected place."""
 LEARN_EVERY = 3
 LEARNING_RATE = 0.04
 ZOOMS = (1.2, 1 / 1.2, 1.44, 1 / 1.44)
@@ -51,7 +52,7 @@ class _Candidate(NamedTuple):
     centre: Pair
     size: Pair
     responses: Pair
-    """Of the filter and of the colours."""
+    """The responses of the filter and of the colour model."""
     nearness: float
     """1 where the target is expected."""
 
@@ -65,16 +66,16 @@ class _CorrelationFollower(Follower):
         self.colors = Colors(_halved(window), 2 * self.cells)
         self.scale = ScaleFilter(picture, self.centre, self.size)
         self.filter = CorrelationFilter(_features(window), self.cells)
-        # One view alone would be learnt by heart.
+        # The filter would overfit a single view, so the first is augmented.
         turned = [self._window(picture, self.centre, self.size, angle) for angle in (-0.2, 0.2)]
         for variant in (cv2.flip(window, 1), cv2.GaussianBlur(window, (0, 0), 2), *turned):
             self.filter.remember(_features(np.asarray(variant)), 0.1)
         self.filter.fit(20)
-        self.rival = 0.0
+        self.distractor = 0.0
         """The likeness of the best other thing seen lately."""
         self.views = self.misses = 0
         self.lost_for = 0.0
-        # Later views answer less strongly than the one that was fitted.
+        # Later views respond less strongly than the one that was fitted.
         self.usual = self._look(picture, self.centre, self.size)[0].responses.clip(0.01) * (0.55, 0.85)
 
     def find(self, picture: Picture, seconds: float) -> float:
@@ -88,9 +89,9 @@ class _CorrelationFollower(Follower):
                 self.misses, self.lost_for = self.misses + 1, self.lost_for + seconds
                 return 0.0
             best = max(wider, key=lambda candidate: self._likeness(candidate) * candidate.nearness)
-        self.rival *= math.exp(-seconds / 5)
+        self.distractor *= math.exp(-seconds / 5)
         if (np.abs(other.centre - best.centre) > 0.6 * self.size).any():
-            self.rival = max(self.rival, self._likeness(other))
+            self.distractor = max(self.distractor, self._likeness(other))
         self.centre, self.size, self.misses, self.lost_for = best.centre, best.size, 0, 0.0
         self.motion.correct(self.centre, self.side)
         if best.responses[0] > CLEAR * self.usual[0]:
@@ -110,14 +111,16 @@ class _CorrelationFollower(Follower):
         needed = max(least, at_least, np.interp(self.lost_for, (0, 0.5, 2, 5), (least, CLEAR, CLEAR, 0.6)))
         likeness = self._likeness(candidate)
         # Away from the expected place, it must also outdo the look-alikes that were seen beside the target.
-        if candidate.nearness < 2 / 3 and likeness < self.rival + 0.2:
+        if candidate.nearness < 2 / 3 and likeness < self.distractor + 0.2:
             return False
         good = likeness * candidate.nearness > needed or likeness > max(UNMISTAKABLE, needed)
         return good and inside(candidate.centre, picture)
 
-    def _doubt(self) -> float:
+    def _uncertainty(self) -> float:
         """How far from its predicted place the target may well be. A jerky one gets more room."""
-        return self.motion.spread + self.side * (0.15 + 3 * self.motion.surprise + 0.5 * self.lost_for)
+        return self.motion.spread + self.side * (
+            0.15 + 3 * self.motion.prediction_error + 0.5 * self.lost_for
+        )
 
     def _elsewhere(self, picture: Picture, middle: Pair, best: _Candidate) -> list[tuple[Pair, Pair]]:
         """More windows: at first four around `middle`, then a few a frame, outwards over the picture."""
@@ -145,7 +148,7 @@ class _CorrelationFollower(Follower):
         step = size / self.cells / 2
         corner = middle - step * (shape.shape[1] // 2, shape.shape[0] // 2)
         across, down = (
-            np.exp(-0.5 * np.square((from_middle(count) * unit + offset) / self._doubt()))
+            np.exp(-0.5 * np.square((from_middle(count) * unit + offset) / self._uncertainty()))
             for count, unit, offset in zip(shape.shape[::-1], step, middle - self.centre, strict=True)
         )
         nearness = np.outer(MOTION_SHARE * down, across) + (1 - MOTION_SHARE)
@@ -156,13 +159,13 @@ class _CorrelationFollower(Follower):
             responses = np.array([shape[point], color[point]], np.float64)
             return _Candidate(corner + place * step, size, responses, float(nearness[point]))
 
-        best = summit(looks * nearness)[0]
+        best = find_peak(looks * nearness)[0]
         low, high = (
             np.maximum(best - 1.2 * self.cells, 0).astype(int),
             (best + 1.2 * self.cells).astype(int) + 2,
         )
         looks[low[1] : high[1], low[0] : high[0]] = -1
-        return at(best), at(summit(looks)[0])
+        return at(best), at(find_peak(looks)[0])
 
     def _learn(self, picture: Picture) -> None:
         self.resize(self.scale.growth(picture, self.centre, self.size), picture)

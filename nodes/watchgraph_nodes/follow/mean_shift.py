@@ -13,16 +13,16 @@ from watchgraph import UsageError
 from watchgraph_nodes.follow._colors import BINS, color_bins
 from watchgraph_nodes.follow._follower import Follower, inside
 from watchgraph_nodes.follow._keypoints import Keypoints
-from watchgraph_nodes.follow._life import FollowNode
+from watchgraph_nodes.follow._node import FollowNode
 from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample
 
 POINTS = 32 * 32
-"""In the box. The shifts stay within a region three times as wide and high."""
+"""Pixels sampled in the box. The shifts stay within a region three times as wide and high."""
 MOST_SHIFTS = 15
 LIKE_USUAL = 0.7
 """Below this Bhattacharyya coefficient with its usual colours, the window has slid off the target."""
-SEARCH_SECONDS = 0.3
-"""Matching features is slow, so it is tried this often."""
+SEARCH_SECONDS = 0.3, 2.0
+"""Matching features is slow. The wait between two tries is a fifth of the time lost, within these bounds."""
 CORNER = 0.01
 """The part of the box's strongest Harris response that a peak of it needs to be a corner."""
 
@@ -75,19 +75,19 @@ class _MeanShiftFollower(Follower):
         self.keypoints = None
         if settings.features != "none":
             self.keypoints = Keypoints(settings.features, picture, self.centre, self.size)
-        self.next_search = 0.0
+        self.lost_for = self.next_search = 0.0
 
     def find(self, picture: Picture, seconds: float) -> float:
         centre = self._climb(picture, self.centre)
         colors = self._window_colors(picture, centre)
-        self.next_search -= seconds
+        self.lost_for += seconds
         if (
             _likeness(colors, self.last) <= self.settings.min_likeness
             or _likeness(colors, self.usual) < LIKE_USUAL
         ):
-            if not self.keypoints or self.next_search > 0:
+            if not self.keypoints or self.lost_for < self.next_search:
                 return 0.0
-            self.next_search = SEARCH_SECONDS
+            self.next_search = self.lost_for + float(np.clip(self.lost_for / 5, *SEARCH_SECONDS))
             matched = self.keypoints.locate(picture, self.centre, math.inf if self.alone else 2 * self.side)
             if matched is None:
                 return 0.0
@@ -97,7 +97,8 @@ class _MeanShiftFollower(Follower):
         if likeness < LIKE_USUAL or not inside(centre, picture):
             return 0.0
         self.usual = self.usual + 0.03 * (colors - self.usual)
-        self.centre, self.last, self.next_search = centre, colors, 0.0
+        self.centre, self.last = centre, colors
+        self.lost_for = self.next_search = 0.0
         return likeness
 
     def _region(self, picture: Picture, centre: Pair) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:

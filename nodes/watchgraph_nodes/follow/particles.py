@@ -5,14 +5,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from watchgraph_nodes.follow._follower import WANDER, Follower, inside
-from watchgraph_nodes.follow._life import FollowNode
+from watchgraph_nodes.follow._follower import ACCELERATION, Follower, inside
+from watchgraph_nodes.follow._node import FollowNode
 from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample
 from watchgraph_nodes.follow._subspaces import MIXES, PRIMARIES, Reals, histograms, log_ratio, variance_ratio
 
 SUBSPACES = 10
 KEPT_VARIANCE = 0.8
 POINTS = 14 * 14
+"""Pixels sampled in a box."""
 LEARNING_RATE = 0.25
 SURROUND = 2.0
 """The surroundings reach this many times the box's sides."""
@@ -38,7 +39,7 @@ class Particles(FollowNode):
     )
     screening: bool = Field(True, description="Screen the particles. If false, all are averaged by weight.")
     update_every: int = Field(5, ge=1, description="Frames after which the subspaces are chosen again.")
-    seed: int = Field(0, ge=0, description="Of the random scatter.")
+    seed: int = Field(0, ge=0, description="The seed of the random scatter.")
 
     def follower(self, picture: Picture, box: NDArray[np.float64]) -> Follower:
         return _ParticleFollower(self, picture, box)
@@ -53,7 +54,7 @@ class _ParticleFollower(Follower):
         self.grid = round(SURROUND * columns), round(SURROUND * rows)
         x, y = np.meshgrid(from_middle(self.grid[0]) / columns, from_middle(self.grid[1]) / rows)
         self.offsets = np.column_stack([x.ravel(), y.ravel()])
-        """Of the points of the target and its surroundings, in sides of the box."""
+        """Where the target and its surroundings are sampled, from the centre, in sides of the box."""
         self.kernel = np.maximum(1 - 4 * np.square(self.offsets).sum(axis=1), 0)
         self.ring = (np.abs(self.offsets).max(axis=1) > 0.5).astype(np.float32)
         self.edge = (np.abs(np.hypot(*self.offsets.T) - 0.5) < 0.15).astype(np.float32)
@@ -66,12 +67,12 @@ class _ParticleFollower(Follower):
 
     def find(self, picture: Picture, seconds: float) -> float:
         # Particles reach less far than a search window, so the prediction must keep up with a jerky target.
-        wander = WANDER + 30 * max(self.motion.surprise - 0.15, 0)
-        self.centre = self.motion.predict(seconds, self.side, wander)
+        acceleration = ACCELERATION + 30 * max(self.motion.prediction_error - 0.15, 0)
+        self.centre = self.motion.predict(seconds, self.side, acceleration)
         # Half of the particles search widely, and the rest about the best of those.
         half = self.settings.particles // 2
-        reach = self._doubt() + (2 * self.side * self.lost_for if self.alone else 0)
-        wide, wide_distances = self._scatter(picture, self.centre, min(reach, max(picture.shape) / 2), half)
+        radius = self._uncertainty() + (2 * self.side * self.lost_for if self.alone else 0)
+        wide, wide_distances = self._scatter(picture, self.centre, min(radius, max(picture.shape) / 2), half)
         best = wide[wide_distances.sum(axis=1).argmin()]
         close, close_distances = self._scatter(
             picture, best, 0.12 * self.side, self.settings.particles - half
@@ -104,7 +105,7 @@ class _ParticleFollower(Follower):
         return sample(picture, self.centre, SURROUND * self.size, self.grid).reshape(1, -1, 3)
 
     def _histograms(self, picture: Picture) -> tuple[Reals, Reals]:
-        """Of the target and of its surroundings, in all subspaces."""
+        """Those of the target and of its surroundings, in all subspaces."""
         pixels = self._surroundings(picture)
         return histograms(pixels, self.kernel, MIXES)[0], histograms(pixels, self.ring, MIXES)[0]
 
@@ -116,9 +117,9 @@ class _ParticleFollower(Follower):
             explained = np.cumsum(strengths**2)
             self.axes = axes[: np.searchsorted(explained, KEPT_VARIANCE * explained[-1]) + 1].T
 
-    def _doubt(self) -> float:
+    def _uncertainty(self) -> float:
         """How far from its predicted place the target may well be. A jerky one gets more room."""
-        return self.motion.spread + self.side * (0.1 + 1.5 * self.motion.surprise)
+        return self.motion.spread + self.side * (0.1 + 1.5 * self.motion.prediction_error)
 
     def _scatter(
         self, picture: Picture, about: Pair, width: float, count: int
@@ -128,7 +129,7 @@ class _ParticleFollower(Follower):
         places = np.clip(np.clip(about, 0, sides) + width * self.random.normal(size=(count, 2)), 0, sides)
         difference = np.sqrt(self._candidates(picture, places)) - np.sqrt(self.target[self.chosen])
         # Of two that look alike, the one nearer to the prediction wins.
-        away = np.square(places - self.centre).sum(axis=1) / self._doubt() ** 2
+        away = np.square(places - self.centre).sum(axis=1) / self._uncertainty() ** 2
         return places, np.square(difference @ self.axes).sum(axis=2) * (1 + away[:, None])
 
     def _candidates(self, picture: Picture, places: NDArray[np.float64]) -> Reals:

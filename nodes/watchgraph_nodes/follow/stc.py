@@ -10,14 +10,15 @@ from pydantic import Field
 
 from watchgraph_nodes.follow._follower import Follower, inside
 from watchgraph_nodes.follow._hog import CELL, CHANNELS, DIRECTIONS, hog
-from watchgraph_nodes.follow._life import FollowNode
-from watchgraph_nodes.follow._patch import Pair, Picture, from_middle, grid_for, sample, summit
+from watchgraph_nodes.follow._node import FollowNode
+from watchgraph_nodes.follow._patch import Pair, Picture, find_peak, from_middle, grid_for, sample
 
 CONTEXT_POINTS = 48 * 48
+"""Pixels in the patch of the target and its context."""
 HOG_CELLS = 50
 TURN = math.radians(10)
 PEAK_WIDTH = 2.25
-"""Of the confidence map, in points of the context."""
+"""The width of the confidence map's peak, in pixels of that patch."""
 POWER_FLOOR = 0.03
 MARGIN = 0.05
 """How much more like the target another place or angle must be to be taken."""
@@ -26,6 +27,7 @@ STRICTER = 0.1
 LAXER = 0.15
 """The likeness waived while the context is confident, as it is through a partial occlusion."""
 PLAINLY_LIKE = 0.75
+"""The likeness from which no better place is searched for."""
 
 _CONTRAST = np.zeros((CHANNELS, DIRECTIONS), np.float32)
 _CONTRAST[:DIRECTIONS] = np.eye(DIRECTIONS) - 1 / DIRECTIONS
@@ -106,7 +108,7 @@ class _ContextFollower(Follower):
     def _most_confident(self, picture: Picture) -> tuple[Pair, float]:
         spectrum = self.relation * self._prior(picture) * (1 / (self.power + np.float32(POWER_FLOOR)))
         confidence = cv2.idft(spectrum[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
-        place, peak = summit(confidence)
+        place, peak = find_peak(confidence)
         return self._moved(self.centre, (place - np.array(self.grid) // 2) * self._extent() / self.grid), peak
 
     def _moved(self, centre: Pair, step: Pair) -> Pair:
@@ -115,7 +117,7 @@ class _ContextFollower(Follower):
         return centre + np.array([[cos, -sin], [sin, cos]]) @ step
 
     def _hog(self, picture: Picture, centre: Pair, angle: float, rim: int = 0) -> NDArray[np.float32]:
-        """Of the box and `rim` more cells on each side: each direction against the cell's mean."""
+        """The HOG of the box and `rim` more cells on each side, less each cell's mean over the directions."""
         columns, rows = self.cells[0] + 2 * rim, self.cells[1] + 2 * rim
         extent = self.size * (columns, rows) / self.cells
         return hog(sample(picture, centre, extent, (columns * CELL, rows * CELL), angle)) @ _CONTRAST
@@ -153,7 +155,7 @@ class _ContextFollower(Follower):
         likeness = cv2.matchTemplate(flat, template, cv2.TM_CCORR_NORMED)[:, :: around.shape[2]]
         away = from_middle(2 * rim + 1) ** 2 * cell.prod() / (self.motion.spread + 0.3 * self.side) ** 2
         likeness = likeness * (0.7 + 0.3 * np.exp(-(away + away[:, None]) / 2))
-        return self._moved(self.centre, (summit(likeness)[0] - rim) * cell)
+        return self._moved(self.centre, (find_peak(likeness)[0] - rim) * cell)
 
 
 @cache
