@@ -1,70 +1,54 @@
 """Two workers against one, re-tuning from the cache, and what the engine itself costs.
 
-    python benchmarks/scaling.py [workers] [engine] [warm-up]
+    python benchmarks/scaling.py [hour] [files] [clips] [retune] [engine] [--quick]
 
-`workers` takes about half an hour on two cores.
+Without a part it runs `hour`. The first four run `anomaly` on an hour of busy 768x576: as one video, as files
+of 30 s, with its clips, and again from the cache. `--quick` takes four minutes of footage, and one round.
 """
 
+import argparse
 import os
 import shutil
-import sys
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 from busy import busy
-from common import WATCHGRAPH, cost_of, cpu_seconds, print_table
+from common import WATCHGRAPH, cost_of, cpu_seconds, print_table, run_cost
 
 import watchgraph
-from watchgraph import STATELESS, Frame, Node, Stamp, VideoWriter
+from watchgraph import STATELESS, Frame, Node, VideoWriter
 from watchgraph.running.ray.start import private_ray
-from watchgraph.running.work import _PieceRun
 
 RETUNINGS = {"another `sensitivity`": "sensitivity=1.3", "another fuser": "fused.prefer=[crowd]"}
 
 
-def best_of_three(*runs: Callable[[], float]) -> list[float]:
-    """In turns, since the machine's speed drifts."""
-    return list(map(min, *([run() for run in runs] for _ in range(3))))
-
-
 def wall(footage: Path, *flags: str) -> float:
     with TemporaryDirectory() as out:
-        return cost_of(WATCHGRAPH, "run", "anomaly", footage, "-o", out, "--set=clips=false", *flags).wall
+        return cost_of(WATCHGRAPH, "run", "anomaly", footage, "-o", out, *flags).wall
 
 
-def workers(folder: Path) -> list[dict]:
-    os.environ["WATCHGRAPH_CACHE"] = str(folder / "cache")
-    (folder / "short").mkdir()
-    for number in range(120):
-        shutil.copy(busy(30), folder / "short" / f"{number}.mp4")
-    wall(busy(120), "--workers=1", "--no-cache")  # Compiles the kernels.
-    alone = wall(busy(600), "--workers=1", "--no-cache")
-    with ThreadPoolExecutor() as pool:
-        together = max(pool.map(lambda _: wall(busy(600), "--workers=1", "--no-cache"), range(2)))
-    print(f"Two independent processes reach {2 * alone / together:.2f} times one.\n")
-    rows = []
-    for name, footage, clips in [
-        ("one video of an hour", busy(3600), False),
-        ("120 videos of 30 s", folder / "short", False),
-        ("the hour with its clips", busy(3600), True),
-    ]:
-        runs = (
-            partial(wall, footage, f"--set=clips={clips}", f"--workers={n}", "--no-cache") for n in (1, 2)
-        )
-        one, two = best_of_three(*runs)
-        rows.append({"768x576": name, "one worker, s": one, "two, s": two, "speed-up": one / two})
-        if not clips:
-            wall(footage, "--workers=2")  # Fills the cache.
-            rows[-1] |= {
-                title: f"{wall(footage, f'--set={change}') / one:.1%}" for title, change in RETUNINGS.items()
-            }
-    return rows
+def speed_up(title: str, footage: Path, rounds: int, clips: bool = False) -> list[dict]:
+    """Medians. One worker and two take turns, since the machine's speed drifts."""
+    flags = "--no-cache", f"--set=clips={clips}"
+    times = [[wall(footage, f"--workers={count}", *flags) for count in (1, 2)] for _ in range(rounds)]
+    one, two = map(median, zip(*times, strict=True))
+    return [{"footage": title, "one worker, s": one, "two, s": two, "speed-up": one / two}]
+
+
+def short_files(folder: Path, seconds: int) -> Path:
+    for number in range(seconds // 30):
+        shutil.copy(busy(30), folder / f"{number}.mp4")
+    return folder
+
+
+def retune(folder: Path, video: Path) -> list[dict]:
+    os.environ["WATCHGRAPH_CACHE"] = str(folder)
+    flags = "--workers=1", "--set=clips=false"
+    first = wall(video, *flags)
+    shares = {title: wall(video, *flags, f"--set={change}") / first for title, change in RETUNINGS.items()}
+    return [{"the first run, s": first} | {title: f"{share:.1%}" for title, share in shares.items()}]
 
 
 class Count(Node):
@@ -116,38 +100,20 @@ def engine(folder: Path) -> list[dict]:
     ]
 
 
-def warm_up(folder: Path) -> list[dict]:
-    """Two runs differ by more than a warm-up costs, so the time of one is split by the frame at hand."""
-    decode, owned = _PieceRun._decode, [0.0]
-
-    def timed(run: _PieceRun) -> Iterator[tuple[Stamp, Frame]]:
-        span, last = run.piece.span, time.process_time()
-        for at, frame in decode(run):
-            yield at, frame
-            now = time.process_time()
-            owned[0] += (now - last) * (span.start <= at.time < span.end)
-            last = now
-
-    analyse, segments = _PieceRun._analyse, [0.0]
-
-    def whole(*arguments: object) -> None:
-        segments[0] += cpu_seconds(lambda: analyse(*arguments))
-
-    rows = []
-    for graph in ("anomaly", "motion", "tracks"):
-        watchgraph.run(graph, busy(5), folder / "out", workers=1, cache=False)
-        owned[0] = segments[0] = 0.0
-        with patch.multiple(_PieceRun, _decode=timed, _analyse=whole):
-            settings = {} if graph == "tracks" else {"clips": False}
-            watchgraph.run(graph, busy(720), folder / "out", set=settings, workers=1, cache=False)
-        rows.append(
-            {"twelve minutes": graph, "extra work in the segments": f"{segments[0] / owned[0] - 1:.1%}"}
-        )
-    return rows
-
-
 if __name__ == "__main__":
-    parts = {"workers": workers, "engine": engine, "warm-up": warm_up}
-    for part in sys.argv[1:] or parts:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("parts", nargs="*", default=["hour"])
+    parser.add_argument("--quick", action="store_true")
+    asked = parser.parse_args()
+    seconds, rounds = (240, 1) if asked.quick else (3600, 3)
+    parts = {
+        "hour": lambda _: speed_up("one video", busy(seconds), rounds),
+        "files": lambda folder: speed_up("files of 30 s", short_files(folder, seconds), rounds),
+        "clips": lambda _: speed_up("one video, with clips", busy(seconds), rounds, clips=True),
+        "retune": lambda folder: retune(folder, busy(seconds)),
+        "engine": engine,
+    }
+    run_cost("anomaly", busy(5))  # Compiles the kernels.
+    for part in asked.parts:
         with TemporaryDirectory() as scratch_folder:
             print_table(parts[part](Path(scratch_folder)))
