@@ -27,7 +27,7 @@ class Subtraction(Outputs):
 
 
 class Compiled(Node):
-    """A model with kernels. It loads them on a few small pictures, so that its timing is that of its work."""
+    """A model with kernels. `load` runs them on a few small pictures, so that compiling is not timed."""
 
     def load(self) -> None:
         trial = type(self)()
@@ -130,7 +130,7 @@ def as_gray(picture: NDArray[Any]) -> Gray:
 
 
 def read_only(picture: NDArray[Any]) -> NDArray[Any]:
-    """As pictures reach a node. Kernels would be compiled a second time for writable ones."""
+    """Pictures reach a node read-only, and numba would compile a kernel a second time for a writable one."""
     view = np.ascontiguousarray(picture).view()
     view.flags.writeable = False
     return view

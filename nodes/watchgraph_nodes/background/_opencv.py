@@ -14,7 +14,7 @@ class OpenCvSubtractor(Node):
     history: int = Field(500, ge=1, description="How many frames the model remembers.")
     shadows: bool = Field(
         True,
-        description="Count shadows as background, in colour pictures. In gray, all that is dark would go.",
+        description="Count shadows as background. Ignored in gray, where any dark thing would pass for one.",
     )
 
     def create(self, shadows: bool) -> cv2.BackgroundSubtractor:

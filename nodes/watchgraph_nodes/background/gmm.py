@@ -9,6 +9,7 @@ from watchgraph_nodes.background._model import Compiled, Pace, Subtraction, as_g
 
 BLOCK = 64
 WEIGHT, VARIANCE, MEAN = 0, 1, 2
+"""The model is blocks x Gaussians x these values, with a mean for each channel, x the block's pixels."""
 
 
 class GaussianMixture(Compiled):
@@ -22,7 +23,7 @@ class GaussianMixture(Compiled):
     seconds: float = Field(20.0, gt=0, description="How long the model remembers.")
     deviations: float = Field(2.5, gt=0, description="A pixel matches within this many standard deviations.")
     share: float = Field(0.7, gt=0, lt=1, description="The part of the weight that is background.")
-    new_variance: float = Field(50.0, gt=0, description="Of a new Gaussian, in gray levels squared.")
+    new_variance: float = Field(50.0, gt=0, description="A new Gaussian's variance, in gray levels squared.")
     min_variance: float = Field(50.0, gt=0, description="No Gaussian gets narrower than this.")
 
     def remembers(self) -> Memory:

@@ -30,7 +30,7 @@ _INKS: tuple[Ink, ...] = (
 )
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 STALE_SECONDS = 1.3
-"""For which what was seen is still drawn. In still footage, analysed frames lie up to 1.2 s apart."""
+"""How long after an analysed frame its boxes are drawn. In still footage those lie up to 1.2 s apart."""
 
 
 def ink_of(track: int) -> Ink:
@@ -125,7 +125,7 @@ class _Seen(NamedTuple):
     feet: dict[int, tuple[float, float]]
     detections: list[list[float]]
     labels: dict[int, str]
-    """Of the tracks that were recognised."""
+    """Only the tracks that were recognised have one."""
 
 
 class Painter:

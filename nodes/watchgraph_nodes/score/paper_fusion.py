@@ -12,7 +12,7 @@ class PaperFusion(Node):
 
     Takes tracks that have been through `route.residual` and `route.sectors`. A pedestrian passes the gate
     with a residual over 0.5, or by heading into most sectors. The weighted sum is abnormal above a running
-    threshold, 1 less the recent mean entropy. The score, the mean of that sum and that entropy, is then over
+    threshold, 1 minus the recent mean entropy. The score, the mean of that sum and that entropy, is then over
     0.5. A frame in which nobody passes scores 0.
     """
 

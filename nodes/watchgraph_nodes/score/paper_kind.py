@@ -17,6 +17,7 @@ STRIDE = 0.5
 
 class _Body(NamedTuple):
     place: complex
+    """The box's centre, as x + iy."""
     height: float
 
 
@@ -77,6 +78,7 @@ class PaperKind(Node):
             return now.score
         arrivals = self._runs(here, reversed(self.past))
         departures = self._runs(here, self.coming)
+        # A negative dot product: one leaves on the side opposite to that from which one came.
         if any((came * left.conjugate()).real < 0 for came in arrivals for left in departures):
             kind, what = "robbery", "One person runs at another, passes them and runs on."
         else:

@@ -25,16 +25,17 @@ class WriteComparison(Node):
     def finish(self) -> None:
         frames = sum(tally.frames for tally in self.tallies)
         scored = [tally for tally in self.tallies if tally.truth_is_own or len(self.run.videos) == 1]
-        rows = []
+        rows, any_matched = [], False
         for method in dict.fromkeys(method for tally in self.tallies for method in tally.counts):
             sequences = [tally.counts[method] for tally in scored if tally.counts[method].frames]
             matched, figures = sum(counts.frames for counts in sequences), mean_figures(sequences)
+            any_matched |= matched > 0
             milliseconds = 1000 * self._seconds(method) / frames
             accuracy = (round(figures[name], 4) if figures else None for name in FIGURES)
             rows.append((method, *accuracy, matched, round(milliseconds, 3)))
             score = f"F {figures['F']:.3f} on {matched} labelled frames, " if figures else ""
             self.run.notes.append(f"{method}: {score}{milliseconds:.2f} ms a frame")
-        if any(tally.truth for tally in self.tallies) and not any(row[-2] for row in rows):
+        if any(tally.truth for tally in self.tallies) and not any_matched:
             self.run.notes.append(
                 "No truth image matches a frame. Give numbered images, in NAME/groundtruth/."
             )
