@@ -15,6 +15,7 @@ from watchgraph_nodes.common.pictures import at_least
 Shot = tuple[Gray | Color, Stamp]
 
 LOOK_AHEAD_SECONDS = 10.0
+PROVISIONAL_SECONDS = 1.5
 MIN_LOOK_AHEAD = 7
 STILL_LEVELS, STILL_SHARE = 25, 0.0005
 MAX_WAITING_PIXELS = 50e6
@@ -48,15 +49,20 @@ class LookAhead(Compiled):
     still_seconds: float | None = Field(
         None, ge=0, description="If nothing moves in this long an opening, do not wait for ten seconds of it."
     )
+    provisional: bool = Field(
+        False,
+        description="With `still_seconds`, answer for a busy opening after 1.5 s, from a model that is made"
+        " again as it sees more. Slow and small things are then found less surely in the first seconds.",
+    )
 
     live_settings: ClassVar[Mapping[str, Any]] = {"still_seconds": 0.5}
 
     def answers_within(self) -> float:
-        """Only at the start, where a busy opening always takes the longer time. Later it answers at once."""
+        """Only at the start, where a busy opening takes longer. Later it answers at once."""
         return LOOK_AHEAD_SECONDS if self.still_seconds is None else self.still_seconds
 
     def begin(self, frames: Sequence[Shot]) -> None:
-        """Make the model from the first pictures."""
+        """Make the model anew from the first pictures."""
         raise NotImplementedError
 
     def subtract(self, image: Gray | Color, at: Stamp) -> Subtraction:
@@ -64,28 +70,46 @@ class LookAhead(Compiled):
 
     def start(self) -> None:
         self.begun = False
-        self.waiting: list[Shot] = []
+        self.opening: list[Shot] = []
+        """The first pictures, until the model is final."""
+        self.answered = self.modelled = 0
+        """How many of them a provisional model has answered for, and from how many it was made."""
 
     def process(self, image: Gray | Color, at: Stamp) -> Iterator[Subtraction]:
-        self.waiting.append((image, at))
-        if self.begun or self._has_seen_enough():
+        if self.begun:
+            yield self.subtract(image, at)
+            return
+        self.opening.append((image, at))
+        if self._has_seen_enough():
             yield from self.flush()
+        elif self.provisional and self.still_seconds is not None and self._seconds() >= PROVISIONAL_SECONDS:
+            yield from self._answers(anew=len(self.opening) >= 2 * self.modelled)
 
     def flush(self) -> Iterator[Subtraction]:
-        waiting, self.waiting = self.waiting, []
-        if waiting and not self.begun:
-            self.begin(waiting)
-            self.begun = True
+        if self.opening:
+            yield from self._answers(anew=True)
+            self.begun, self.opening = True, []
+
+    def _answers(self, *, anew: bool) -> Iterator[Subtraction]:
+        if anew:
+            self.begin(self.opening)
+            self.modelled = len(self.opening)
+            for image, at in self.opening[: self.answered]:
+                self.subtract(image, at)
+        waiting, self.answered = self.opening[self.answered :], len(self.opening)
         for image, at in waiting:
             yield self.subtract(image, at)
 
+    def _seconds(self) -> float:
+        return elapsed(self.opening[0][1].time, self.opening[-1][1].time)
+
     def _has_seen_enough(self) -> bool:
-        count, seconds = len(self.waiting), elapsed(self.waiting[0][1].time, self.waiting[-1][1].time)
+        count, seconds = len(self.opening), self._seconds()
         pixels = count * self.video.width * self.video.height
         if count < MIN_LOOK_AHEAD:
             return False
         if self.still_seconds is not None and seconds >= self.still_seconds:
-            changed = differing(as_gray(self.waiting[0][0]), as_gray(self.waiting[-1][0]), STILL_LEVELS)
+            changed = differing(as_gray(self.opening[0][0]), as_gray(self.opening[-1][0]), STILL_LEVELS)
             if cv2.countNonZero(changed) < STILL_SHARE * changed.size:
                 return True
         return seconds >= LOOK_AHEAD_SECONDS or pixels > MAX_WAITING_PIXELS
