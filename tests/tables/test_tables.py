@@ -153,3 +153,7 @@ def test_only_a_table_beyond_ascii_has_a_byte_order_mark(tmp_path):
     assert (tmp_path / "a.csv").read_bytes() == b"video,x\r\na.mp4,\r\n"
     assert (tmp_path / "b.csv").read_bytes() == "\ufeffvideo\r\na.mp4\r\né.mp4\r\n".encode()
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_separator_at_the_end_of_each_box_adds_no_column(tmp_path):
+    assert "z" not in read_boxes(saved(tmp_path, "1,1,10,20,30,60,0,7,1,\n2,1,10,20,30,60,0,7,1,\n"))

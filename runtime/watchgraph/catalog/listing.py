@@ -34,7 +34,7 @@ class Listing:
     ambiguous: list[tuple[SourceFile, str]] = field(default_factory=list)
     """Files that have no clock because their date, given as written, can be read in several ways."""
     in_repeated_hour: list[SourceFile] = field(default_factory=list)
-    """Files that may be from either run of the hour in which clocks went back."""
+    """Files that may be from either occurrence of the hour in which clocks went back."""
 
 
 @dataclass

@@ -31,7 +31,7 @@ def place_all(
     clocks: Sequence[Clock], zone: tzinfo | None, modified: Sequence[float], duration: Duration
 ) -> tuple[list[datetime], list[int]]:
     """The starts of one camera's files, which are in the order of their names' times. Where the time of
-    writing does not tell, a file that overlaps the first run of an hour belongs to the second.
+    writing does not tell, a file that overlaps the first occurrence of an hour belongs to the second.
 
     Also the places of those that may belong to either, and were put in the first.
     """
@@ -43,15 +43,15 @@ def place_all(
             last = {0: place}
             continue
         starts = [in_zone(clock.time.replace(fold=fold), zone) for fold in (0, 1)]
-        holes = {run: seconds_between(times[at], starts[run]) - duration(at) for run, at in last.items()}
-        follows = [run for run, hole in holes.items() if abs(hole) <= _SLACK]
-        written = [run for run in (0, 1) if _was_written_at(starts[run], modified[place])]
+        holes = {fold: seconds_between(times[at], starts[fold]) - duration(at) for fold, at in last.items()}
+        follows = [fold for fold, hole in holes.items() if abs(hole) <= _SLACK]
+        written = [fold for fold in (0, 1) if _was_written_at(starts[fold], modified[place])]
         overlaps = [1] if holes.get(0, 0) < -_SLACK else []
-        runs = written or sorted(follows, key=lambda run: abs(holes[run])) or overlaps
-        if not runs:
+        folds = written or sorted(follows, key=lambda fold: abs(holes[fold])) or overlaps
+        if not folds:
             doubtful.append(place)
-        run = runs[0] if runs else 0
-        times[place], last[run] = starts[run], place
+        fold = folds[0] if folds else 0
+        times[place], last[fold] = starts[fold], place
     return times, doubtful
 
 

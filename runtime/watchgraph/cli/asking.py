@@ -140,6 +140,8 @@ def _opened(folder: str) -> "Results":
     results = Results(folder)
     if results.status.coverage.watching:
         complain("These are the results of a live run, and lack the last minutes of its footage.")
+    if (since := results.status.coverage.since) and (results.folder / "earlier").is_dir():
+        complain(f"The results from before {since[:19]} are in the folders of {results.folder / 'earlier'}.")
     return results
 
 

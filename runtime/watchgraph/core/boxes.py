@@ -51,5 +51,9 @@ def read_boxes(path: Path) -> Table:
     table.refuse((boxes[:, 2:] < 0).any(axis=1), "a box cannot have a negative width or height.")
     table.refuse((np.abs(boxes) > _FARTHEST).any(axis=1), "the box is far beyond any picture.")
     order = np.argsort(table["frame"], kind="stable")
-    columns = table.columns | {"frame": table["frame"] - 1, "boxes": boxes}
+    # A separator at the end of each line makes a column with no values.
+    filled = {
+        name: values for name, values in table.columns.items() if not np.isnan(values).all() or not len(table)
+    }
+    columns = filled | {"frame": table["frame"] - 1, "boxes": boxes}
     return Table(path, {name: values[order] for name, values in columns.items()}, table.lines[order])
