@@ -1,6 +1,7 @@
 """The node contract."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -241,8 +242,9 @@ class Node(_Settings):
         The engine moves it into the output folder once the work is whole. The next run into that folder
         removes it, unless a whole-run node marks it as `lasting`: then it stays until it is written again.
         """
-        path = self._context.folder / (file.folder if file else "") / name
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self._context.folder.joinpath(file.folder if file else "", name)
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(folder, exist_ok=True)
         if lasting:
             self._context.lasting.add(path)
         if self.remembers().scope == "run":

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby, repeat
+from itertools import chain, groupby, islice, repeat, starmap
 from typing import Any
 
+from watchgraph.core.errors import InputError
 from watchgraph.core.recording import Gap, Span, Stamp
 from watchgraph.graph.model import Link
 from watchgraph.media.file_reader import ReadLog
@@ -17,13 +18,14 @@ from watchgraph.plan.stages import Plan
 from watchgraph.running.runner import merged
 from watchgraph.running.tally import NodeLog
 from watchgraph.store.cache import Cache, CacheEntry
-from watchgraph.store.records import read_rows
+from watchgraph.store.records import read_chunks
 
 RECORDS = "records"
 STAMPS = "stamps"
 """The stream of each frame's number, time, whether it follows a break, and the name of its file."""
 
-Row = tuple[Any, ...]
+Batch = tuple[Sequence[Stamp], dict[Link, Sequence[Any]]]
+"""Some frames, with their values on each link."""
 Held = Mapping[Piece, Sequence[CacheEntry]]
 """Each piece's entries, the newest first."""
 
@@ -67,24 +69,29 @@ class Playback:
         """Those of `links` that are values for the whole video."""
         return {link: self._value(link) for link in links if self.plan.graph.port(link).per_video}
 
-    def rows(self, links: Iterable[Link], window: Span, log: ReadLog) -> tuple[list[Link], Iterator[Row]]:
-        """Each frame's stamp, then its values on the links, in the order that is given back.
-
-        Also tells `log` of the gaps that the segments found.
-        """
-        stage_of = self.plan.number_of
-        links, keys = sorted(links, key=lambda link: stage_of[link.node]), defaultdict[int, list[str]](list)
+    def batches(self, links: Iterable[Link], window: Span, log: ReadLog, size: int) -> Iterator[Batch]:
+        """The frames in `window`, with their values on the links. `log` is told of the segments' gaps."""
+        by_stage = defaultdict[int, list[Link]](list)
         for link in links:
-            keys[stage_of[link.node]].append(self.keys.link(link))
-        first = self._segment_rows(keys.pop(0, []), window, log)
-        return links, _side_by_side([first, *(self._pass_rows(*pair, window) for pair in keys.items())])
+            by_stage[self.plan.number_of[link.node]].append(link)
+        every_stamp = chain.from_iterable(self._stamps(window, log))
+        rows = {stage: chain.from_iterable(self._rows(stage, by_stage[stage], window)) for stage in by_stage}
+        while True:
+            stamps, arrivals = list(islice(every_stamp, size)), dict[Link, Sequence[Any]]()
+            for stage, own in by_stage.items():
+                if len(batch := list(islice(rows[stage], size))) != len(stamps):
+                    raise InputError("its cached records are out of step: run `watchgraph cache --clear`")
+                arrivals |= zip(own, zip(*batch, strict=True), strict=False)
+            if not stamps:
+                return
+            yield stamps, arrivals
 
     def is_provisional(self, stage: int) -> bool:
         """Whether anything before a stage is."""
         earlier = (piece for pieces in self.job.stages[:stage] for piece in pieces)
         return any(entry.provisional for piece in earlier for entry in self.held[piece])
 
-    def _segment_rows(self, keys: list[str], window: Span, log: ReadLog) -> Iterator[Row]:
+    def _stamps(self, window: Span, log: ReadLog) -> Iterator[list[Stamp]]:
         files = {file.name: file for file in self.job.video.files}
         after_failure = False
         for segment, span in self._reached(0, window):
@@ -93,24 +100,26 @@ class Playback:
             for name, gaps in entry.note.gaps.items():
                 known = log.gaps.setdefault(name, [])
                 known += [gap for gap in gaps if gap not in known]
-            for (frame, time, after_break, name), *values in self._piece_rows(segment, [STAMPS, *keys], span):
-                yield Stamp(frame, time, after_break or after_failure, files[name]), *values
-                after_failure = False
+            for [stored] in self._chunks(entry, [STAMPS], span):
+                stamps = [Stamp(frame, time, jumped, files[name]) for frame, time, jumped, name in stored]
+                if after_failure:
+                    stamps[0], after_failure = stamps[0]._replace(after_break=True), False
+                yield stamps
             after_failure |= entry.provisional
 
-    def _pass_rows(self, stage: int, keys: list[str], window: Span) -> Iterator[Row]:
+    def _rows(self, stage: int, links: list[Link], window: Span) -> Iterator[Iterator[tuple[Any, ...]]]:
+        """Piece by piece. Streams that one entry holds are read together, to open it only once."""
+        keys = list(map(self.keys.link, links))
         for piece, span in self._reached(stage, window):
-            yield from self._piece_rows(piece, keys, span)
+            groups = groupby(keys, partial(holder, self.held[piece]))
+            chunks = [self._chunks(entry, list(names), span) for entry, names in groups]
+            rows = [chain.from_iterable(starmap(zip, each)) for each in chunks]
+            yield rows[0] if len(rows) == 1 else map(sum, zip(*rows, strict=True), repeat(()))
 
-    def _piece_rows(self, piece: Piece, keys: list[str], span: Span) -> Iterator[Row]:
-        """Streams that one entry holds are read together: in a bucket, each opening is a request."""
-        groups = groupby(keys, partial(holder, self.held[piece]))
-        return _side_by_side([self._read(entry, list(names), span) for entry, names in groups])
-
-    def _read(self, entry: CacheEntry | None, names: list[str], span: Span) -> Iterator[Row]:
+    def _chunks(self, entry: CacheEntry | None, names: list[str], span: Span) -> Iterator[list[list[Any]]]:
         if entry and entry.folder:
             with self.cache.open(f"{entry.folder}/{RECORDS}") as file:
-                yield from read_rows(file, names, span, self.cache.seal.at(entry.folder).at(RECORDS))
+                yield from read_chunks(file, names, span, self.cache.seal.at(entry.folder).at(RECORDS))
 
     def _value(self, link: Link) -> Any:
         key, step = self.keys.link(link), self.plan.graph.steps[link.node]
@@ -131,10 +140,6 @@ class Playback:
             # A segment outlasts the arrival of a file that overlaps its own.
             end = ends[piece.own.name] if isinstance(piece, Segment) else window.end
             yield piece, Span(window.start, min(end, window.end))
-
-
-def _side_by_side(parts: Sequence[Iterator[Row]]) -> Iterator[Row]:
-    return parts[0] if len(parts) == 1 else map(sum, zip(*parts, strict=True), repeat(()))
 
 
 def alone(segment: Segment) -> Job:

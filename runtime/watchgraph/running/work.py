@@ -1,5 +1,6 @@
 """The work on one piece of a recording. Executors only decide where it is called."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from watchgraph.media.scan import FileScan, scan_file
 from watchgraph.plan.jobs import Job, Piece, Segment
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Kind, Plan, Stage
-from watchgraph.running.made import RECORDS, STAMPS, Held, Made, Playback, Row, lost
+from watchgraph.running.made import RECORDS, STAMPS, Batch, Held, Made, Playback, lost
 from watchgraph.running.pulse import SECONDS, STAGE, TICKS, Pulse, waiting
 from watchgraph.running.runner import Runner, window_of
 from watchgraph.store.cache import Cache, CacheDraft, CacheEntry
@@ -152,19 +153,17 @@ class _PieceRun:
     def _run_over_frames(self, playback: Playback) -> dict[Link, Any]:
         stage, span, video = self.stage, self.piece.span, self.reader.recording
         analyses = stage.kind is Kind.SEGMENTS and self.frames.node in stage.names
-        links, rows = ([self.frames], self._analyse()) if analyses else self._replay(playback)
         pictures = min(_PICTURES_AT_ONCE, _PIXELS_AT_ONCE // (video.width * video.height)) or 1
-        at_once = pictures if any(step.ports.draws for step in stage.steps) else _RECORDS_AT_ONCE
+        size = pictures if any(step.ports.draws for step in stage.steps) else _RECORDS_AT_ONCE
         streams = {link: self.work.keys.link(link) for link in self._streams(stage.exports)}
         with (self.draft.folder / RECORDS).open("wb") as file:
             names: dict[Any, str] = {STAMPS: STAMPS} if analyses else {}
             records = RecordWriter(file, names | streams, span, self.draft.seal.at(RECORDS))
             for link in streams:
                 self.runner.listen(link, records.queues[link])
-            while batch := list(islice(rows, at_once)):
-                stamps, *columns = zip(*batch, strict=True)
+            for stamps, arrivals in self._analyse(size) if analyses else self._replay(playback, size):
                 self.pulse[SECONDS] = max(stamps[0].time - span.start, 0.0)
-                self.runner.push(stamps, dict(zip(links, columns, strict=True)))
+                self.runner.push(stamps, arrivals)
                 if analyses:
                     records.queues[STAMPS] += ((*at[:3], at.file.name) for at in stamps)
                 records.add(stamps)
@@ -175,35 +174,36 @@ class _PieceRun:
     def _streams(self, links: Iterable[Link]) -> list[Link]:
         return [link for link in links if not self.work.plan.graph.port(link).per_video]
 
-    def _analyse(self) -> Iterator[tuple[Stamp, Frame]]:
+    def _analyse(self, size: int) -> Iterator[Batch]:
         """Decode a segment, and keep the account of its frames."""
-        span, made, log = self.piece.span, self.made, self.reader.log
-        for at, frame in self._decode():
-            if span.start <= at.time < span.end:
-                made.analysed[at.file.name] = made.analysed.get(at.file.name, 0) + 1
-            yield at, frame
+        span, made, log, decoded = self.piece.span, self.made, self.reader.log, self._decode()
+        made.analysed = analysed = Counter[str]()
+        while batch := list(islice(decoded, size)):
+            stamps, frames = zip(*batch, strict=True)
+            analysed.update(at.file.name for at in stamps if span.start <= at.time < span.end)
+            yield stamps, {self.frames: frames}
         source = self.runner.nodes[self.frames.node].log.outputs[self.frames.port]
-        source.values = source.filled = sum(made.analysed.values())
+        source.values = source.filled = analysed.total()
         made.keys.add(STAMPS)
         made.gaps = log.gaps
         made.passed_over = {
             name: _count_inside(stretches, span) for name, stretches in log.passed_over.items()
         }
 
-    def _replay(self, playback: Playback) -> tuple[list[Link], Iterator[Row]]:
-        window = window_of(self.piece.span, self.stage.margin)
-        links, rows = playback.rows(self._streams(self.stage.imports), window, self.reader.log)
-        if self.frames.node in self.stage.names:
-            return [*links, self.frames], self._with_frames(_in_step(rows))
-        return links, _in_step(rows)
-
-    def _with_frames(self, rows: Iterable[Row]) -> Iterator[Row]:
-        frames = self._decode()
-        decoded = next(frames, None)
-        for row in rows:
-            while decoded and decoded[0].time < row[0].time:
-                decoded = next(frames, None)
-            yield *row, decoded[1] if decoded and decoded[0].time == row[0].time else None
+    def _replay(self, playback: Playback, size: int) -> Iterator[Batch]:
+        stage, window = self.stage, window_of(self.piece.span, self.stage.margin)
+        if not any(step.ports.has_process for step in stage.steps):
+            return
+        decoded = self._decode() if self.frames.node in stage.names else None
+        coming = next(decoded, None) if decoded else None
+        for stamps, arrivals in playback.batches(self._streams(stage.imports), window, self.reader.log, size):
+            if decoded:
+                arrivals[self.frames] = frames = []
+                for at in stamps:
+                    while coming and coming[0].time < at.time:
+                        coming = next(decoded, None)
+                    frames.append(coming[1] if coming and coming[0].time == at.time else None)
+            yield stamps, arrivals
 
     def _decode(self) -> Iterator[tuple[Stamp, Frame]]:
         running, span, margin = self.runner.nodes[self.frames.node], self.piece.span, self.stage.margin
@@ -213,13 +213,6 @@ class _PieceRun:
         while item := self.runner.call(running, next, frames, None):
             at, frame = item
             yield at._replace(sparse=True) if at.time < dense.start else at, frame
-
-
-def _in_step(rows: Iterator[Row]) -> Iterator[Row]:
-    try:
-        yield from rows
-    except ValueError as error:
-        raise InputError("its cached records are out of step: run `watchgraph cache --clear`") from error
 
 
 def _count_inside(stretches: list[tuple[float, float, int]], span: Span) -> int:

@@ -155,11 +155,12 @@ class Cache:
     def names_in(self, folder: str) -> list[str]:
         if self.is_local:
             # NFS remembers a failed look-up, and would then hide what another machine puts there.
-            Path(self.root, folder).mkdir(parents=True, exist_ok=True)
-        try:
+            os.makedirs(f"{self.root}/{folder}", exist_ok=True)
+        with suppress(FileNotFoundError):
+            if self.is_local:
+                return sorted(os.listdir(f"{self.root}/{folder}"))
             return sorted(path.rpartition("/")[2] for path in self.ask("ls", folder, detail=False))
-        except FileNotFoundError:
-            return []
+        return []
 
     def remove(self, path: str) -> None:
         with suppress(FileNotFoundError):

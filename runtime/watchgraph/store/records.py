@@ -57,19 +57,20 @@ class RecordWriter:
         self._chunks += 1
 
 
-def read_rows(file: IO[bytes], names: Sequence[str], span: Span, seal: Seal) -> Iterator[tuple[Any, ...]]:
-    """For each frame inside `span`, its values in the streams with these names."""
+def read_chunks(file: IO[bytes], names: Sequence[str], span: Span, seal: Seal) -> Iterator[list[list[Any]]]:
+    """For each chunk that has frames inside `span`, their values in each of the streams with these names."""
     for chunk in map(seal.at, count()):
         times, sizes = chunk.open(file.read(int.from_bytes(file.read(_LENGTH_BYTES))))
         if not times or times[0] >= span.end:
             return
-        columns = {}
+        wanted, columns = _inside(times, span), {}
         for name, size in sizes.items():
-            if name in names and times[-1] >= span.start:
-                columns[name] = chunk.at(name).open(file.read(size))[_inside(times, span)]
+            if name in names and times[wanted]:
+                columns[name] = chunk.at(name).open(file.read(size))[wanted]
             else:
                 file.seek(size, SEEK_CUR)
-        yield from zip(*(columns.get(name, ()) for name in names), strict=True)
+        if columns:
+            yield [columns[name] for name in names]
 
 
 def _inside(times: list[float], span: Span) -> slice:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph.core.errors import InputError, OutputError, describe
+from watchgraph.core.events import Score
 
 _SIGNATURE_BYTES = 32
 
@@ -47,12 +48,21 @@ def _reduce_array(array: NDArray[Any]) -> Any:
     return array.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
 
 
+def _reduce_score(score: Score) -> Any:
+    """There are several for each frame, and pickle's own way with slots is slow."""
+    return Score, (score.value, score.box, score.tracks, score.kind, score.reason, score.terms)
+
+
 class _Pickler(cloudpickle.Pickler):
     """A type that a script defines cannot be imported on a worker, so it goes along by value."""
 
     def __init__(self, file: io.BytesIO) -> None:
         # It is consulted for every object, and a dict answers much sooner than cloudpickle's ChainMap.
-        self.dispatch_table = {**cloudpickle.Pickler.dispatch_table, np.ndarray: _reduce_array}
+        self.dispatch_table = {
+            **cloudpickle.Pickler.dispatch_table,
+            np.ndarray: _reduce_array,
+            Score: _reduce_score,
+        }
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
 
     def reducer_override(self, value: Any) -> Any:
