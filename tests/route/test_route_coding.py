@@ -154,3 +154,13 @@ def test_a_damaged_dictionary_is_refused(name, damage):
     whole = arrays.pop(name)
     with pytest.raises(ValueError, match="damaged"):
         RouteDictionary.from_arrays(arrays | ({name: damage(whole)} if damage else {}))
+
+
+@pytest.mark.parametrize("least", [0.005, 0.03])
+def test_leaving_out_the_routes_near_an_atom_loses_no_distant_one(least):
+    points = points_of(*usual_paths(20, seed=2))
+    points = points + np.random.default_rng(0).normal(0, 0.03, (len(points), 1, 2))
+    full, quick = (usual_dictionary().distance(points, bound) for bound in (0, least))
+    assert np.array_equal(quick[full >= least], full[full >= least])
+    assert (full >= least).any()
+    assert least < 0.01 or not quick.all()

@@ -149,3 +149,10 @@ def test_a_value_for_the_whole_video_becomes_rows(video, tmp_path):
     )
     rows = rows_of(tmp_path / "a.mp4/saved.csv")
     assert [(row["first_video"], row["last_frame"]) for row in rows] == [("a.mp4", "20"), ("'=1+1.mp4", "20")]
+
+
+def test_a_term_that_appears_late_in_a_file_is_blank_before(video, tmp_path, monkeypatch):
+    monkeypatch.setattr("watchgraph_nodes.sink.scores._SAMPLES_AT_ONCE", 8)
+    samples = [(n / 10, Score(0.1, terms={"score": n} if n >= 30 else {})) for n in range(100)]
+    _, (first, second) = scores_of(video, tmp_path, samples)
+    assert [row["term_score"] for row in first + second] == [""] * 30 + [f"{n}.0" for n in range(30, 100)]

@@ -8,8 +8,8 @@ from watchgraph import kernel
 
 def assign(cost: NDArray[np.floating], limit: float) -> NDArray[np.int64]:
     """For each row of `cost` its column, or -1. The total is least, where a row left alone costs `limit`."""
-    partner, is_contested = _cheapest(cost, float(limit))
-    if is_contested:
+    partner = np.empty(len(cost), np.int64)
+    if not cheapest(cost, float(limit), partner):
         from scipy.optimize import linear_sum_assignment
 
         savings = np.fmin(cost - limit, 0)
@@ -20,19 +20,19 @@ def assign(cost: NDArray[np.floating], limit: float) -> NDArray[np.int64]:
 
 
 @kernel
-def _cheapest(cost: NDArray[np.floating], limit: float) -> tuple[NDArray[np.int64], bool]:
-    """Each row's cheapest column below `limit`, and whether two rows want the same."""
-    partner, taken = np.full(len(cost), -1), np.zeros(cost.shape[1], np.bool_)
+def cheapest(cost: NDArray[np.floating], limit: float, partner: NDArray[np.int64]) -> bool:
+    """Fill in each row's cheapest column below `limit`, or -1. Gives up if two rows want the same."""
+    taken = np.zeros(cost.shape[1], np.bool_)
     for row in range(len(cost)):
-        least = limit
+        partner[row], least = -1, limit
         for column in range(cost.shape[1]):
             if cost[row, column] < least:
                 partner[row], least = column, cost[row, column]
         if partner[row] >= 0:
             if taken[partner[row]]:
-                return partner, True
+                return False
             taken[partner[row]] = True
-    return partner, False
+    return True
 
 
 def assign_sparse(

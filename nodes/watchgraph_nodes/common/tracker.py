@@ -1,12 +1,17 @@
 """Pairing each frame's boxes with those of the frames before."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import OTHER, kernel
 from watchgraph_nodes.common import kalman
 from watchgraph_nodes.common.kalman import VALUE, VARIANCE
-from watchgraph_nodes.common.matching import assign
+from watchgraph_nodes.common.matching import assign, cheapest
+
+Floats = NDArray[np.float64]
+Classes = NDArray[np.int32]
 
 # For centre x, centre y, width and height, in units of the object's size (the root of its box's area).
 _ERROR = np.array([0.08, 0.08, 0.15, 0.15])
@@ -26,32 +31,39 @@ class BoxTracker:
         self._classes = np.zeros(0, np.int32)
 
     def update(
-        self, boxes: NDArray[np.floating], time: float, classes: NDArray[np.int32] | None = None
+        self, boxes: NDArray[np.floating], time: float, classes: Classes | None = None
     ) -> NDArray[np.int64]:
         """The row of each box's track. A box that fits none begins one, in a new row at the end.
 
         A box and a track of different `classes` fit less well, unless one of them is `OTHER`.
         """
-        classes = np.full(len(boxes), OTHER, np.int32) if classes is None else classes.astype(np.int32)
-        values = boxes.astype(np.float64, order="C")
-        errors, cost = _expect(values, classes, self.state, self._classes, float(time - self.time))
-        self.time = time
-        rows = assign(cost, _COST_LIMIT)
-        if _correct(self.state, values, rows, errors) < len(rows):
-            new = rows < 0
-            rows[new] = self._begin(values[new])
-        self._classes[rows] = classes
+        classes = _unknown(len(boxes)) if classes is None else classes.astype(np.int32)
+        values, seconds, self.time = boxes.astype(np.float64, order="C"), float(time - self.time), time
+        rows, cost = np.empty(len(boxes), np.int64), np.empty((len(boxes), len(self.state)))
+        errors = np.empty((len(self.state), 4))
+        new = _step(self.state, self._classes, errors, values, classes, seconds, cost, rows)
+        if new < 0:
+            rows = assign(cost, _COST_LIMIT)
+            new = _correct(self.state, self._classes, errors, values, classes, rows)
+        if new:
+            is_new = rows < 0
+            self._begin(values[is_new], classes[is_new])
+            rows[is_new] = np.arange(len(self.state) - new, len(self.state))
         return rows
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
         self.state, self._classes = self.state[rows], self._classes[rows]
 
-    def _begin(self, values: NDArray[np.float64]) -> NDArray[np.int64]:
+    def _begin(self, values: Floats, classes: Classes) -> None:
         sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
         state = kalman.begin(values, sizes * _ERROR, sizes * _FIRST_SPEED_ERROR)
         self.state = np.concatenate([self.state, state])
-        self._classes = np.concatenate([self._classes, np.zeros(len(values), np.int32)])
-        return np.arange(len(self.state) - len(values), len(self.state))
+        self._classes = np.concatenate([self._classes, classes])
+
+
+@lru_cache(32)
+def _unknown(count: int) -> Classes:
+    return np.full(count, OTHER, np.int32)
 
 
 @kernel
@@ -61,52 +73,59 @@ def is_scrap(width: float, height: float, whole_width: float, whole_height: floa
 
 
 @kernel
-def _expect(
-    boxes: NDArray[np.float64],
-    classes: NDArray[np.int32],
-    state: NDArray[np.float64],
-    track_classes: NDArray[np.int32],
+def _step(
+    state: Floats,
+    track_classes: Classes,
+    errors: Floats,
+    boxes: Floats,
+    classes: Classes,
     seconds: float,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Centre the boxes and move the tracks on, both in place. Gives each track's errors, and the costs."""
+    cost: Floats,
+    rows: NDArray[np.int64],
+) -> int:
+    """Centre the boxes, move the tracks on, and fill in `errors`, `cost` and `rows`.
+
+    It ends as `_correct` does, or gives -1 if two boxes want one track. One call costs less than three.
+    """
     for row in range(len(boxes)):
         for axis in range(2):
             boxes[row, axis] += boxes[row, axis + 2] / 2
-    errors, wander = np.empty((len(state), 4)), np.empty((len(state), 4))
+    wander = np.empty((len(state), 4))
     for track in range(len(state)):
         size = np.sqrt(max(state[track, 2, VALUE] * state[track, 3, VALUE], 1.0))
         for axis in range(4):
             errors[track, axis], wander[track, axis] = size * _ERROR[axis], size * _WANDER[axis]
     kalman.predict(state, seconds, wander)
-    cost = np.empty((len(boxes), len(state)))
     _costs(boxes, classes, state, track_classes, errors, cost)
-    return errors, cost
+    return (
+        _correct(state, track_classes, errors, boxes, classes, rows)
+        if cheapest(cost, _COST_LIMIT, rows)
+        else -1
+    )
 
 
 @kernel
 def _correct(
-    state: NDArray[np.float64],
-    values: NDArray[np.float64],
-    tracks: NDArray[np.int64],
-    errors: NDArray[np.float64],
+    state: Floats,
+    track_classes: Classes,
+    errors: Floats,
+    values: Floats,
+    classes: Classes,
+    rows: NDArray[np.int64],
 ) -> int:
-    """Give each box to its track, if it has one, and count those that have."""
-    paired = 0
-    for row, track in enumerate(tracks):
-        if track >= 0:
-            kalman.correct(state[track : track + 1], values[row : row + 1], errors[track : track + 1])
-            paired += 1
-    return paired
+    """Give each box to the track in its row, and count the boxes that have none."""
+    alone = len(rows)
+    for box, row in enumerate(rows):
+        if row >= 0:
+            kalman.correct(state[row : row + 1], values[box : box + 1], errors[row : row + 1])
+            track_classes[row] = classes[box]
+            alone -= 1
+    return alone
 
 
 @kernel
 def _costs(
-    values: NDArray[np.float64],
-    classes: NDArray[np.int32],
-    state: NDArray[np.float64],
-    track_classes: NDArray[np.int32],
-    errors: NDArray[np.float64],
-    cost: NDArray[np.float64],
+    values: Floats, classes: Classes, state: Floats, track_classes: Classes, errors: Floats, cost: Floats
 ) -> None:
     """The negative log likelihood of each detection under each track, with heavy tails."""
     for track in range(len(state)):

@@ -6,7 +6,7 @@ from watchgraph import Tracks, label_of
 def names_of(tracks: Tracks) -> list[str]:
     """The class names. The tracks of a detector that gives only `classes` are named by their labels."""
     if "class_name" in tracks.features:
-        return list(tracks.class_names.tolist())
+        return tracks.features["class_name"].tolist()
     return ["" if label == "unknown" else label for label in tracks.labels.tolist()]
 
 

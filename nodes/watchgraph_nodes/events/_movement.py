@@ -64,21 +64,26 @@ class MovementJudge:
         self._keep_pace(at)
         if at.after_break:
             self._keep([False] * len(self.trails))
-        if not (len(detections) or self.trails):
+        if not ((count := len(detections)) or self.trails):
             return []
-        squares, edges_array = _widened(detections.boxes.astype(np.float64), float(self.side))
-        rows, every = self.tracker.update(squares, at.time).tolist(), edges_array.tolist()
-        brightness = detections.features.get("brightness", np.zeros(len(rows))).tolist()
-        speeds = (self.tracker.state[:, :2, SPEED] / self.side).tolist()
+        squares, every = detections.boxes.astype(np.float64), np.empty((count, 4))
+        _widen(squares, every, float(self.side))
+        rows = self.tracker.update(squares, at.time).tolist()
+        brightness = (
+            detections.features["brightness"].tolist()
+            if "brightness" in detections.features
+            else [0.0] * count
+        )
+        speeds = self.tracker.state[:, :2, SPEED].tolist()
         before = [trail.edges for trail in self.trails] if self.is_sparse else []
         moving = []
-        for index, (row, edges, shine) in enumerate(zip(rows, every, brightness, strict=True)):
+        for index, (row, edges, shine) in enumerate(zip(rows, every.tolist(), brightness, strict=True)):
             if row == len(self.trails):
                 if has_past and not self.is_sparse and extent(edges) >= SUDDEN_EXTENT:
                     self.lit_until = at.time + SETTLING_SECONDS
                 self.trails.append(Trail(edges, at.time, edges, at, at, shine))
             else:
-                self._follow(self.trails[row], edges, shine, complex(*speeds[row]), at)
+                self._follow(self.trails[row], edges, shine, complex(*speeds[row]) / self.side, at)
             trail = self.trails[row]
             if trail.proven and not trail.misfits and trail.stepped is at:
                 moving.append((index, trail.since))
@@ -101,7 +106,7 @@ class MovementJudge:
             self.is_sparse = self.is_slow_camera
 
     def _follow(self, trail: Trail, edges: Edges, brightness: float, velocity: complex, at: Stamp) -> None:
-        is_large = min(extent(edges), extent(trail.edges)) >= self.large
+        is_large = extent(edges) >= self.large and extent(trail.edges) >= self.large
         had_forecast = trail.velocity is not None
         carries_on = trail.follow(edges, brightness, at.time, is_large, self.is_sparse)
         trail.velocity = (velocity + trail.velocity) / 2 if trail.velocity and carries_on else velocity
@@ -180,19 +185,15 @@ class MovementJudge:
 
 
 @kernel
-def _widened(boxes: NDArray[np.float64], side: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Squares for the tracker, since the mask may thin a figure to a sliver, and the `Edges` of each box."""
-    squares, edges = np.empty((len(boxes), 4)), np.empty((len(boxes), 4))
+def _widen(boxes: NDArray[np.float64], edges: NDArray[np.float64], side: float) -> None:
+    """Fill in the `Edges` of each box, and make it a square, since the mask may thin a figure to a sliver."""
     for i in range(len(boxes)):
         longer = max(boxes[i, 2], boxes[i, 3], SMALLEST_SIDE * side)
         for axis in range(2):
-            centre, size = (
-                boxes[i, axis] + boxes[i, axis + 2] / 2,
-                max(boxes[i, axis + 2], SMALLEST_SIDE * side),
-            )
-            squares[i, axis], squares[i, axis + 2] = centre - longer / 2, longer
+            centre = boxes[i, axis] + boxes[i, axis + 2] / 2
+            size = max(boxes[i, axis + 2], SMALLEST_SIDE * side)
+            boxes[i, axis], boxes[i, axis + 2] = centre - longer / 2, longer
             edges[i, axis], edges[i, axis + 2] = (centre - size / 2) / side, (centre + size / 2) / side
-    return squares, edges
 
 
 def _could_be_flake(trail: Trail) -> bool:

@@ -50,18 +50,19 @@ class Motion(Node):
         self.names: Counter[str] = Counter()
 
     def process(self, detections: Detections, at: Stamp) -> EventChanges | None:
-        areas = [width * height for _, _, width, height in detections.boxes.tolist()]
+        boxes = detections.boxes.tolist()
+        areas = [width * height for _, _, width, height in boxes]
         if areas and min(areas) < self.min_area:
-            detections = detections[np.array(areas) >= self.min_area]
-        moving = self.judge.update(detections, at)
-        first = min((since for _, since in moving), key=lambda since: since.time, default=None)
+            return self.process(detections[np.array(areas) >= self.min_area], at)
+        first, largest = None, -1
+        for index, since in self.judge.update(detections, at):
+            first = first if first and first.time <= since.time else since
+            largest = largest if largest >= 0 and areas[largest] >= areas[index] else index
         if self.event and self._is_over(self.event, first, at):
             self.log.close(None)
             self.closed_at, self.event = self.event.last.time, None
             self.names.clear()
         if first:
-            boxes = detections.boxes.tolist()
-            largest = max((index for index, _ in moving), key=lambda i: boxes[i][2] * boxes[i][3])
             if "class_name" in detections.features and (name := str(detections.class_names[largest])):
                 self.names[name] += 1
             self._grow(first if first.time > self.closed_at else at, at, tuple(boxes[largest]))
@@ -79,10 +80,10 @@ class Motion(Node):
     def _is_over(self, event: Event, first: Stamp | None, at: Stamp) -> bool:
         """`first` is when the movement in this frame began, if there is any."""
         gap = max(self.max_gap, 1.5 * self.judge.interval) if self.judge.is_sparse else self.max_gap
-        reach = event.last.time + gap
-        if (first or at).time <= reach:
+        limit = event.last.time + gap
+        if (first or at).time <= limit:
             return False
-        return bool(first) or at.time > reach + self.pause or not self.judge.may_reach_back_to(reach)
+        return bool(first) or at.time > limit + self.pause or not self.judge.may_reach_back_to(limit)
 
     def _grow(self, first: Stamp, at: Stamp, box: Box) -> None:
         size = math.sqrt(box[2] * box[3] / self.min_area)
@@ -92,7 +93,8 @@ class Motion(Node):
         peak = at
         if event and event.box and event.score >= score:
             peak, score, box = event.peak, event.score, event.box
-        self.event = Event(first, at, peak, "motion", score, self._reason(box), box)
+        reason = event.reason if event and box is event.box and not self.names else self._reason(box)
+        self.event = Event(first, at, peak, "motion", score, reason, box)
         # On a slow camera, one sighting stands for all the time up to the next frame.
         if at.time - first.time + self.judge.is_sparse * self.judge.interval >= self.min_seconds:
             self.log.report(None, self.event)

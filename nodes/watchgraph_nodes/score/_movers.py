@@ -13,6 +13,7 @@ Mover = list[float]
 REACH = 0.5
 FLAKE, SNOWING = 0.08, 5.0
 """The width of a flake's flow at most, and the seconds for which flakes are remembered."""
+_NOBODY: tuple[float, Mover] = 0.0, []
 
 
 def box_of(mover: Mover, video: Recording) -> Box:
@@ -62,11 +63,10 @@ class OddestMover(Node):
     def recalibrate(self, usual: Usual) -> None:
         self.views = self.usual = usual
 
-    def judge(self, movers: list[Mover], at: Stamp) -> Iterator[Score]:
-        self.usual = self.views.during(at.time)
-        rated = [(self.rate(mover, self.usual.at(mover[X], mover[Y])), mover) for mover in movers]
-        for own, around in self.window.add(at.time, max(rated, default=(0.0, []))):
-            yield self._score(own, around)
+    def judge(self, movers: list[Mover], at: Stamp) -> list[Score]:
+        usual = self.usual = self.views.during(at.time)
+        rated = [(self.rate(mover, usual.at(mover[X], mover[Y])), mover) for mover in movers]
+        return [self._score(*each) for each in self.window.add(at.time, max(rated) if rated else _NOBODY)]
 
     def flush(self) -> Iterator[Score]:
         for own, around in self.window.flush():

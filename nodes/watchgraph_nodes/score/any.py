@@ -26,36 +26,39 @@ class Any(Node):
     )
 
     def process(self, terms: dict[str, Score], tracks: Tracks | None, fused: Score | None) -> Score:
-        values = {name: score.value for name, score in terms.items()}
-        highest = max(values, key=values.__getitem__)
-        listed = (fused.terms if fused else {}) | values
+        values, highest = {}, None
+        for name, score in terms.items():
+            values[name] = score.value
+            if highest is None or score.value > highest.value:
+                highest = score
+        assert highest is not None
+        listed = fused.terms | values if fused else values
         for name in self.joining:
             listed.setdefault(name, 0.0)
-        if fused and fused.value >= values[highest]:
+        if fused and fused.value >= highest.value:
             return Score(fused.value, fused.box, fused.tracks, fused.kind, fused.reason, listed)
-        preferred = (name for name in self.prefer if values.get(name, 0) >= 0.5 and terms[name].kind)
-        telling = terms[next(preferred, highest)]
-        ids = telling.tracks
-        if not ids and tracks and telling.box and values[highest] >= WORTH_EXPLAINING:
+        telling = highest
+        if highest.value >= 0.5:
+            preferred = (terms[name] for name in self.prefer if name in terms)
+            telling = next((score for score in preferred if score.value >= 0.5 and score.kind), highest)
+        ids, reason = telling.tracks, telling.reason
+        if not ids and telling.box and highest.value >= WORTH_EXPLAINING and tracks:
             ids = _at(telling.box, tracks)
-        reason = (
-            _subject(telling.kind or "unusual_motion", ids, tracks) + telling.reason
-            if ids and tracks
-            else telling.reason
-        )
-        return Score(values[highest], telling.box, ids, telling.kind, reason, listed)
+        if ids and tracks:
+            reason = _subject(telling.kind or "unusual_motion", ids, tracks) + reason
+        return Score(highest.value, telling.box, ids, telling.kind, reason, listed)
 
 
 def _subject(kind: str, ids: tuple[int, ...], tracks: Tracks) -> str:
     """Such as "A person running. ", if a detector has recognised any of them."""
     pairs = zip(tracks.ids.tolist(), tracks.class_names.tolist(), strict=True)
-    names = Counter(name for track, name in pairs if name and track in ids)
+    names = [name for track, name in pairs if name and track in ids]
     if kind in OF_PEOPLE:
-        names = Counter({"person": sum(count for name, count in names.items() if label_of(name) == "person")})
-    if not names.total():
+        names = ["person" for name in names if label_of(name) == "person"]
+    if not names:
         return ""
-    subject = " and ".join(_counted(name, count) for name, count in names.most_common(2))
-    if kind in ("fight", "panic") and names.total() == 1:
+    subject = " and ".join(_counted(name, count) for name, count in Counter(names).most_common(2))
+    if kind in ("fight", "panic") and len(names) == 1:
         subject += " and others"
     return f"{subject[0].upper()}{subject[1:]} {OF_PEOPLE.get(kind) or OF_ANYTHING.get(kind, 'seen')}. "
 

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Iterator
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from watchgraph import Node, Score, Stamp
@@ -44,6 +45,9 @@ class _Tally(NamedTuple):
     hurried: list[_Party]
 
 
+_BLIND, _EXCESS = attrgetter("blind"), attrgetter("excess")
+
+
 class Crowd(Node):
     """Score several movers that are suddenly all faster than usual: the `crowd` term, which finds panic.
 
@@ -72,42 +76,51 @@ class Crowd(Node):
             # After a cut the view may be another, but a clip opens on the one that the baseline knows.
             self.vouched = self.usual.established and (at.after_break or not self.opened)
         self.opened = self.opened or not movers.blind
-        bodies: dict[float, list[Mover]] = {}
-        rows = movers.rows.tolist()
-        flakes = self.snow.flakes(rows, at.time)
-        for mover in sorted((row for row in rows if row not in flakes), key=lambda mover: -mover[SPEED]):
-            others = bodies.setdefault(mover[BODY], [])
-            if not any(_together(mover, other) for other in others):
-                others.append(mover)
-        parties = [self._rate(mover) for body in bodies.values() for mover in body]
-        hurried = sorted(party for party in parties if party.excess)
-        weight, excess = sum(p.weight for p in parties), sum(p.excess for p in hurried[:-1])
-        for own, around in self.window.add(at.time, _Tally(at.time, movers.blind, weight, excess, hurried)):
+        for own, around in self.window.add(at.time, self._tally(movers, at.time)):
             yield self._score(own, around)
 
     def flush(self) -> Iterator[Score]:
         for own, around in self.window.flush():
             yield self._score(own, around)
 
-    def _rate(self, mover: Mover) -> _Party:
-        place, weight = self.usual.at(mover[X], mover[Y]), min(mover[CELLS] / 3, 1.0)
+    def _tally(self, movers: Movers, time: float) -> _Tally:
+        rows = movers.rows.tolist()
+        if flakes := self.snow.flakes(rows, time):
+            rows = [row for row in rows if row not in flakes]
+        bodies: dict[float, list[Mover]] = {}
+        weights, hurried = 0.0, []
+        for mover in sorted(rows, key=itemgetter(SPEED), reverse=True):
+            others = bodies.setdefault(mover[BODY], [])
+            if not (others and any(_together(mover, other) for other in others)):
+                others.append(mover)
+                weights += (weight := min(mover[CELLS] / 3, 1.0))
+                if party := self._hurrying(mover, weight):
+                    hurried.append(party)
+        hurried.sort()
+        excess = sum(party.excess for party in hurried[:-1]) if len(hurried) > 1 else 0.0
+        return _Tally(time, movers.blind, weights, excess, hurried)
+
+    def _hurrying(self, mover: Mover, weight: float) -> _Party | None:
+        place = self.usual.at(mover[X], mover[Y])
         # Limbs count here: people who start to run in a crowd are too close to be told apart.
         speed = math.hypot(mover[VX], mover[VY])
         times_brisk = speed / (HURRIED * place.brisk)
-        if times_brisk <= 1:
-            return _Party(0.0, weight, 0.0, mover)
+        if times_brisk <= 1 or not weight:
+            return None
         pace = min(speed * self.diagonal / (STROLL * place.height), 1.0)
         excess = min(math.log(times_brisk), MOST_EXCESS) * weight * pace**2
         return _Party(excess, weight, mover[SPEED] / place.speed, mover)
 
     def _ratio(self, own: _Tally, around: list[_Tally]) -> float:
         seconds, self.time = own.time - self.time, own.time
-        if any(tally.blind for tally in around):
+        if any(map(_BLIND, around)):
             self.watched = self.lately = 0.0
-        # The highest frames are left out: someone who vanishes at a jump cut seems to fly apart.
-        kept = sorted((t.excess, t.parties + BYSTANDERS) for t in around)[: max(len(around) * 5 // 6, 1)]
-        excess, parties = map(sum, zip(*kept, strict=True))
-        level = excess / parties / PANIC
+        level = 0.0
+        if any(map(_EXCESS, around)):
+            # The highest frames are left out: someone who vanishes at a jump cut seems to fly apart.
+            ranked = sorted([(tally.excess, tally.parties + BYSTANDERS) for tally in around])
+            excess, parties = map(sum, zip(*ranked[: max(len(around) * 5 // 6, 1)], strict=True))
+            level = excess / parties / PANIC
         least = 1.0 if self.usual.learned else VOUCHED * self.vouched
         settled = max(min(self.watched / SETTLING, 1.0) ** 2, least)
         ratio = level * settled / (1 + 2 * self.lately)

@@ -70,7 +70,9 @@ class UnusualRoute(Node):
     def _judge(self, routes: Routes, now: float) -> None:
         self.latest = {track: last for track, last in self.latest.items() if last[0].end > now - PATIENCE}
         points = np.array([route.points for route in routes.items])
-        distances = self.dictionary.distance(points) * lead_somewhere(points)
+        distances = self.dictionary.distance(points, self.alarm / 2)
+        if distances.any():
+            distances *= lead_somewhere(points)
         for route, distance in zip(routes.items, distances.tolist(), strict=True):
             before = self.latest.pop(route.track, None)
             if distance < self.alarm / 2:

@@ -1,42 +1,22 @@
 """The score of every frame."""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
+from numpy.typing import NDArray
 
-from watchgraph import Gap, InputError, Node, Reader, Score, SourceFile, Stamp, Timeline
-from watchgraph_nodes.sink._growing_table import GrowingTable
+from watchgraph import Gap, InputError, Node, Score, SourceFile, Stamp, Timeline, write_table
+
+Floats = NDArray[np.float64]
 
 _REACH_SECONDS = 1.0
 _SAME_FRAME_SECONDS = 1e-4
-_ROWS_AT_ONCE = 2048
+_SAMPLES_AT_ONCE = 2048
 _COLUMNS = ("frame", "time_s", "score")
-
-
-class _Sample(NamedTuple):
-    time: float
-    values: dict[str, float]
-
-
-class _FileRows:
-    def __init__(self, table: GrowingTable, file: SourceFile, reader: Reader) -> None:
-        self.table, self.offset = table, file.offset
-        self._name, self._log = file.name, reader.log
-        self._lost = reader.scan(file).gaps
-        self._known = -1
-        self._ahead: list[Gap] = []
-
-    def is_unread(self, time: float) -> bool:
-        """Ask in order of time. Decoding finds further gaps while the rows are written."""
-        found = self._log.gaps.get(self._name, ())
-        if len(found) != self._known:
-            self._known, self._ahead = len(found), sorted([*self._lost, *found], reverse=True)
-        time += _SAME_FRAME_SECONDS - self.offset
-        while self._ahead and self._ahead[-1].end_s <= time:
-            self._ahead.pop()
-        return bool(self._ahead) and self._ahead[-1].start_s <= time
 
 
 class WriteScores(Node):
@@ -49,53 +29,98 @@ class WriteScores(Node):
     sink = True
 
     def start(self) -> None:
-        self._frames = self._source_frames()
-        self._next = next(self._frames, None)
-        self._last = _Sample(-math.inf, {"score": 0.0})
+        self._files = deque(self.video.files)
+        self._table: _Table | None = None
+        self._times, self._scores = [-math.inf], [Score(0.0)]
+        self._terms: dict[str, float] = {}
         self._timeline = Timeline()
-        self._pending: list[_Sample] = []
 
     def process(self, score: Score, at: Stamp) -> None:
-        values = {"score": round(float(score.value), 5)}
-        for term, value in score.terms.items():
-            values[f"term_{term}" if term in _COLUMNS else term] = round(float(value), 5)
-        self._write_until(_Sample(at.time, values))
+        self._times.append(at.time)
+        self._scores.append(score)
+        if len(self._times) == _SAMPLES_AT_ONCE:
+            self._write()
 
     def finish(self) -> Timeline:
-        self._write_until(_Sample(math.inf, {"score": 0.0}))
-        self._summarise()
+        self._times.append(math.inf)
+        self._scores.append(Score(0.0))
+        self._write()
         return self._timeline
 
-    def _write_until(self, coming: _Sample) -> None:
-        last, self._last = self._last, coming
-        while self._next and self._next[1] < coming.time:
-            number, time, rows = self._next
-            nearest = last if time - last.time <= coming.time - time else coming
-            distance = abs(nearest.time - time)
-            if distance > _SAME_FRAME_SECONDS and rows.is_unread(time):
-                values = {}
-            else:
-                values = nearest.values if distance <= _REACH_SECONDS else dict.fromkeys(nearest.values, 0.0)
-                self._pending.append(_Sample(time, values))
-            rows.table.add({"frame": number, "time_s": round(time - rows.offset, 4), **values})
-            if len(self._pending) == _ROWS_AT_ONCE:
-                self._summarise()
-            self._next = next(self._frames, None)
+    def _write(self) -> None:
+        """The rows of the frames before the newest sample."""
+        sampled, scores = np.array(self._times), self._scores
+        self._times, self._scores = self._times[-1:], scores[-1:]
+        for score in scores:
+            self._terms |= score.terms
+        names = ["score", *(f"term_{term}" if term in _COLUMNS else term for term in self._terms)]
+        columns = [[score.value for score in scores]]
+        columns += ([score.terms.get(term, math.nan) for score in scores] for term in self._terms)
+        samples = np.array(columns, float).T.round(5)
+        while table := self._table or self._next_table():
+            numbers, times = table.take_before(sampled[-1])
+            nearest = np.searchsorted(sampled, times, "right")
+            nearest -= times - sampled[nearest - 1] <= sampled[nearest] - times
+            distance, values = abs(sampled[nearest] - times), samples[nearest]
+            values[distance > _REACH_SECONDS] *= 0
+            gaps = [*table.lost, *self.reader.log.gaps.get(table.file.name, ())]
+            read = (distance <= _SAME_FRAME_SECONDS) | ~_in_gaps(times - table.file.offset, gaps)
+            values[~read] = math.nan
+            table.add(numbers, times, values)
+            self._timeline.add(times[read], dict(zip(names, values[read].T, strict=True)))
+            if len(table.times):
+                return
+            table.close(names)
+            self._table = None
 
-    def _summarise(self) -> None:
-        rows, self._pending = self._pending, []
-        names = {name: None for row in rows for name in row.values}
-        columns = {name: np.array([row.values.get(name, np.nan) for row in rows]) for name in names}
-        self._timeline.add(np.array([row.time for row in rows]), columns)
-
-    def _source_frames(self) -> Iterator[tuple[int, float, _FileRows]]:
-        """Each frame's number and time in the recording. A file's table is closed once it is left."""
-        for file in self.video.files:
+    def _next_table(self) -> "_Table | None":
+        while self._files and not self._table:
+            file = self._files.popleft()
             try:
-                times = self.reader.scan(file).times + file.offset
+                scan = self.reader.scan(file)
             except InputError:
                 continue
-            rows = _FileRows(GrowingTable(self.output_path("scores.csv", file), _COLUMNS), file, self.reader)
-            for number in range(*np.searchsorted(times, [file.begin, file.end])):
-                yield number, float(times[number]), rows
-            rows.table.close()
+            self._table = _Table(self.output_path("scores.csv", file), file, scan.times, scan.gaps)
+        return self._table
+
+
+class _Table:
+    """Of one file. Its rows wait on disk, since a further term may appear in the last of them."""
+
+    def __init__(self, path: Path, file: SourceFile, times: Floats, lost: Sequence[Gap]) -> None:
+        self.path, self.file, self.lost = path, file, lost
+        first, stop = np.searchsorted(times + file.offset, [file.begin, file.end]).tolist()
+        self.times, self._number = times[first:stop] + file.offset, first
+        """Of the frames that have no row yet."""
+        self._spool = SpooledTemporaryFile(1 << 20, dir=path.parent)  # noqa: SIM115
+        self._blocks: list[tuple[int, int]] = []
+        """The bytes and the number of scores a row, for each `add`."""
+
+    def take_before(self, time: float) -> tuple[range, Floats]:
+        count = int(np.searchsorted(self.times, time))
+        taken, self.times = self.times[:count], self.times[count:]
+        self._number += count
+        return range(self._number - count, self._number), taken
+
+    def add(self, numbers: range, times: Floats, values: Floats) -> None:
+        # Most values repeat, and turning them into text takes the longest.
+        distinct, places = np.unique(values, return_inverse=True)
+        texts = np.array(list(map(str, distinct.tolist())), object)
+        texts[np.isnan(distinct)] = ""
+        seconds = map(str, (times - self.file.offset).round(4).tolist())
+        rows = zip(map(str, numbers), seconds, *texts[places.reshape(values.shape).T].tolist(), strict=True)
+        size = self._spool.write("\n".join([*map(",".join, rows), ""]).encode())
+        self._blocks.append((size, values.shape[1]))
+
+    def close(self, names: list[str]) -> None:
+        write_table(self.path, [*_COLUMNS[:2], *names], ())
+        with self._spool as rows, self.path.open("ab") as table:
+            rows.seek(0)
+            for size, columns in self._blocks:
+                table.write(rows.read(size).replace(b"\n", b"," * (len(names) - columns) + b"\r\n"))
+
+
+def _in_gaps(times: Floats, gaps: list[Gap]) -> NDArray[np.bool_]:
+    starts, ends = np.array([(-math.inf, -math.inf), *sorted(gap[:2] for gap in gaps)]).T
+    times = times + _SAME_FRAME_SECONDS
+    return times < np.maximum.accumulate(ends)[np.searchsorted(starts, times, "right") - 1]

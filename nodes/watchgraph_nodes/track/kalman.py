@@ -70,19 +70,20 @@ class KalmanTracker(Node):
     def start(self) -> None:
         self._tracker = BoxTracker()
         self._tracks: list[_Track] = []
-        self._next_id = 1
+        self._next_id, self._ids = 1, np.zeros(0, np.int64)
         self._cadence = Cadence()
-        self._time = 0.0
+        self._time, self._longest_step = 0.0, max(self.patience, 2 / self.video.rate, _LONGEST_STEP)
         self._held: deque[tuple[float, Detections, list[_Track], list[_Track]]] = deque()
 
     def process(self, detections: Detections, at: Stamp) -> Iterator[Tracks]:
-        if at.after_break or at.time - self._time > max(self.patience, 2 / self.video.rate, _LONGEST_STEP):
+        if at.after_break or at.time - self._time > self._longest_step:
             self._keep([False] * len(self._tracks))
         self._time = at.time
-        between_looks = self._cadence.is_between_looks(len(detections) > 0)
+        count = len(detections)
+        between_looks = self._cadence.is_between_looks(count > 0)
         present, waiting = [], []
-        if len(detections) or self._tracks:
-            check_object_count(len(detections), at, "Have the detector report fewer.")
+        if count or self._tracks:
+            check_object_count(count, at, "Have the detector report fewer.")
             present = self._pair(detections, at.time)
             if len(present) < len(self._tracks):
                 if not between_looks:
@@ -99,14 +100,17 @@ class KalmanTracker(Node):
             yield self._release()
 
     def _pair(self, detections: Detections, time: float) -> list[_Track]:
-        rows = self._tracker.update(detections.boxes, time, detections.classes)
-        self._tracks += [_Track(time, time) for _ in range(len(self._tracker.state) - len(self._tracks))]
-        present = [self._tracks[row] for row in rows.tolist()]
-        for track, row in zip(present, rows.tolist(), strict=True):
+        rows = self._tracker.update(detections.boxes, time, detections.classes).tolist()
+        while len(self._tracks) < len(self._tracker.state):
+            self._tracks.append(_Track(time, time))
+        present = []
+        for row in rows:
+            present.append(track := self._tracks[row])
             track.seen = time
             if not track.courses or time - track.courses[-1].time >= _NOTE_SECONDS:
-                (x, y, width, height), (vx, vy, _, _) = self._tracker.state[row, :, [VALUE, SPEED]].tolist()
-                course = _Course(time, complex(x, y), complex(vx, vy), width, height)
+                x, y, width, height = self._tracker.state[row].tolist()
+                place, velocity = complex(x[VALUE], y[VALUE]), complex(x[SPEED], y[SPEED])
+                course = _Course(time, place, velocity, width[VALUE], height[VALUE])
                 track.courses = (*track.courses[1 - _NOTES :], course)
         for track in present:
             if not track.id and time - track.born >= self.confirm:
@@ -131,10 +135,10 @@ class KalmanTracker(Node):
 
     def _release(self) -> Tracks:
         _, seen, present, waiting = self._held.popleft()
-        ids, hidden = (
-            np.array([track.id for track in present], np.int64),
-            tuple(track.id for track in waiting),
-        )
-        if not ids.all():
-            seen, ids = seen[ids > 0], ids[ids > 0]
-        return Tracks(seen.boxes, seen.scores, seen.classes, ids, features=seen.features, hidden=hidden)
+        numbers, hidden = [track.id for track in present], tuple([track.id for track in waiting])
+        if 0 in numbers:
+            seen, numbers = seen[np.flatnonzero(numbers)], list(filter(None, numbers))
+        if numbers != self._ids.tolist():
+            # Frames that share an array are stored and read back sooner.
+            self._ids = np.array(numbers, np.int64)
+        return Tracks(seen.boxes, seen.scores, seen.classes, self._ids, features=seen.features, hidden=hidden)

@@ -1,6 +1,6 @@
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -16,18 +16,20 @@ from watchgraph import (
     Stamp,
     Tracks,
     TrackSummary,
-    iou,
+    kernel,
     label_of,
-    shared_area,
 )
 from watchgraph_nodes.common.votes import NameVotes, names_of
 from watchgraph_nodes.types.crops import Crops
+
+Floats = NDArray[np.float64]
 
 _LEAST_OVERLAP = 0.1
 _UPRIGHT = 1.5
 # Shadows, windows and tyres are black or gray, and so is the road behind.
 _SALIENCE = np.array([{"black": 1.0, "gray": 0.6, "white": 1.2}.get(color, 1.7) for color in COLORS])
-_TRUNK, _LEGS, _WHOLE = np.array([[0, 1, 0, 0], [0, 0, 1, 0.5], [0.3, 1, 1, 0.5]])
+_PARTS = np.array([[0, 1, 0, 0], [0, 0, 1, 0.5], [0.3, 1, 1, 0.5]])
+"""How much each band of a crop counts for the trunk, the legs and the whole."""
 _APPEARANCE_WEIGHTS = np.array([[0.4], [1.0], [0.7], [0.5]])
 
 
@@ -53,10 +55,8 @@ class _Life:
         if self.in_color is not None:
             label = label_of(self.votes.name)
             dressed = label == "person" or (label == "unknown" and self.uprightness > 0)
-            upper, lower, whole = (
-                COLORS[(bands @ self.in_color * _SALIENCE).argmax()] for bands in (_TRUNK, _LEGS, _WHOLE)
-            )
-            self.colors = (upper, lower) if dressed else (whole, "")
+            upper, lower, whole = (_PARTS.dot(self.in_color) * _SALIENCE).argmax(1).tolist()
+            self.colors = (COLORS[upper], COLORS[lower]) if dressed else (COLORS[whole], "")
 
     def summary(self, identity: int) -> TrackSummary:
         self.name_colors()
@@ -95,9 +95,11 @@ class Summarise(Node):
         if tracks is not None and (len(tracks) or self._lives):
             ids = tracks.ids.tolist()
             lives = [self._lives.get(n) or self._lives.setdefault(n, _Life(at, at)) for n in ids]
-            for life, name, score in zip(lives, names_of(tracks), tracks.scores.tolist(), strict=True):
+            for life in lives:
                 life.last = at
-                life.votes.add(name, score)
+            if any(names := names_of(tracks)):
+                for life, name, score in zip(lives, names, tracks.scores.tolist(), strict=True):
+                    life.votes.add(name, score)
             if crops is not None and lives:
                 self._describe(tracks, lives, crops, at)
             if len(self._lives) > len(ids):
@@ -120,20 +122,15 @@ class Summarise(Node):
         return EndedTracks(tuple(self._lives.pop(n).summary(n) for n in sorted(ids))) if ids else None
 
     def _describe(self, tracks: Tracks, lives: list[_Life], crops: Crops, at: Stamp) -> None:
-        """A crop counts as far as it fits the track's box, and nothing else is in the way."""
-        overlap = iou(tracks.boxes, crops.boxes)
-        areas = tracks.boxes[:, 2:].prod(axis=1).clip(1)
-        crowding = shared_area(tracks.boxes, tracks.boxes).sum(axis=1) / areas
-        corners, limits = tracks.corners, (self.video.width - 2, self.video.height - 2)
-        whole = (corners[:, :2] > 1).all(axis=1) & (corners[:, 2:] < limits).all(axis=1)
-        fits = overlap.max(axis=1)
-        weights = fits**4 * np.where(whole, 1, 0.3) / crowding.clip(1) ** 3 * np.sqrt(areas)
-        weights *= tracks.scores.clip(0.1, 1)
-        rows = zip(lives, overlap.argmax(axis=1).tolist(), fits.tolist(), weights.tolist(), strict=True)
-        for life, crop, fit, weight in rows:
-            if fit < _LEAST_OVERLAP:
+        rows = _weigh(
+            tracks.boxes.astype(float), crops.boxes.astype(float), self.video.width, self.video.height
+        )
+        all_shares = crops.shares.astype(float)
+        for life, score, (crop, weight) in zip(lives, tracks.scores.tolist(), rows.tolist(), strict=True):
+            if crop < 0:
                 continue
-            shares = weight * crops.shares[crop].astype(np.float64)
+            crop, weight = int(crop), weight * min(max(score, 0.1), 1)
+            shares = weight * all_shares[crop]
             life.shares = shares if life.shares is None else life.shares + shares
             width, height = crops.boxes[crop, 2:].tolist()
             life.uprightness += math.copysign(weight, height - _UPRIGHT * width)
@@ -145,10 +142,37 @@ class Summarise(Node):
                 life.picture, life.picture_at, life.picture_worth = crops.pictures[crop], at, weight
 
 
+@kernel
+def _weigh(boxes: Floats, crops: Floats, width: int, height: int) -> Floats:
+    """For each box, the crop that fits it best or -1, and a weight: less if it is hidden or cut off."""
+    rows = np.empty((len(boxes), 2))
+    for row, box in enumerate(boxes):
+        area, fit, best, covered = box[2] * box[3], 0.0, -1, 0.0
+        for number, crop in enumerate(crops):
+            shared = _shared_area(box, crop)
+            overlap = shared / max(area + crop[2] * crop[3] - shared, 1e-12)
+            if overlap > fit:
+                fit, best = overlap, number
+        for other in boxes:
+            covered += _shared_area(box, other)
+        area = max(area, 1)
+        is_whole = min(box[0], box[1]) > 1 and box[0] + box[2] < width - 2 and box[1] + box[3] < height - 2
+        rows[row, 0] = best if fit >= _LEAST_OVERLAP else -1
+        rows[row, 1] = fit**4 * (1 if is_whole else 0.3) / max(covered / area, 1) ** 3 * math.sqrt(area)
+    return rows
+
+
+@kernel
+def _shared_area(a: Floats, b: Floats) -> float:
+    across = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
+    return max(across, 0) * max(min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]), 0)
+
+
 def _described(tracks: Tracks, lives: list[_Life]) -> Tracks:
-    words = tuple((life.votes.name, *life.colors) for life in lives)
+    words = tuple([(life.votes.name, *life.colors) for life in lives])
     classes, features = _as_arrays(words, tuple(tracks.classes.tolist()))
-    return replace(tracks, classes=classes, features=tracks.features | features)
+    features = tracks.features | features
+    return Tracks(tracks.boxes, tracks.scores, classes, tracks.ids, features=features, hidden=tracks.hidden)
 
 
 @lru_cache(8)

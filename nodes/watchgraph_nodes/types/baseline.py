@@ -47,11 +47,6 @@ SIZES = Bins(0.02, 1.0, 16)
 AMOUNTS = Bins(1e-4, 1.0, 32)
 
 
-def place_of(x: float, y: float) -> int:
-    """The number of the place that holds a point given in fractions of the frame."""
-    return min(int(y * ROWS), ROWS - 1) * COLUMNS + min(int(x * COLUMNS), COLUMNS - 1)
-
-
 @dataclass(eq=False)
 class ViewSurvey:
     """Each histogram counts seconds, by place."""
@@ -164,4 +159,5 @@ class Usual:
 
     def at(self, x: float, y: float) -> Place:
         """For a point given in fractions of the frame."""
-        return self.places[place_of(x, y)]
+        row = int(y * ROWS) if y < 1 else ROWS - 1
+        return self.places[row * COLUMNS + (int(x * COLUMNS) if x < 1 else COLUMNS - 1)]

@@ -1,6 +1,7 @@
 """Iteratively reweighted L1 coding, layer by layer."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from watchgraph import kernel
 from watchgraph_nodes.types.routes.spline import Floats
@@ -114,3 +115,15 @@ def remainders(atoms: Floats, roots: int, vectors: Floats) -> Floats:
                     following += 2
             begin, end = end, following
     return result
+
+
+@kernel
+def is_near(rows: Floats, vector: NDArray[np.floating], radius: float) -> bool:
+    """Whether any row is less than `radius` from the vector."""
+    for row in rows:
+        square = 0.0
+        for k in range(len(vector)):
+            square += (row[k] - vector[k]) ** 2
+        if square < radius * radius:
+            return True
+    return False

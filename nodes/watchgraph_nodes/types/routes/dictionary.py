@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph_nodes.types.routes.coder import BOUND, REACH, remainders
+from watchgraph_nodes.types.routes.coder import BOUND, REACH, is_near, remainders
 from watchgraph_nodes.types.routes.sample import RouteSample
 from watchgraph_nodes.types.routes.spline import (
     CONTROL_COUNTS,
@@ -48,9 +49,23 @@ class RouteDictionary:
         """Whether there were enough routes to say what is usual."""
         return len(self.atoms) > 0
 
-    def distance(self, points: NDArray[np.floating]) -> Floats:
-        """The RMS distance of N routes from their reconstructions: large for an odd place or direction."""
-        return np.linalg.norm(_residuals(self.atoms, points), axis=1)
+    def distance(self, points: NDArray[np.floating], least: float = 0.0) -> Floats:
+        """The RMS distance of N routes from their reconstructions: large for an odd place or direction.
+
+        A route that is nearer than `least` to a first-layer atom is not reconstructed, and gets 0.
+        """
+        distances = np.zeros(len(points))
+        if far := [
+            n
+            for n, route in enumerate(points)
+            if not is_near(self._roots, route.ravel(), least * POINTS**0.5)
+        ]:
+            distances[far] = np.linalg.norm(_residuals(self.atoms, points[far]), axis=1)
+        return distances
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return decode(self.atoms[: len(self.atoms) // _ATOMS_PER_ROOT]).reshape(-1, 2 * POINTS)
 
     def oddness(self, points: NDArray[np.floating]) -> Floats:
         """The residuals of N routes in units of their usual spread: large for a swerve or scribble too."""
