@@ -1,6 +1,7 @@
 """Every moment of every camera is accounted for, and the summary says so."""
 
 import json
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 from watchgraph import Gap, Results, RunStatus, VideoStatus
 from watchgraph.cli.summary import summarise
 from watchgraph.core.account import make_account, totals
+from watchgraph.results.rows import EventRow
 
 TEN = datetime(2027, 1, 5, 22)
 
@@ -135,3 +137,17 @@ def test_no_events_means_that_nothing_happened(tmp_path, capsys, videos, lines, 
     assert summarise(results, tmp_path) == exit_status
     printed = "".join(capsys.readouterr()).splitlines()
     assert [line for line in printed if not line.startswith(("Analysed", "Results"))] == lines
+
+
+def test_tampering_in_one_video_explains_no_blindness_in_another(tmp_path):
+    status = RunStatus(
+        videos=[replace(video("", None, 60, blind=COVERED), name=name) for name in "ab"], files=["events.csv"]
+    )
+    status.draw_up_account()
+    (tmp_path / "run.json").write_text(status.to_json())
+    results = Results(tmp_path)
+    for alarmed, exit_status in ("a", 1), ("ab", 0):
+        results.events = [
+            EventRow(name, 10, 60, 0, 0, "tamper", 0.9, "", "", "", None, (), {}, "") for name in alarmed
+        ]
+        assert summarise(results, tmp_path) == exit_status

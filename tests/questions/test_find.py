@@ -243,3 +243,14 @@ def test_objects_of_unknown_colour_are_mentioned(results):
 def test_a_site_file_that_is_named_must_exist(results, tmp_path):
     with pytest.raises(UsageError, match="cannot read"):
         results.find(site=tmp_path / "absent.yaml")
+
+
+def test_footage_with_no_clock_is_listed_by_video_and_then_by_time(tmp_path):
+    first = recording("a", start=None), [across(1, seconds=20), across(3), across(0.5, seconds=9)]
+    found = results_of(tmp_path, first, (recording("b", start=None), [across(0)])).find()
+    assert list(zip(found["camera"], found["start_s"], strict=True)) == [
+        ("a", 0.5),
+        ("a", 1),
+        ("a", 3),
+        ("b", 0),
+    ]

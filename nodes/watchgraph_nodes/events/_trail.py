@@ -102,9 +102,12 @@ class Trail:
 
 
 def overlap(a: Edges, b: Edges) -> float:
-    """`watchgraph.iou` for one pair, on which arrays would cost many times as much."""
-    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
-    return shared / (area(a) + area(b) - shared)
+    """`watchgraph.iou` for one pair, on which arrays, or even `min` and `max`, would cost much more."""
+    (left, top, right, bottom), (left_b, top_b, right_b, bottom_b) = a, b
+    across = (right if right < right_b else right_b) - (left if left > left_b else left_b)
+    down = (bottom if bottom < bottom_b else bottom_b) - (top if top > top_b else top_b)
+    shared = across * down if across > 0 and down > 0 else 0.0
+    return shared / ((right - left) * (bottom - top) + (right_b - left_b) * (bottom_b - top_b) - shared)
 
 
 def way(start: Edges, end: Edges) -> complex:

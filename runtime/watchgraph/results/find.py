@@ -13,6 +13,8 @@ from watchgraph.results.question import Judged, Question
 from watchgraph.results.rows import Columns, iso_times
 
 _ROWS_AT_ONCE = 20_000
+_AFTER_ANY_CLOCK, _LONGEST_VIDEO = 1e11, 1e7
+"""In seconds."""
 _COLUMNS: dict[str, type] = {
     "camera": object,
     "video": object,
@@ -39,6 +41,7 @@ class Matches:
     def __init__(self, question: Question, like: int | str | None = None) -> None:
         self._question = question
         self._footage = {video.name: video.path for video in question.status.videos}
+        self._video_order = {name: place for place, name in enumerate(self._footage)}
         self._kinds = dict(_COLUMNS)
         if question.wanted.line:
             self._kinds |= {"forward": np.int64, "backward": np.int64}
@@ -67,11 +70,11 @@ class Matches:
 
     def _found(self, judged: Judged) -> Stored:
         met, measures, extra = judged.met, judged.measures, {}
-        instants = judged.origins.clock - np.nan_to_num(judged.origins.utc_offset) + measures.first
-        order = instants[met]
         if self._like:
             met, extra["similarity"] = self._like.rank(judged)
             order = -extra["similarity"]
+        else:
+            order = self._starts(judged)[met]
         if self._question.wanted.line:
             track, _, forward = measures.crossings
             for name, own in (("forward", forward), ("backward", ~forward)):
@@ -82,6 +85,16 @@ class Matches:
             "row": judged.rows[met].astype(np.int32),
             **{name: getattr(measures, name)[met] for name in ("first", "last", "seconds")},
         }
+
+    def _starts(self, judged: Judged) -> NDArray[np.float64]:
+        """When each match begins. Footage with no clock comes last, one video after the other."""
+        starts = judged.origins.clock - np.nan_to_num(judged.origins.utc_offset)
+        if np.isnan(starts).any():
+            videos = judged.part.tracks("video")["video"][judged.rows]
+            zeros = np.array([self._video_order.get(name, 0) for name in videos.names]) * _LONGEST_VIDEO
+            unclocked = _AFTER_ANY_CLOCK + zeros[videos.codes] + judged.origins.in_video
+            starts = np.where(np.isnan(starts), unclocked, starts)
+        return np.asarray(starts + judged.measures.first, np.float64)
 
     def _rows(self, chosen: NDArray[np.intp]) -> Columns:
         table: Columns = {name: np.empty(len(chosen), kind) for name, kind in self._kinds.items()}
