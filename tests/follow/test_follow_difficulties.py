@@ -134,7 +134,7 @@ def test_mean_shift_searches_less_often_for_a_target_that_stays_away(monkeypatch
     run_node(
         MeanShift(box=truth[0].tolist()), video=Recording(WIDTH, HEIGHT, 5), frame=[there] + [gone] * 300
     )
-    assert 30 < len(searches) < 45
+    assert 50 < len(searches) < 70, "every 0.3 s would be 150"
 
 
 @pytest.mark.parametrize(("difficulty", "since"), [(occlusion, 47), (jump, 26), (clutter, 0), (rotation, 0)])

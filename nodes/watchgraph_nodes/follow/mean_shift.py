@@ -22,7 +22,7 @@ MOST_SHIFTS = 15
 LIKE_USUAL = 0.7
 """Below this Bhattacharyya coefficient with its usual colours, the window has slid off the target."""
 SEARCH_SECONDS = 0.3, 2.0
-"""Matching features is slow. The wait between two tries is a fifth of the time lost, within these bounds."""
+"""Matching features is slow. The wait between tries is a twentieth of the time lost, within these bounds."""
 CORNER = 0.01
 """The part of the box's strongest Harris response that a peak of it needs to be a corner."""
 
@@ -87,7 +87,7 @@ class _MeanShiftFollower(Follower):
         ):
             if not self.keypoints or self.lost_for < self.next_search:
                 return 0.0
-            self.next_search = self.lost_for + float(np.clip(self.lost_for / 5, *SEARCH_SECONDS))
+            self.next_search = self.lost_for + float(np.clip(self.lost_for / 20, *SEARCH_SECONDS))
             matched = self.keypoints.locate(picture, self.centre, math.inf if self.alone else 2 * self.side)
             if matched is None:
                 return 0.0
