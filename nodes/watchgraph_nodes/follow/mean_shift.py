@@ -75,19 +75,20 @@ class _MeanShiftFollower(Follower):
         self.keypoints = None
         if settings.features != "none":
             self.keypoints = Keypoints(settings.features, picture, self.centre, self.size)
-        self.lost_for = self.next_search = 0.0
+        self.lost_for = self.until_search = 0.0
 
     def find(self, picture: Picture, seconds: float) -> float:
         centre = self._climb(picture, self.centre)
         colors = self._window_colors(picture, centre)
         self.lost_for += seconds
+        self.until_search -= seconds
         if (
             _likeness(colors, self.last) <= self.settings.min_likeness
             or _likeness(colors, self.usual) < LIKE_USUAL
         ):
-            if not self.keypoints or self.lost_for < self.next_search:
+            if not self.keypoints or self.until_search > 0:
                 return 0.0
-            self.next_search = self.lost_for + float(np.clip(self.lost_for / 20, *SEARCH_SECONDS))
+            self.until_search = float(np.clip(self.lost_for / 20, *SEARCH_SECONDS))
             matched = self.keypoints.locate(picture, self.centre, math.inf if self.alone else 2 * self.side)
             if matched is None:
                 return 0.0
@@ -98,7 +99,7 @@ class _MeanShiftFollower(Follower):
             return 0.0
         self.usual = self.usual + 0.03 * (colors - self.usual)
         self.centre, self.last = centre, colors
-        self.lost_for = self.next_search = 0.0
+        self.lost_for = self.until_search = 0.0
         return likeness
 
     def _region(self, picture: Picture, centre: Pair) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
