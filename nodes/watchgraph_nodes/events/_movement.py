@@ -1,6 +1,7 @@
 """Tell the tracks that move from those that flicker, sway, tick, fade or fall as snow."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,18 +67,19 @@ class MovementJudge:
             self._keep([False] * len(self.trails))
         if not ((count := len(detections)) or self.trails):
             return []
-        squares, every = detections.boxes.astype(np.float64), np.empty((count, 4))
-        _widen(squares, every, float(self.side))
+        squares, widened = detections.boxes.astype(np.float64), np.empty((count, 4))
+        _widen(squares, widened, float(self.side))
         rows = self.tracker.update(squares, at.time).tolist()
         brightness = (
             detections.features["brightness"].tolist()
             if "brightness" in detections.features
             else [0.0] * count
         )
+        every: list[Any] = widened.tolist()
         speeds = self.tracker.state[:, :2, SPEED].tolist()
         before = [trail.edges for trail in self.trails] if self.is_sparse else []
         moving = []
-        for index, (row, edges, shine) in enumerate(zip(rows, every.tolist(), brightness, strict=True)):
+        for index, (row, edges, shine) in enumerate(zip(rows, every, brightness, strict=True)):
             if row == len(self.trails):
                 if has_past and not self.is_sparse and extent(edges) >= SUDDEN_EXTENT:
                     self.lit_until = at.time + SETTLING_SECONDS

@@ -92,7 +92,7 @@ class _Table:
         first, stop = np.searchsorted(times + file.offset, [file.begin, file.end]).tolist()
         self.times, self._number = times[first:stop] + file.offset, first
         """Of the frames that have no row yet."""
-        self._spool = SpooledTemporaryFile(1 << 20, dir=path.parent)  # noqa: SIM115
+        self._spool = SpooledTemporaryFile(1 << 20, dir=str(path.parent))  # noqa: SIM115
         self._blocks: list[tuple[int, int]] = []
         """The bytes and the number of scores a row, for each `add`."""
 
