@@ -206,7 +206,7 @@ def test_clearing_spares_a_running_command():
     assert not cache.entries("needed")
 
 
-@pytest.mark.parametrize("name", ["records", "*.manifest", "index", "scan", "*.peak", "out.txt"])
+@pytest.mark.parametrize("name", ["records", "*.manifest", "index", "*.peak", "out.txt"])
 @pytest.mark.parametrize("damage", [lambda data: bytes(len(data)), lambda data: data[:-40], None])
 def test_a_damaged_entry_is_made_again(footage, out, name, damage):
     def run(amount):
@@ -231,7 +231,7 @@ def test_a_pickle_that_someone_else_wrote_is_never_loaded(footage, out, tmp_path
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "loaded"),)
 
-    for name in ("*.manifest", "index", "scan"):
+    for name in ("*.manifest", "index"):
         watchgraph.run(graph(), footage, out)
         for file in user_folder().rglob(name):
             file.write_bytes(Seal(b"another secret").close(pickle.dumps(Marker())))
@@ -262,7 +262,9 @@ def test_passes_do_not_outlast_a_segment_that_comes_back_with_a_gap(tmp_path, ou
     spared.touch()
     watchgraph.run(graph(**nodes), tmp_path / "in", out)
     cache = Cache.of_user()
-    for entry in (entry for partition in cache.names_in("entries") for entry in cache.entries(partition)):
+    for entry in (
+        entry for partition in cache.storage.names_in("entries") for entry in cache.entries(partition)
+    ):
         if names[1] in getattr(entry.note, "analysed", ()):
             cache.discard(entry)
     for folder, cached in ((out, True), (tmp_path / "fresh", False)):
@@ -329,7 +331,7 @@ def test_a_node_added_to_a_pass_needs_nothing_of_its_other_pieces(tmp_path, out)
     nodes |= {"kept": probe("Write", "recent")}
     first = written(watchgraph.run(graph(**nodes), video, out))
     key, cache = Keys.of(make_plan(load_graph(graph(**nodes)))).nodes["below"], Cache.of_user()
-    entries = [entry for partition in cache.names_in("entries") for entry in cache.entries(partition)]
+    entries = [entry for partition in cache.storage.names_in("entries") for entry in cache.entries(partition)]
     pieces = [entry for entry in entries if key in getattr(entry.note, "logs", ())]
     assert len(pieces) == 4
     for piece in pieces[1:]:

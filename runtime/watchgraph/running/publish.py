@@ -59,7 +59,7 @@ class Publisher:
                 if key and (entry := holder(playback.held[piece], key)) and entry.folder:
                     wanted.setdefault(entry.folder, (entry, set()))[1].add(key)
         cache = playback.cache
-        indexes = cache.each(cache.files, [entry for entry, _ in wanted.values()])
+        indexes = cache.storage.each(cache.files, [entry for entry, _ in wanted.values()])
         for (_, keys), files in zip(wanted.values(), indexes, strict=True):
             for path, blob in files.items():
                 key, _, name = path.partition("/")
@@ -79,10 +79,11 @@ def _fetch_ahead(playback: Playback) -> None:
     """The driver takes one recording after another, so it asks a store for all of one's values at once."""
     plan, cache = playback.plan, playback.cache
     if not cache.is_local:
-        cache.each(lambda file: len(cached_scan(cache, file).times), playback.job.video.files)
-        cache.fetch_ahead(
-            (entry, key)
+        cache.storage.each(lambda file: len(cached_scan(cache, file).times), playback.job.video.files)
+        paths = (
+            f"{entry.folder}/{key}"
             for link in plan.final.imports
             for piece in playback.job.stages[plan.number_of[link.node]]
             if (entry := holder(playback.held[piece], key := playback.keys.link(link)))
         )
+        cache.storage.each(cache.open, paths)

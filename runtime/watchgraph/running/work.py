@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
-from watchgraph.core.errors import InputError
 from watchgraph.core.fingerprint import digest, platform_digest
 from watchgraph.core.node import Context, Source
 from watchgraph.core.pictures import Frame
@@ -17,15 +15,15 @@ from watchgraph.core.recording import Recording, SourceFile, Span, Stamp
 from watchgraph.graph.model import Link, Step
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import FileScan, scan_file
-from watchgraph.plan.jobs import Job, Piece, Segment
+from watchgraph.plan.jobs import Job, Piece
 from watchgraph.plan.keys import Keys
 from watchgraph.plan.stages import Kind, Plan, Stage
-from watchgraph.running.made import RECORDS, STAMPS, Batch, Held, Made, Playback, lost
+from watchgraph.running.made import RECORDS, STAMPS, Batch, Held, Made, Playback
 from watchgraph.running.pulse import SECONDS, STAGE, TICKS, Pulse, waiting
 from watchgraph.running.runner import Runner, window_of
 from watchgraph.store.cache import Cache, CacheDraft, CacheEntry
 from watchgraph.store.records import RecordWriter
-from watchgraph.store.seal import DamagedError, pack
+from watchgraph.store.seal import pack
 
 # A node that takes many frames in a row keeps its code in the processor's cache. Pictures are large, though.
 _RECORDS_AT_ONCE, _PICTURES_AT_ONCE, _PIXELS_AT_ONCE = 256, 16, 16_000_000
@@ -37,13 +35,11 @@ def scan_partition(file: SourceFile) -> str:
 
 def cached_scan(cache: Cache, file: SourceFile) -> FileScan:
     for entry in cache.entries(scan_partition(file)):
-        with suppress(DamagedError):
-            return cache.load(entry, "scan")
+        return entry.note
     scan = scan_file(file)
     if len(scan.times):
         with cache.drafting(scan_partition(file)) as draft:
-            draft.save("scan", pack("scan", scan))
-            cache.commit(draft, None)
+            cache.commit(draft, scan)
     return scan
 
 
@@ -87,16 +83,11 @@ class Work:
         assert stage is not None
         pulse[SECONDS], pulse[STAGE] = 0.0, piece.stage
         playbacks = [self.playback(job, held) for job in jobs]
-        try:
-            with self.cache.drafting(piece.partition) as draft:
-                run = _PieceRun(self, piece, stage, jobs[0].video, draft, pulse)
-                made = run.run(playbacks)
-                sound = whole and not any(playback.is_provisional(piece.stage) for playback in playbacks)
-                entry = self.cache.commit(draft, made, provisional=run.reader.log.file_was_away or not sound)
-        except InputError as error:
-            if isinstance(piece, Segment) and piece.is_part:
-                return [lost(piece, str(error))]
-            raise
+        with self.cache.drafting(piece.partition) as draft:
+            run = _PieceRun(self, piece, stage, jobs[0].video, draft, pulse)
+            made = run.run(playbacks)
+            sound = whole and not any(playback.is_provisional(piece.stage) for playback in playbacks)
+            entry = self.cache.commit(draft, made, provisional=run.reader.log.file_was_away or not sound)
         entry.note.bytes_added = self.cache.bytes_written - written
         return [entry, *held[piece]]
 

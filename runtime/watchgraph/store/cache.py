@@ -1,15 +1,14 @@
-"""Finished work, on any storage that fsspec reaches.
+"""Finished work, on a disk or in a bucket.
 
 An entry is a folder of its writer's own, and counts once its manifest, written last, is there. So nothing
 is locked, renamed or changed, and two workers that do the same work merely leave two entries.
 """
 
 import hashlib
-import io
 import os
 import secrets
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,21 +19,9 @@ from platformdirs import user_cache_path
 
 from watchgraph.core.errors import OutputError, UsageError, write_error
 from watchgraph.core.fingerprint import content_digest
-from watchgraph.core.places import (
-    Answer,
-    file_version,
-    names_below,
-    private_folder,
-    put,
-    request,
-    scratch_folder,
-    side_by_side,
-    temporary_home,
-    upload,
-    url_of,
-)
-from watchgraph.store.mirror import LARGEST, Mirror
+from watchgraph.core.places import names_below, private_folder, temporary_home, url_of
 from watchgraph.store.seal import DamagedError, Seal, pack
+from watchgraph.store.storage import Bucket, Disk
 
 _MANIFEST_START, _MANIFEST, _INDEX = "whole-", ".manifest", "index"
 _INDEX_BYTES_A_FILE = 200
@@ -126,7 +113,10 @@ class Cache:
     memos: set[str] = field(default_factory=set)
     """The partitions of those that this process has used."""
 
-    _mirror: Mirror = field(default_factory=Mirror, init=False)
+    def __post_init__(self) -> None:
+        self.is_local = "://" not in self.root
+        self.storage = Disk(self.root) if self.is_local else Bucket(self.root)
+        self.ask, self.remove, self.flush = self.storage.ask, self.storage.remove, self.storage.flush
 
     @classmethod
     def of_user(cls, beside: str = "") -> "Cache":
@@ -141,53 +131,19 @@ class Cache:
         cache.ask("pipe_file", _TAG, _TAG_CONTENT)
         return cache
 
-    @property
-    def is_local(self) -> bool:
-        return "://" not in self.root
-
-    def ask(self, method: str, path: str, *args: Any, **options: Any) -> Any:
-        """Call a method of fsspec's on a path below the cache."""
-        return request(method, f"{self.root}/{path}", *args, **options)
-
-    def each(self, ask: Callable[[Any], Answer], items: Iterable[Any]) -> list[Answer]:
-        return list(map(ask, items)) if self.is_local else side_by_side(ask, items)
-
-    def names_in(self, folder: str) -> list[str]:
-        if self.is_local:
-            # NFS remembers a failed look-up, and would then hide what another machine puts there.
-            os.makedirs(f"{self.root}/{folder}", exist_ok=True)
-        with suppress(FileNotFoundError):
-            if self.is_local:
-                return sorted(os.listdir(f"{self.root}/{folder}"))
-            return sorted(path.rpartition("/")[2] for path in self.ask("ls", folder, detail=False))
-        return []
-
-    def remove(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            self.ask("rm", path, recursive=True)
-
     def look_up(self, partitions: Collection[str]) -> None:
-        """Ask a store for all these at once, before `entries` is asked for each."""
-        if not self.is_local:
-            absent = set(partitions).difference(self.names_in("entries"))
-            self._mirror.entries |= {partition: [] for partition in absent}
-            side_by_side(self.entries, set(partitions) - absent)
+        """Ask a bucket for all these at once, before `entries` is asked for each."""
+        if isinstance(self.storage, Bucket):
+            self.storage.each(self.entries, self.storage.present("entries", partitions))
 
     def entries(self, partition: str) -> list[CacheEntry]:
-        if partition in self._mirror.entries:
-            return list(self._mirror.entries[partition])
-        found, top = [], f"entries/{partition}"
-        # Without a prefix, s3fs answers a miss by listing all the partitions.
-        listed = self.names_in(top) if self.is_local else self.ask("find", top, prefix=_MANIFEST_START)
-        for name in (path.rpartition("/")[2] for path in listed if path.endswith(_MANIFEST)):
-            folder = f"{top}/{name.removeprefix(_MANIFEST_START).removesuffix(_MANIFEST)}"
+        found = []
+        for name in self.storage.names_in(f"entries/{partition}", _MANIFEST_START):
+            folder = f"entries/{partition}/{name.removeprefix(_MANIFEST_START).removesuffix(_MANIFEST)}"
             # A manifest that does not open may be half written, or another user's.
             with suppress(DamagedError), self.open(_manifest_of(folder)) as file:
                 found.append(CacheEntry(folder, self.seal.at(folder).open(file.read())))
-        found = [entry for entry in found if not self.careful or self._is_sound(entry)]
-        if found and not self.is_local:
-            self._mirror.entries[partition] = list(found)
-        return found
+        return [entry for entry in found if not self.careful or self._is_sound(entry)]
 
     def _is_sound(self, entry: CacheEntry) -> bool:
         try:
@@ -200,8 +156,6 @@ class Cache:
 
     def discard(self, entry: CacheEntry) -> None:
         if entry.folder:
-            self.flush()
-            self._mirror.entries.pop(entry.folder.split("/")[1], None)
             self.remove(_manifest_of(entry.folder))
             self.remove(entry.folder)
 
@@ -209,12 +163,8 @@ class Cache:
     def drafting(self, partition: str) -> Iterator[CacheDraft]:
         name = f"entries/{partition}/{uuid.uuid4().hex}"
         try:
-            if self.is_local:
-                Path(self.root, name).mkdir(parents=True)
-                yield CacheDraft(Path(self.root, name), self.seal.at(name), name)
-            else:
-                with scratch_folder() as folder:
-                    yield CacheDraft(folder, self.seal.at(name), name)
+            with self.storage.workspace(name) as folder:
+                yield CacheDraft(folder, self.seal.at(name), name)
         except BaseException:
             with suppress(OSError):
                 self.discard(CacheEntry(name))
@@ -222,48 +172,20 @@ class Cache:
 
     def commit(self, draft: CacheDraft, note: Any, *, provisional: bool = False) -> CacheEntry:
         """In a bucket, others see the entry only after `flush`."""
-        entry, top = CacheEntry(draft.name, note, provisional), f"{self.root}/{draft.name}"
-        manifest = draft.seal.close(pack(_MANIFEST, note))
-        index, unsent = dict(draft.borrowed), {}
+        manifest, blobs = draft.seal.close(pack(_MANIFEST, note)), dict(draft.borrowed)
         for name in names_below(draft.folder):
-            file = draft.folder / name
-            index[name] = Blob(f"{draft.name}/{name}", content_digest(file))
-            self.bytes_written += (size := file.stat().st_size)
-            if not self.is_local and size <= LARGEST:
-                unsent[name] = file.read_bytes()
-                self._mirror.remember(f"{top}/{name}", unsent[name])
-            elif not self.is_local:
-                upload(file, f"{top}/{name}")
-                index[name] = index[name]._replace(version=file_version(f"{top}/{name}"))
+            blobs[name] = Blob(f"{draft.name}/{name}", content_digest(file := f"{draft.folder}/{name}"))
+            self.bytes_written += os.path.getsize(file)
+        self.bytes_written += len(manifest) + _INDEX_BYTES_A_FILE * len(blobs)
 
-        def send(name: str) -> None:
-            index[name] = index[name]._replace(version=put(f"{top}/{name}", unsent[name]))
+        def index(versions: dict[str, str | None]) -> tuple[str, bytes]:
+            known = blobs | {name: blobs[name]._replace(version=new) for name, new in versions.items()}
+            return f"{draft.name}/{_INDEX}", draft.seal.at(_INDEX).close(pack(_INDEX, known))
 
-        def finish() -> None:
-            self.each(send, unsent)
-            sealed = draft.seal.at(_INDEX).close(pack(_INDEX, index))
-            self.ask("pipe_file", f"{draft.name}/{_INDEX}", sealed)
-            if not self.is_local:
-                self._mirror.remember(f"{top}/{_INDEX}", sealed)
-            if not provisional:
-                self.ask("pipe_file", _manifest_of(draft.name), manifest)
-
-        self.bytes_written += len(manifest) + _INDEX_BYTES_A_FILE * len(index)
-        if self.is_local:
-            finish()
-        else:
-            self._mirror.write_behind(finish)
-            if not provisional:
-                self._mirror.entries.setdefault(draft.name.split("/")[1], []).insert(0, entry)
-        return entry
-
-    def flush(self) -> None:
-        self._mirror.flush()
-
-    def fetch_ahead(self, wanted: Iterable[tuple[CacheEntry, str]]) -> None:
-        """These will be loaded next."""
-        if not self.is_local:
-            side_by_side(lambda item: self.open(f"{item[0].folder}/{item[1]}"), wanted)
+        self.storage.keep(
+            draft.name, draft.folder, index, {} if provisional else {_manifest_of(draft.name): manifest}
+        )
+        return CacheEntry(draft.name, note, provisional)
 
     @contextmanager
     def memo(self, partition: str) -> Iterator[dict[str, Any]]:
@@ -276,17 +198,12 @@ class Cache:
         if len(known) > size:
             with self.drafting(partition) as draft:
                 self.commit(draft, known)
-            self.flush()
             for entry in entries:
                 self.discard(entry)
 
     def open(self, path: str, *, afresh: bool = False) -> IO[bytes]:
         try:
-            if self.is_local:
-                return open(f"{self.root}/{path}", "rb")
-            if afresh:
-                return self.ask("open", path, "rb")
-            return io.BytesIO(self._mirror.read(f"{self.root}/{path}"))
+            return self.storage.open(path, afresh=afresh)
         except FileNotFoundError as error:
             raise DamagedError(f"stored work is gone from {self.root}") from error
 
@@ -302,7 +219,6 @@ class Cache:
     def read_out(self, blob: Blob, target: IO[bytes] | None = None) -> None:
         """Copy a file, or only check it."""
         checksum = hashlib.sha256()
-        self.flush()
         with self.open(blob.path, afresh=True) as file:
             while block := file.read(1 << 20):
                 checksum.update(block)

@@ -64,7 +64,7 @@ def leased(cache: Cache, lease: Lease) -> Iterator[None]:
         with suppress(OSError):  # A full disk must not hide the run's own error.
             write(state)
             cache.remove(f"leases/{run}.running")
-    finished = [name for name in cache.names_in("leases") if name.endswith(".done")]
+    finished = [name for name in cache.storage.names_in("leases") if name.endswith(".done")]
     resumed = [
         name
         for name, used in _unfinished(cache).items()
@@ -92,13 +92,15 @@ def clear(cache: Cache) -> None:
 
 def _evict(cache: Cache, limit: float) -> None:
     """Remove the partitions that were used longest ago, and sum the finished runs' leases up in one."""
-    finished = [name for name in cache.names_in("leases") if name.endswith(".done")]
+    finished = [name for name in cache.storage.names_in("leases") if name.endswith(".done")]
     sizes, last_used = _survey(cache)
     for name in finished:
         last_used |= {key: max(at, last_used[key]) for key, at in _read(cache, name).items() if key in sizes}
     needed = {partition for used in _unfinished(cache).values() for partition in used}
     total = sizes.total()
-    for partition in sorted(set(cache.names_in("entries")) - needed, key=lambda key: last_used.get(key, 0)):
+    for partition in sorted(
+        set(cache.storage.names_in("entries")) - needed, key=lambda key: last_used.get(key, 0)
+    ):
         if total > limit:
             cache.remove(f"entries/{partition}")
             total -= sizes[partition]
@@ -122,7 +124,9 @@ def _survey(cache: Cache) -> tuple[Counter[str], dict[str, float]]:
 
 
 def _unfinished(cache: Cache) -> dict[str, dict[str, float]]:
-    return {name: _read(cache, name) for name in cache.names_in("leases") if not name.endswith(".done")}
+    return {
+        name: _read(cache, name) for name in cache.storage.names_in("leases") if not name.endswith(".done")
+    }
 
 
 def _age(used: dict[str, float]) -> float:
