@@ -2,6 +2,7 @@ import importlib
 import json
 import os
 import pickle
+import shutil
 import stat
 import sys
 from pathlib import Path
@@ -347,3 +348,16 @@ def test_a_lazy_package_counts_with_what_its_stub_names_and_no_more():
     code = module_code("watchgraph_nodes.motion.flow")
     assert (folder / "types" / "crops.py").read_bytes() in code
     assert content_digest(folder).encode() not in code
+
+
+@pytest.mark.slow
+def test_a_recording_that_grew_and_lost_its_oldest_file_gives_what_a_fresh_run_does(yard, tmp_path, out):
+    (folder := tmp_path / "in").mkdir()
+    oldest, *_ = (shutil.copy(yard, folder / f"yard_20270105_2200{8 * n:02}.mp4") for n in range(3))
+    watchgraph.run("anomaly", folder, out, workers=1)
+    shutil.copy(yard, folder / "yard_20270105_220024.mp4")
+    assert watchgraph.run("anomaly", folder, out, workers=1).status.segments_cached >= 2
+    oldest.unlink()
+    assert watchgraph.run("anomaly", folder, out, workers=1).events
+    watchgraph.run("anomaly", folder, tmp_path / "fresh", workers=1, cache=False)
+    assert tables(out) == tables(tmp_path / "fresh")

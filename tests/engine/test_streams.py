@@ -3,6 +3,8 @@
 import pickle
 import tracemalloc
 from collections import Counter
+from functools import wraps
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from support.generated import build, recipes
 import watchgraph
 from watchgraph import STATELESS, Gray, Node, Stamp, warm_up
 from watchgraph.graph.model import Link
+from watchgraph.running.tally import PortLog
 from watchgraph.store.seal import pack
 
 
@@ -149,3 +152,28 @@ def test_memory_does_not_grow_with_the_records_of_a_second_pass(tmp_path, out):
         return highest
 
     assert peak(6000) < 1.25 * peak(600)
+
+
+def test_parameters_arrive_by_name_in_any_order_and_through_a_decorator(footage, out):
+    def logged(method):
+        return wraps(method)(lambda self, **given: method(self, **given))
+
+    class Named(Node):
+        def process(self, at: Stamp, absent: str | None, *, value: int) -> int:
+            return value + at.frame + bool(absent)
+
+    class Wrapped(Node):
+        process = logged(Named.process)
+
+    for kind in (Named, Wrapped):
+        results = watchgraph.run(graph(n={"use": kind, "from": {"value": "level"}}), footage / "a.mkv", out)
+        assert written(results) == [level + frame for frame, level in enumerate(levels(40))]
+
+
+def test_the_tally_counts_the_items_of_collections_and_of_records_that_hold_one():
+    class Spots(NamedTuple):
+        spots: list[int]
+
+    log = PortLog()
+    log.count([None, [], [1, 2], Spots([]), Spots([1, 2, 3]), Stamp(0, 0.0), "text"])
+    assert (log.values, log.filled, log.items) == (6, 4, 5)

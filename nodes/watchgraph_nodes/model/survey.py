@@ -37,7 +37,7 @@ BATCH = 512
 """Frames counted at once. As many are held back, since a turn of the camera is told many seconds late."""
 
 
-class _Seen(NamedTuple):
+class _Uncounted(NamedTuple):
     time: float
     elapsed: float
     movers: NDArray[np.float32]
@@ -51,7 +51,7 @@ class TakeSurvey(Node):
     def start(self) -> None:
         self.earlier, self.survey = Survey(), ViewSurvey()
         self.since: float | None = None
-        self.held: list[_Seen] = []
+        self.held: list[_Uncounted] = []
 
     def process(
         self,
@@ -70,7 +70,7 @@ class TakeSurvey(Node):
             self.survey, self.since = ViewSurvey(), change.since
         elapsed = min(elapsed, LONGEST_STEP) if at.after_break else elapsed
         spots = agitation.spots if agitation else []
-        self.held.append(_Seen(at.time, elapsed, (movers or NO_MOVERS).rows, spots, view))
+        self.held.append(_Uncounted(at.time, elapsed, (movers or NO_MOVERS).rows, spots, view))
         if len(self.held) == 2 * BATCH:
             self._count(BATCH)
 

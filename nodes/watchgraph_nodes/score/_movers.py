@@ -18,8 +18,11 @@ _NOBODY: tuple[float, Mover] = 0.0, []
 
 def box_of(mover: Mover, video: Recording) -> Box:
     """Of the mover's region of motion, cut down to its surroundings if that region is a whole crowd."""
-    reach = 1.5 * mover[HEIGHT] * video.height / video.width
-    left, right = max(mover[LEFT], mover[X] - reach), min(mover[LEFT] + mover[WIDTH], mover[X] + reach)
+    half_width = 1.5 * mover[HEIGHT] * video.height / video.width
+    left, right = (
+        max(mover[LEFT], mover[X] - half_width),
+        min(mover[LEFT] + mover[WIDTH], mover[X] + half_width),
+    )
     width, height = video.width, video.height
     return left * width, mover[TOP] * height, (right - left) * width, mover[HEIGHT] * height
 

@@ -18,7 +18,7 @@ USUAL_PERCENTILE = 95
 
 
 @dataclass(slots=True)
-class _Waiting:
+class _HeldFrame:
     time: float
     tracks: Tracks | None
     score: Score
@@ -43,7 +43,7 @@ class UnusualRoute(Node):
 
     def start(self, dictionary: RouteDictionary | None = None) -> None:
         self.recalibrate(dictionary)
-        self.waiting: deque[_Waiting] = deque()
+        self.waiting: deque[_HeldFrame] = deque()
         self.latest: dict[int, tuple[Route, float]] = {}
 
     def recalibrate(self, dictionary: RouteDictionary | None = None) -> None:
@@ -57,7 +57,7 @@ class UnusualRoute(Node):
             yield from self.flush()
             yield Score(0.0)
             return
-        self.waiting.append(_Waiting(at.time, tracks, Score(0.0)))
+        self.waiting.append(_HeldFrame(at.time, tracks, Score(0.0)))
         if routes:
             self._judge(routes, at.time)
         while self.waiting[0].time < at.time - DELAY:

@@ -44,13 +44,13 @@ class Clips:
     items: tuple[Clip, ...]
 
 
-class _Seen(NamedTuple):
+class _FrameBoxes(NamedTuple):
     time: float
     tracks: Tracks | None
     detections: Detections | None
 
 
-def _renumbered(event: Event, seen: list[_Seen]) -> tuple[Event, list[_Seen]]:
+def _renumbered(event: Event, seen: list[_FrameBoxes]) -> tuple[Event, list[_FrameBoxes]]:
     """With the tracks counted from the clip's start, so that it is the same whatever came long before."""
     numbers: dict[int, int] = {}
 
@@ -92,11 +92,11 @@ class WriteClips(Node):
         jobs = zip(map(self._span, events), range(len(events)), events, file_stems(events), strict=True)
         self._waiting = deque(sorted(job for job in jobs if self.owns(job[0].start)))
         self._clips = [Clip("", 0.0, 0.0)] * len(events)
-        self._seen: deque[_Seen] = deque()
+        self._seen: deque[_FrameBoxes] = deque()
 
     def process(self, tracks: Tracks | None, detections: Detections | None, at: Stamp) -> None:
         if self._waiting and at.time >= self._waiting[0][0].start - self.trail - 1:
-            self._seen.append(_Seen(at.time, tracks, detections))
+            self._seen.append(_FrameBoxes(at.time, tracks, detections))
             self._write_until(at.time)
 
     def finish(self) -> Clips:
@@ -138,7 +138,7 @@ class WriteClips(Node):
         return Clip(f"{file.folder}/{name}", *times) if times else Clip("", span.start, span.start)
 
     def _write(
-        self, event: Event, span: Span, seen: list[_Seen], numbered: bool, path: Path
+        self, event: Event, span: Span, seen: list[_FrameBoxes], numbered: bool, path: Path
     ) -> tuple[float, float] | None:
         """Returns the times of the first and last frame."""
         painter = Painter(self.video.width, self.trail, numbered)

@@ -13,7 +13,7 @@ from watchgraph import Gap, InputError, Node, Score, SourceFile, Stamp, Timeline
 
 Floats = NDArray[np.float64]
 
-_REACH_SECONDS = 1.0
+_NEAREST_SECONDS = 1.0
 _SAME_FRAME_SECONDS = 1e-4
 _SAMPLES_AT_ONCE = 2048
 _COLUMNS = ("frame", "time_s", "score")
@@ -62,7 +62,7 @@ class WriteScores(Node):
             nearest = np.searchsorted(sampled, times, "right")
             nearest -= times - sampled[nearest - 1] <= sampled[nearest] - times
             distance, values = abs(sampled[nearest] - times), samples[nearest]
-            values[distance > _REACH_SECONDS] *= 0
+            values[(distance > _NEAREST_SECONDS)[:, None] & ~np.isnan(values)] = 0
             gaps = [*table.lost, *self.reader.log.gaps.get(table.file.name, ())]
             read = (distance <= _SAME_FRAME_SECONDS) | ~_in_gaps(times - table.file.offset, gaps)
             values[~read] = math.nan
@@ -103,8 +103,8 @@ class _Table:
         return range(self._number - count, self._number), taken
 
     def add(self, numbers: range, times: Floats, values: Floats) -> None:
-        # Most values repeat, and turning them into text takes the longest.
-        distinct, places = np.unique(values, return_inverse=True)
+        # Most values repeat, and turning them into text takes the longest. Adding 0 removes the sign of -0.
+        distinct, places = np.unique(values + 0.0, return_inverse=True)
         texts = np.array(list(map(str, distinct.tolist())), object)
         texts[np.isnan(distinct)] = ""
         seconds = map(str, (times - self.file.offset).round(4).tolist())

@@ -38,10 +38,10 @@ class WriteTable(Node):
 
     def finish(self) -> None:
         if self._result is not None:
-            records = _records(self._result)
-            self._open(self.video.files[0], () if records else ("value",))
-            for record in records:
-                self._table.add(dict(_cells(record)))
+            rows = [dict(_cells(record)) for record in _records(self._result)]
+            self._open(self.video.files[0], () if any(rows) else ("value",))
+            for row in filter(None, rows):
+                self._table.add(row)
         if self._file:
             self._table.close()
 

@@ -66,10 +66,10 @@ def path_through(
 
 def _smooth(path: NDArray[np.float64], sigma: float) -> NDArray[np.float64]:
     """Mirrored through its end points, a steady motion stays as it is."""
-    reach = int(min(3 * sigma, len(path) - 1))
-    padded = np.pad(path, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
-    blurred = cv2.GaussianBlur(padded, (1, 2 * reach + 1), 0, sigmaY=sigma)
-    return np.asarray(blurred[reach : reach + len(path)], np.float64)
+    radius = int(min(3 * sigma, len(path) - 1))
+    padded = np.pad(path, ((radius, radius), (0, 0)), "reflect", reflect_type="odd")
+    blurred = cv2.GaussianBlur(padded, (1, 2 * radius + 1), 0, sigmaY=sigma)
+    return np.asarray(blurred[radius : radius + len(path)], np.float64)
 
 
 @kernel

@@ -39,7 +39,7 @@ class Summaries(Outputs):
 
 
 @dataclass
-class _Life:
+class _History:
     first: Stamp
     last: Stamp
     votes: NameVotes = field(default_factory=NameVotes)
@@ -85,61 +85,65 @@ class Summarise(Node):
         return 0.0
 
     def start(self) -> None:
-        self._lives: dict[int, _Life] = {}
+        self._histories: dict[int, _History] = {}
         self._held: Summaries | None = None
 
     def process(self, tracks: Tracks | None, crops: Crops | None, at: Stamp) -> Iterator[Summaries]:
         if self._held is not None:
             yield self._held
         ended = None
-        if tracks is not None and (len(tracks) or self._lives):
+        if tracks is not None and (len(tracks) or self._histories):
             ids = tracks.ids.tolist()
-            lives = [self._lives.get(n) or self._lives.setdefault(n, _Life(at, at)) for n in ids]
-            for life in lives:
-                life.last = at
+            histories = [
+                self._histories.get(n) or self._histories.setdefault(n, _History(at, at)) for n in ids
+            ]
+            for history in histories:
+                history.last = at
             if any(names := names_of(tracks)):
-                for life, name, score in zip(lives, names, tracks.scores.tolist(), strict=True):
-                    life.votes.add(name, score)
-            if crops is not None and lives:
-                self._describe(tracks, lives, crops, at)
-            if len(self._lives) > len(ids):
-                ended = self._end([n for n in self._lives.keys() - ids if self._has_ended(n, tracks, at)])
-            tracks = _described(tracks, lives) if lives and self.wants("tracks") else tracks
+                for history, name, score in zip(histories, names, tracks.scores.tolist(), strict=True):
+                    history.votes.add(name, score)
+            if crops is not None and histories:
+                self._describe(tracks, histories, crops, at)
+            if len(self._histories) > len(ids):
+                ended = self._end([n for n in self._histories.keys() - ids if self._has_ended(n, tracks, at)])
+            tracks = _described(tracks, histories) if histories and self.wants("tracks") else tracks
         self._held = Summaries(tracks, ended)
 
     def flush(self) -> Iterator[Summaries]:
         if self._held is not None:
-            items = (*(self._held.ended or ()), *(self._end(list(self._lives)) or ()))
+            items = (*(self._held.ended or ()), *(self._end(list(self._histories)) or ()))
             yield Summaries(self._held.tracks, EndedTracks(items) if items else None)
         self._held = None
 
     def _has_ended(self, identity: int, tracks: Tracks, at: Stamp) -> bool:
         if tracks.hidden is not None:
             return identity not in tracks.hidden
-        return at.time - self._lives[identity].last.time > self.patience
+        return at.time - self._histories[identity].last.time > self.patience
 
     def _end(self, ids: list[int]) -> EndedTracks | None:
-        return EndedTracks(tuple(self._lives.pop(n).summary(n) for n in sorted(ids))) if ids else None
+        return EndedTracks(tuple(self._histories.pop(n).summary(n) for n in sorted(ids))) if ids else None
 
-    def _describe(self, tracks: Tracks, lives: list[_Life], crops: Crops, at: Stamp) -> None:
+    def _describe(self, tracks: Tracks, histories: list[_History], crops: Crops, at: Stamp) -> None:
         rows = _weigh(
             tracks.boxes.astype(float), crops.boxes.astype(float), self.video.width, self.video.height
         )
         all_shares = crops.shares.astype(float)
-        for life, score, (crop, weight) in zip(lives, tracks.scores.tolist(), rows.tolist(), strict=True):
+        for history, score, (crop, weight) in zip(
+            histories, tracks.scores.tolist(), rows.tolist(), strict=True
+        ):
             if crop < 0:
                 continue
             crop, weight = int(crop), weight * min(max(score, 0.1), 1)
             shares = weight * all_shares[crop]
-            life.shares = shares if life.shares is None else life.shares + shares
+            history.shares = shares if history.shares is None else history.shares + shares
             width, height = crops.boxes[crop, 2:].tolist()
-            life.uprightness += math.copysign(weight, height - _UPRIGHT * width)
+            history.uprightness += math.copysign(weight, height - _UPRIGHT * width)
             if not crops.colorless:
                 named = shares[:, : len(COLORS)]
-                life.in_color = named if life.in_color is None else life.in_color + named
-                life.name_colors()
-            if crops.pictures[crop] and weight > life.picture_worth:
-                life.picture, life.picture_at, life.picture_worth = crops.pictures[crop], at, weight
+                history.in_color = named if history.in_color is None else history.in_color + named
+                history.name_colors()
+            if crops.pictures[crop] and weight > history.picture_worth:
+                history.picture, history.picture_at, history.picture_worth = crops.pictures[crop], at, weight
 
 
 @kernel
@@ -168,8 +172,8 @@ def _shared_area(a: Floats, b: Floats) -> float:
     return max(across, 0) * max(min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]), 0)
 
 
-def _described(tracks: Tracks, lives: list[_Life]) -> Tracks:
-    words = tuple([(life.votes.name, *life.colors) for life in lives])
+def _described(tracks: Tracks, histories: list[_History]) -> Tracks:
+    words = tuple([(history.votes.name, *history.colors) for history in histories])
     classes, features = _as_arrays(words, tuple(tracks.classes.tolist()))
     features = tracks.features | features
     return Tracks(tracks.boxes, tracks.scores, classes, tracks.ids, features=features, hidden=tracks.hidden)

@@ -94,7 +94,7 @@ class Playback:
     def _stamps(self, window: Span, log: ReadLog) -> Iterator[list[Stamp]]:
         files = {file.name: file for file in self.job.video.files}
         after_failure = False
-        for segment, span in self._reached(0, window):
+        for segment, span in self._pieces_in(0, window):
             entry = holder(self.held[segment], STAMPS)
             assert entry is not None
             for name, gaps in entry.note.gaps.items():
@@ -110,7 +110,7 @@ class Playback:
     def _rows(self, stage: int, links: list[Link], window: Span) -> Iterator[Iterator[tuple[Any, ...]]]:
         """Piece by piece. Streams that one entry holds are read together, to open it only once."""
         keys = list(map(self.keys.link, links))
-        for piece, span in self._reached(stage, window):
+        for piece, span in self._pieces_in(stage, window):
             groups = groupby(keys, partial(holder, self.held[piece]))
             chunks = [self._chunks(entry, list(names), span) for entry, names in groups]
             rows = [chain.from_iterable(starmap(zip, each)) for each in chunks]
@@ -130,7 +130,7 @@ class Playback:
             return values[0] if values else None
         return merged(step, self.job.video, values)
 
-    def _reached(self, stage: int, window: Span) -> Iterator[tuple[Piece, Span]]:
+    def _pieces_in(self, stage: int, window: Span) -> Iterator[tuple[Piece, Span]]:
         """A stage's pieces that hold frames of `window`, and the one before, each with the times to read."""
         pieces, ends = self.job.stages[stage], {file.name: file.end for file in self.job.video.files}
         first = bisect_left(pieces, window.start, key=lambda piece: piece.span.start)

@@ -1,9 +1,10 @@
 """What passed through a node, so that an empty result can explain itself."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, get_origin
 
 import cv2
 import numpy as np
@@ -14,6 +15,18 @@ from watchgraph.core.events import Score
 
 def _is_gray(array: NDArray[Any]) -> bool:
     return array.ndim == 2 and array.dtype == np.uint8 and array.size > 0
+
+
+@cache
+def _size_of(kind: type) -> Callable[[Any], int] | None:
+    """How to count the items in a collection, or in a record of nothing but one."""
+    if fields := getattr(kind, "__match_args__", None):
+        hint = getattr(kind, "__annotations__", {}).get(fields[0])
+        if len(fields) == 1 and get_origin(hint) in (list, tuple):
+            return lambda record: len(getattr(record, fields[0]))
+        if issubclass(kind, tuple):
+            return None
+    return len if issubclass(kind, Sized) and not issubclass(kind, str | bytes) else None
 
 
 @dataclass(slots=True)
@@ -33,8 +46,8 @@ class PortLog:
                 self.highest = max(*amounts, self.highest or 0.0)
             elif kind is np.ndarray:
                 amounts = [cv2.hasNonZero(array) if _is_gray(array) else array.size for array in group]
-            elif hasattr(kind, "__len__") and not issubclass(kind, str | bytes):
-                amounts = list(map(len, group))
+            elif size_of := _size_of(kind):  # type: ignore[arg-type]
+                amounts = list(map(size_of, group))
                 self.items += sum(amounts)
             else:
                 amounts = [1 for _ in group]

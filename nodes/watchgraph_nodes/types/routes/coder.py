@@ -8,7 +8,7 @@ from watchgraph_nodes.types.routes.spline import Floats
 
 BOUND = 0.0035
 """The residual bound, as an RMS distance: a norm of 0.01 over the coordinates of eight control points."""
-REACH = 0.05
+RADIUS = 0.05
 """First-layer atoms are blended only this near a route, or two paths would explain the lawn between them."""
 REWEIGHTINGS = 3
 SOFTENING = 0.1
@@ -95,7 +95,7 @@ def remainders(atoms: Floats, roots: int, vectors: Floats) -> Floats:
             rest[k] = vectors[row, k] - atoms[nearest, k]
         begin = end = 0
         for i in range(roots):
-            if i == nearest or distances[i] < REACH * REACH:
+            if i == nearest or distances[i] < RADIUS * RADIUS:
                 allowed[end] = i
                 end += 1
         while begin < end:

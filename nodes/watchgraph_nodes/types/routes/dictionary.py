@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph_nodes.types.routes.coder import BOUND, REACH, is_near, remainders
+from watchgraph_nodes.types.routes.coder import BOUND, RADIUS, is_near, remainders
 from watchgraph_nodes.types.routes.sample import RouteSample
 from watchgraph_nodes.types.routes.spline import (
     CONTROL_COUNTS,
@@ -154,14 +154,14 @@ def _grow(vectors: Floats, tracks: Indices) -> Floats:
 
 
 def _cover(vectors: Floats) -> Floats:
-    """Choose the farthest vector until none is out of reach, so that rare routes get atoms as well."""
+    """Choose the farthest vector until all are within `RADIUS` of one, so that rare routes get atoms."""
     chosen = [0]
     distances = np.full(len(vectors), np.inf)
     squares = (vectors**2).sum(1)
     while len(chosen) < MOST_ROOTS:
         last = chosen[-1]
         distances = np.minimum(distances, squares + squares[last] - 2 * (vectors @ vectors[last]))
-        if distances.max() < REACH**2:
+        if distances.max() < RADIUS**2:
             break
         chosen.append(int(distances.argmax()))
     return vectors[chosen]
