@@ -26,6 +26,7 @@ from watchgraph_nodes.score import fall
 from watchgraph_nodes.types.view import likeness, view_of
 
 NODES = Path(__file__).with_name("fit_nodes.py")
+CALM_WEIGHT = 3.0
 
 
 class Clip(NamedTuple):
@@ -65,22 +66,33 @@ def fit(clips: list[Clip], weights: np.ndarray, rank: int) -> np.ndarray:
     return powers / powers[0]
 
 
-def cross_validate(
-    clips: list[Clip], groups: np.ndarray, calm: list[Clip], names: tuple[str, ...], rank: int, allowed: int
-) -> None:
+def held_out(clips: list[Clip], folds: np.ndarray, calm: list[Clip], rank: int, allowed: int) -> list[float]:
     """Each fold is judged by the powers fitted to the others, at the level that allows so many false."""
     truth, scores = np.array([clip.is_incident for clip in clips]), np.zeros(len(clips))
-    for group in np.unique(groups):
-        known = groups != group
-        powers = fit(clips + calm, np.r_[known, np.full(len(calm), 3.0)], rank)
+    for fold in np.unique(folds):
+        known = folds != fold
+        powers = fit(clips + calm, np.r_[known, np.full(len(calm), CALM_WEIGHT)], rank)
         values = held(clips, powers, rank) @ powers
         level = np.quantile(values[known & ~truth], 1 - allowed / (~truth).sum(), method="weibull")
         scores[~known] = values[~known] - level
-    powers = fit(clips + calm, np.r_[np.ones(len(clips)), np.full(len(calm), 3.0)], rank)
+    return [(scores[truth] > 0).sum(), (scores[~truth] > 0).sum(), roc_auc_score(truth, scores)]
+
+
+def cross_validate(
+    clips: list[Clip],
+    splits: list[np.ndarray],
+    calm: list[Clip],
+    names: tuple[str, ...],
+    rank: int,
+    allowed: int,
+) -> None:
+    """Each of `splits` gives every clip its fold. The figures are means over them."""
+    powers = fit(clips + calm, np.r_[np.ones(len(clips)), np.full(len(calm), CALM_WEIGHT)], rank)
     print_table([{"Fitted to all": "power", **dict(zip(names, powers.tolist(), strict=True))}])
-    caught, false = ((scores[part] > 0).sum() for part in (truth, ~truth))
-    counts = {"caught": f"{caught} of {truth.sum()}", "false": f"{false} of {(~truth).sum()}"}
-    print_table([{"Folds held out": len(np.unique(groups)), **counts, "AUC": roc_auc_score(truth, scores)}])
+    caught, false, area = np.mean([held_out(clips, folds, calm, rank, allowed) for folds in splits], axis=0)
+    incidents = sum(clip.is_incident for clip in clips)
+    counts = {"caught": f"{caught:.3g} of {incidents}", "false": f"{false:.2g} of {len(clips) - incidents}"}
+    print_table([{"Folds held out": len(np.unique(splits[0])), **counts, "AUC": area}])
 
 
 def cameras(clips: list[Clip]) -> np.ndarray:
@@ -97,8 +109,9 @@ def fights() -> None:
     }
     clips, calm = record("fights", nodes), record("calm", nodes) + record("other_calm", nodes)
     camera = cameras(clips)
-    print(f"{camera.max() + 1} cameras. Shipped: {agitation.POWERS}\n")
-    cross_validate(clips, camera % 5, calm, _patches.MEASURES, rank=3, allowed=3)
+    print(f"{camera.max() + 1} cameras. Shipped: {agitation.POWERS}, and -1 for clutter\n")
+    splits = [np.random.default_rng(seed).permutation(camera.max() + 1)[camera] % 5 for seed in range(8)]
+    cross_validate(clips, splits, calm, (*_patches.MEASURES, "clutter"), rank=3, allowed=3)
 
 
 def room(clip: str) -> str:
@@ -120,7 +133,9 @@ def falls() -> None:
     }
     clips = record("falls", nodes)
     print(f"Shipped: {fall.POWERS}\n")
-    cross_validate(clips, np.array([room(clip.name) for clip in clips]), [], fall.MEASURES, rank=0, allowed=2)
+    cross_validate(
+        clips, [np.array([room(clip.name) for clip in clips])], [], fall.MEASURES, rank=0, allowed=2
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from watchgraph import WHOLE_VIDEO
 from watchgraph_nodes.motion.agitation import POWERS, MeasureAgitation
+from watchgraph_nodes.score.agitation import clutter
 from watchgraph_nodes.score.fall import MEASURES, Fall
+from watchgraph_nodes.types.baseline import FIGHT
 from watchgraph_nodes.types.motion import Grid, Spot
 
 CANDIDATES = 12
@@ -21,12 +23,17 @@ class KeepAgitation(MeasureAgitation):
         self.kept: list[NDArray[np.float64]] = []
 
     def spots(self, grid: Grid, places: NDArray[np.int64], measures: NDArray[np.float64]) -> list[Spot]:
-        if len(measures) and grid == self.grid:
-            self.kept.append(measures[np.resize(np.argsort(-measures @ POWERS), CANDIDATES)])
+        """The last measure is the clutter around the highest spot, as the shipped powers have it."""
+        spots = super().spots(grid, places, measures)
+        if spots and grid == self.grid:
+            rated = sorted(((spot[2] / FIGHT, spot) for spot in spots), reverse=True)
+            best = measures[np.resize(np.argsort(-measures @ POWERS), CANDIDATES)]
+            around = np.log1p(clutter(rated[0][1], rated, self.video))
+            self.kept.append(np.column_stack([best, np.full(CANDIDATES, around)]))
         return []
 
     def finish(self) -> None:
-        kept = np.reshape(self.kept, (-1, CANDIDATES, len(POWERS)))
+        kept = np.reshape(self.kept, (-1, CANDIDATES, len(POWERS) + 1))
         self.output_path("measures", self.video.files[0]).write_bytes(pickle.dumps(kept))
 
 

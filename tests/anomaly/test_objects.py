@@ -73,11 +73,13 @@ def test_what_is_no_fall(inputs):
     assert not falls(inputs)
 
 
-def seen(*things):
-    return Detections.of([box for _, box in things], class_names=[name for name, _ in things])
+def seen(*things, score=1.0):
+    names, boxes = [name for name, _ in things], [box for _, box in things]
+    return Detections.of(boxes, scores=[score] * len(things), class_names=names)
 
 
 HERE, BESIDE, ACROSS = (140, 70, 35, 100), (170, 70, 35, 100), (10, 70, 35, 100)
+BENT = 130, 90, 60, 80
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,11 @@ HERE, BESIDE, ACROSS = (140, 70, 35, 100), (170, 70, 35, 100), (10, 70, 35, 100)
         (1.3, None, "fight"),
         (1.3, seen(), "fight"),
         (0.95, None, None),
-        (0.95, seen(("person", HERE), ("person", BESIDE)), "fight"),
+        (0.95, seen(("person", HERE), ("person", BESIDE)), None),
+        (0.85, seen(("person", BENT), ("person", BESIDE)), "fight"),
+        (1.3, seen(("person", BENT), score=0.7), "fight"),
+        (1.3, seen(("person", BENT)), None),
+        (1.3, seen(("person", HERE), score=0.7), None),
         (1.3, seen(("person", HERE)), None),
         (3.0, seen(("person", HERE)), "unusual_motion"),
         (1.3, seen(("person", HERE), ("person", ACROSS)), "fight"),
@@ -98,6 +104,21 @@ def test_a_fight_takes_two_where_they_can_be_seen(amount, found, kind):
     scores = check_node(ScoreAgitation(), video=VIDEO, usual=PRIORS, **inputs).answers
     events = run_node(Threshold(), video=VIDEO, score=scores).result
     assert [event.kind for event in events] == [kind] * bool(kind)
+
+
+@pytest.mark.parametrize(
+    ("amount", "others", "fights"),
+    [
+        (1.3, [(0.45, 0.5), (0.55, 0.5), (0.8, 0.5)], True),
+        (1.3, [(0.2, 0.2), (0.8, 0.5)], False),
+        (3.0, [(0.2, 0.2), (0.8, 0.5)], True),
+    ],
+    ids=["one fight", "a crowd", "a brawl"],
+)
+def test_a_fight_stands_out_from_the_rest_of_the_picture(amount, others, fights):
+    spots = [(0.5, 0.5, amount * FIGHT, 56), *[(x, y, 0.8 * amount * FIGHT, 56) for x, y in others]]
+    (score,) = run_node(ScoreAgitation(), video=VIDEO, usual=PRIORS, agitation=[Agitation(spots)]).answers
+    assert (score.value > 0.5) == fights
 
 
 def mover(x, vx, vy):

@@ -15,9 +15,10 @@ SLOW, BRISK = 1.0, 5.0
 """A cell counts from the first speed on, and in full from the second."""
 RADIUS = 3
 """A patch reaches this many cells from its centre, the last at half weight."""
-MASS, DISORDER, JERK, ROUGH, HEIGHT, UNMATCHED, HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(12)
+MASS, DISORDER, JERK, ROUGH, HEIGHT, WIDTH, UNMATCHED = range(7)
+HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(7, 13)
 """The sums of a patch, each weighted by mass, and its place."""
-MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height", "unmatched"
+MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height", "unmatched", "width"
 LEAST_DISORDER = 0.002
 LONGEST_CLEAR = 0.14
 """Seconds. Frames that are further apart count for less, since their mismatches look like agitation."""
@@ -145,6 +146,7 @@ def _describe(
         rough = _roughness(velocities, row + 1, column + 1)
         body = bodies[row + 1, column + 1]
         height = math.log(extents[body, 3] - extents[body, 1])
+        width = math.log(extents[body, 2] - extents[body, 0])
         for r in range(max((row - RADIUS + 1) // 2, 0), min((row + RADIUS) // 2 + 1, rows)):
             for c in range(max((column - RADIUS + 1) // 2, 0), min((column + RADIUS) // 2 + 1, columns)):
                 weight = mass * _share(2 * r - row, 2 * c - column)
@@ -153,6 +155,7 @@ def _describe(
                 sums[r, c, JERK] += weight * jerk
                 sums[r, c, ROUGH] += weight * rough
                 sums[r, c, HEIGHT] += weight * height
+                sums[r, c, WIDTH] += weight * width
                 sums[r, c, HEADING_X] += weight * x
                 sums[r, c, HEADING_Y] += weight * y
                 # Doubling the angle makes opposite directions alike.
@@ -225,5 +228,6 @@ def _measure(
             measures[count, 4] = math.log(max(1 - max(math.sqrt(x * x + y * y) / around, heading), 1e-3))
             measures[count, 5] = total[row, column, HEIGHT] / mass
             measures[count, 6] = math.log(total[row, column, UNMATCHED] / mass + 0.03)
+            measures[count, 7] = total[row, column, WIDTH] / mass
             count += 1
     return count

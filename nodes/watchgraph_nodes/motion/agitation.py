@@ -12,7 +12,7 @@ from watchgraph_nodes.types.motion import Agitation, Flow, Grid, Spot
 
 REACH = 1.0
 """Seconds each way: time for a struggle to turn about, and for two walkers to pass each other."""
-POWERS, FACTOR = np.array([1.0, 0.75, 2.0, 0.45, 0.65, -0.2, 0.45]), 0.7
+POWERS, FACTOR = np.array([1.0, 1.6, 2.6, 0.3, 0.55, -0.5, 0.45, 0.5]), 0.68
 """Agitation is a product of powers of the measures. `benchmarks/fit.py` fits them."""
 FINER = 0.7
 """On the finer grid, the limbs of one person can look like several people."""
@@ -26,8 +26,8 @@ class MeasureAgitation(Node):
     """Measure the motion of a struggle: brisk, jerky, of high direction entropy, and along no one line.
 
     Swinging legs, and walkers who pass each other, have high entropy too, but over a second or so they keep
-    to one line. A crowd goes all ways, but each in it goes smoothly. This needs no background, so it works on
-    a clip that is all fight.
+    to one line. A crowd goes all ways, but each in it goes smoothly. A walker's region of motion is narrow,
+    and that of a struggle is wide. This needs no background, so it works on a clip that is all fight.
     """
 
     memory = warm_up(REACH + 0.25, ahead=REACH + 0.25)

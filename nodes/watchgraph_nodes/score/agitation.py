@@ -1,23 +1,32 @@
+import math
 from collections import deque
 
 import numpy as np
 
-from watchgraph import Detections, Node, Score, Stamp, warm_up
+from watchgraph import Box, Detections, Node, Recording, Score, Stamp, warm_up
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
 from watchgraph_nodes.types.baseline import FIGHT, Usual
 from watchgraph_nodes.types.motion import Agitation, Spot
 
 LATELY = 2.0
 """Seconds for which what a detector saw still counts: people who fight soon hide each other."""
-TWO, ONE, VEHICLE = 1.15, 0.5, 0.25
-"""Agitation is multiplied by these where it saw several people, clearly one alone, or only a vehicle.
-A higher first factor makes a fight of walkers who pass each other."""
-SURE = 0.6
+ENGAGED, UNCLEAR, ALONE, VEHICLE = 1.3, 0.85, 0.5, 0.25
+"""Agitation is multiplied by these where the detector saw people who do not merely stand or walk, one
+unclear figure, clearly one person alone, or only a vehicle."""
+UPRIGHT = 0.45
+"""The width of a box over its height, up to which a person stands or walks."""
+SURE = 0.85
+"""Two who grapple often get one wide box with a lower score. It is not taken for one person alone."""
+MOST_CLUTTER = 1.5
+"""In alarm levels. Without this limit, a brawl that fills the picture would hide itself."""
+
+Rated = tuple[float, Spot]
 
 
 class ScoreAgitation(Node):
     """Score brisk motion in all directions at one spot: the `agitation` term, which finds fights.
 
+    The spot must stand out from the rest of the picture, since a crowd or traffic is agitated all over.
     A fight takes two, so what a detector `found` there counts. Where it found nothing, the motion decides.
     One person alone, or what is mild for people of that size, is no `fight` but `unusual_motion`.
     """
@@ -40,42 +49,66 @@ class ScoreAgitation(Node):
             return Score(0.0)
         usual = self.usual.during(at.time)
         rated = [(spot[2] / usual.at(spot[0], spot[1]).alarming_agitation, spot) for spot in agitation.spots]
-        plain, spot = max(rated)
-        if on_scale(plain * TWO) < WORTH_EXPLAINING:
-            return Score(on_scale(plain))
-        weighed = (
-            (ratio, self._weight(spot), spot) for ratio, spot in rated if ratio * TWO >= plain * VEHICLE
-        )
-        ratio, weight, spot = max(weighed, key=lambda each: each[0] * each[1])
+        rated.sort(reverse=True)
+        if on_scale(rated[0][0] * ENGAGED) < WORTH_EXPLAINING:
+            return Score(on_scale(rated[0][0]))
+        ratio, weight, spot = self._strongest(rated)
         x, y, amount, size = spot
-        width, height, reach = self.video.width, self.video.height, 0.75 * size
-        left, top = max(x * width - reach, 0), max(y * height - reach, 0)
-        box = left, top, min(x * width + reach, width) - left, min(y * height + reach, height) - top
         # People less than two patches tall stir less, however hard they fight.
-        fierce = amount > FIGHT / 4 * min(usual.at(x, y).height * height / (2 * size), 1)
-        kind = "fight" if fierce and weight >= 1 else ""
-        reason = (
-            f"Brisk movement in all directions at one spot, {ratio * weight:.1f} times the alarm level here."
-        )
-        return Score(on_scale(ratio * weight), box, (), kind, reason)
+        fierce = amount > FIGHT / 4 * min(usual.at(x, y).height * self.video.height / (2 * size), 1)
+        kind = "fight" if fierce and weight > ALONE else ""
+        reason = f"Brisk movement in all directions at one spot, {ratio:.1f} times the alarm level here."
+        return Score(on_scale(ratio), self._box(spot), (), kind, reason)
+
+    def _strongest(self, rated: list[Rated]) -> tuple[float, float, Spot]:
+        """The highest ratio after clutter and the detector's weight, with that weight and its spot."""
+        best = 0.0, 1.0, rated[0][1]
+        for ratio, spot in rated:
+            ratio /= 1 + clutter(spot, rated, self.video)
+            if ratio * (ENGAGED if self.seen else 1) > best[0]:
+                weight = self._weight(spot)
+                best = max(best, (ratio * weight, weight, spot))
+        return best
 
     def _weight(self, spot: Spot) -> float:
-        if not self.seen:
-            return 1.0
         point, reach = np.array([spot[0] * self.video.width, spot[1] * self.video.height]), spot[3] / 2
         looks = [found for _, found in self.seen][::-2]
-        alone = vehicle = 0
-        company = False
+        peopled = upright = sure = company = vehicle = 0
         for found in looks:
-            away = np.hypot(*np.maximum(abs(found.centres - point) - found.boxes[:, 2:] / 2, 0).T)
-            labels = found.labels
+            sides, labels = found.boxes[:, 2:], found.labels
+            at_spot = np.hypot(*np.maximum(abs(found.centres - point) - sides / 2, 0).T) < reach
             people = labels == "person"
-            near = people & (away < np.maximum(reach, 0.6 * found.boxes[:, 3]))
-            if near.sum() > 1:
-                return TWO
-            company |= people.sum() > 1
-            alone += (near & (found.scores > SURE)).any()
-            vehicle += not near.any() and ((labels == "vehicle") & (away < reach)).any()
-        if 2 * vehicle > len(looks):
-            return VEHICLE
-        return ONE if 2 * alone > len(looks) and not company else 1.0
+            company += people.sum() > 1
+            if (here := people & at_spot).any():
+                peopled += 1
+                upright += (sides[here, 0] < UPRIGHT * sides[here, 1]).all()
+                sure += (found.scores[here] > SURE).any()
+            else:
+                vehicle += (at_spot & (labels == "vehicle")).any()
+        if not peopled:
+            return VEHICLE if 2 * vehicle > len(looks) else 1.0
+        if company > len(looks) / 8:
+            return ENGAGED if 2 * upright < peopled else 1.0
+        if 2 * peopled <= len(looks):
+            return 1.0
+        return ALONE if upright or 2 * sure > peopled else UNCLEAR
+
+    def _box(self, spot: Spot) -> Box:
+        width, height = self.video.width, self.video.height
+        x, y, reach = spot[0] * width, spot[1] * height, 0.75 * spot[3]
+        left, top = max(x - reach, 0), max(y - reach, 0)
+        return left, top, min(x + reach, width) - left, min(y + reach, height) - top
+
+
+def clutter(spot: Spot, rated: list[Rated], video: Recording) -> float:
+    """The second highest ratio more than a patch away, since the highest may be part of the same fight.
+
+    `rated` is in falling order. Where a model has lowered the alarm level, the fixed level applies here.
+    """
+    elsewhere = (
+        min(ratio, other[2] / FIGHT)
+        for ratio, other in rated
+        if math.hypot((other[0] - spot[0]) * video.width, (other[1] - spot[1]) * video.height) > spot[3]
+    )
+    next(elsewhere, None)
+    return min(next(elsewhere, 0.0), MOST_CLUTTER)
