@@ -22,6 +22,7 @@ import watchgraph
 from watchgraph import UsageError
 from watchgraph.graph.document import Document, find_graph, shipped_graphs
 from watchgraph.running.progress import Progress
+from watchgraph.running.ray.start import beside_driver
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
@@ -113,7 +114,7 @@ class TestPrivateRay:
         (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         errors = process.communicate(timeout=100)[1]
         if stop == signal.SIGINT:
-            assert (process.returncode, errors.count("\n")) == (130, 1)
+            assert (process.returncode, errors.count("\n")) == (130, 1), errors
         wait_for(lambda: not processes_with(marker))
         assert watchgraph.run(file, footage, out, workers=1).status.segments_cached >= 4
         watchgraph.run(file, footage, tmp_path / "clean", workers=1, cache=False)
@@ -173,6 +174,34 @@ class TestCluster:
         loads = [line for line in (tmp_path / "log").read_text().splitlines() if line.startswith("load")]
         assert len(loads) == len(set(loads)) <= 4
         assert f"load {os.getpid()}" not in loads
+
+    def test_no_task_answers_while_it_is_being_cancelled(self, tmp_path, monkeypatch):
+        """Ray would abort the driver. Here the cancel itself is lost, and the task must then still end."""
+        import ray
+
+        from watchgraph.running.ray.heartbeat import Monitor, stop, stoppable
+
+        @ray.remote
+        def task(monitor, flight):
+            with stoppable(monitor, flight):
+                (tmp_path / "began").touch()
+                while not (tmp_path / "may finish").exists():
+                    time.sleep(0.01)
+                (tmp_path / "finished").touch()
+
+        def cancel(reference, force):
+            (tmp_path / "may finish").touch()
+            wait_for((tmp_path / "finished").exists)
+            answers.append(ray.wait([reference], timeout=1)[0])
+
+        monitor, answers = beside_driver(Monitor), []
+        monkeypatch.setattr(ray, "cancel", cancel)
+        reference = task.remote(monitor, 7)
+        wait_for((tmp_path / "began").exists)
+        stop(monitor, {7: reference})
+        ray.get(reference, timeout=100)
+        stop(monitor, {7: reference})
+        assert answers == [[]]
 
     def test_a_killed_worker_changes_nothing(self, footage, out, tmp_path):
         results = watchgraph.run(

@@ -1,11 +1,13 @@
-"""Signs of life from tasks, by which the driver shows progress, notices a hang and names a crash."""
+"""Signs of life from tasks, by which the driver shows progress, names a crash, and stops a task."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import ray
+from ray.exceptions import RayError
 
 from watchgraph.running.pulse import FRAME, NODE, Pulse, Reading, new_pulse
 
@@ -19,10 +21,12 @@ class Beat(NamedTuple):
 
 
 class Monitor:
-    """An actor that holds the latest beat of each task."""
+    """An actor that holds the latest beat of each task, and decides when it may end."""
 
     def __init__(self) -> None:
         self._beats: dict[int, Beat] = {}
+        self._ending: set[int] = set()
+        self._held: set[int] = set()
 
     def note(self, flight: int, beat: Beat) -> None:
         self._beats[flight] = beat
@@ -30,6 +34,39 @@ class Monitor:
     def read(self) -> dict[int, Beat]:
         beats, self._beats = self._beats, {}
         return beats
+
+    def may_end(self, flight: int) -> bool:
+        if flight not in self._held:
+            self._ending.add(flight)
+        return flight in self._ending
+
+    def hold(self, flights: set[int]) -> set[int]:
+        """Keep these from ending until the next call. Returns those for which it was not too late."""
+        self._held = flights - self._ending
+        return self._held
+
+
+def stop(monitor: Any, references: Mapping[int, Any]) -> None:
+    """Cancel these `stoppable` tasks, except for those that are ending anyway.
+
+    Ray aborts the driver if a task's answer arrives during `ray.cancel` ("Tried to complete task that was
+    not pending"), so the tasks are kept from answering meanwhile.
+    """
+    for flight in ray.get(monitor.hold.remote(set(references))):
+        ray.cancel(references[flight], force=True)
+    # A cancel is lost if it overtakes its task on the way to a worker. That task must still end.
+    monitor.hold.remote(set())
+
+
+@contextmanager
+def stoppable(monitor: Any, flight: int) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        # Unlike `ray.get`, a future does not lend the core out, for which Ray would start another worker.
+        with suppress(RayError):
+            while not monitor.may_end.remote(flight).future().result():
+                time.sleep(BEAT_SECONDS)
 
 
 class _Retracing(Pulse):

@@ -21,7 +21,7 @@ from watchgraph.running.progress import Progress
 from watchgraph.running.pulse import Reading
 from watchgraph.running.ray import tasks
 from watchgraph.running.ray.check import Admission
-from watchgraph.running.ray.heartbeat import BEAT_SECONDS, Beat, Monitor
+from watchgraph.running.ray.heartbeat import BEAT_SECONDS, Beat, Monitor, stop
 from watchgraph.running.ray.start import beside_driver, uninterrupted
 from watchgraph.running.runner import blame
 from watchgraph.running.schedule import Round, Schedule, Task
@@ -87,10 +87,9 @@ class OnRay:
 
     def close(self) -> None:
         with uninterrupted():
-            for reference in (cancelled := list(self.flying)):
-                self._cancel(reference)
-            # Ray may be shut down next, and a task must not go on writing to a cache that is being removed.
-            if cancelled:
+            # A task must not go on writing to a cache that is being removed.
+            if cancelled := list(self.flying):
+                self._cancel(*cancelled)
                 ray.wait(cancelled, num_returns=len(cancelled), timeout=_CANCEL_SECONDS)
             ray.kill(self.monitor)
 
@@ -222,9 +221,9 @@ class OnRay:
         if not task.round.open:
             self.shared.pop(task.round, None)
 
-    def _cancel(self, reference: Any) -> None:
-        del self.references[self.flying.pop(reference).task]
-        ray.cancel(reference, force=True)
+    def _cancel(self, *references: Any) -> None:
+        flights = [self.flying.pop(reference) for reference in references]
+        stop(self.monitor, {flight.number: self.references.pop(flight.task) for flight in flights})
 
     def _hear(self) -> None:
         beats = ray.get(self.monitor.read.remote()) if self.flying else {}

@@ -16,7 +16,7 @@ from watchgraph.media.blocks import Sharing, shared
 from watchgraph.plan.jobs import Piece
 from watchgraph.running.local import one_core
 from watchgraph.running.pulse import Pulse, Reading, waiting
-from watchgraph.running.ray.heartbeat import beating
+from watchgraph.running.ray.heartbeat import beating, stoppable
 from watchgraph.running.schedule import Entries, Order
 from watchgraph.running.work import Work, cached_scan
 from watchgraph.store.cache import CacheEntry
@@ -80,19 +80,21 @@ def do(
     _scanned: None,
 ) -> Entries | WatchgraphError:
     """Errors come back as values: raised, Ray would wrap them in its own tracebacks."""
-    if not setting.admits_this_machine():
-        return NotNowError()
-    _set_worker_up()
-    try:
-        with beating(setting.monitor, *watch) as pulse, shared(setting.sharing):
-            entries = replace(order, held=_Awaiting(order.held, coming, pulse)).carry_out(work, pieces, pulse)
-            with waiting(pulse):
-                work.cache.flush()
-            return entries
-    except WatchgraphError as error:
-        return error
-    except OSError as error:
-        return write_error(error)
+    with stoppable(setting.monitor, watch[0]):
+        if not setting.admits_this_machine():
+            return NotNowError()
+        _set_worker_up()
+        try:
+            with beating(setting.monitor, *watch) as pulse, shared(setting.sharing):
+                order = replace(order, held=_Awaiting(order.held, coming, pulse))
+                entries = order.carry_out(work, pieces, pulse)
+                with waiting(pulse):
+                    work.cache.flush()
+                return entries
+        except WatchgraphError as error:
+            return error
+        except OSError as error:
+            return write_error(error)
 
 
 def follow(*args: Any) -> Entries | WatchgraphError:
