@@ -62,6 +62,8 @@ class Cursor:
         self.close()
         self.stream = self._files.enter_context(open_video(self._file))
         self.stream.codec_context.options |= self._options
+        # PyAV frees a decoder with the GIL held, for which a thread of it that logs an error would wait.
+        self._files.callback(self.stream.codec_context.flush_buffers)
         self._carried: dict[str, PacketSideData] = {}
         source = read_packets(self.stream)
         first = list(islice(source, 1))
@@ -98,7 +100,9 @@ class Cursor:
 class Decoder:
     """Gives a frame the same number and the same pixels wherever the reading began."""
 
-    def __init__(self, file: SourceFile, packets: Packets, pixels: int, shrink: float) -> None:
+    def __init__(
+        self, file: SourceFile, packets: Packets, pixels: int, shrink: float, threaded: bool
+    ) -> None:
         """Pictures that will `shrink` need less deblocking: none in a frame to which no other refers.
 
         In other frames errors add up with each change, and in a busy or noisy GOP would look like motion.
@@ -107,6 +111,7 @@ class Decoder:
         spent = np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys]
         self._is_rough = (spent < pixels * _ROUGH_BYTES_A_PIXEL) & (shrink >= 3)
         self._not_deblocked = "noref" if shrink >= 2 else "default"
+        self._options = {"threads": "auto", "thread_type": "frame"} if threaded else {}
         self._cursors: dict[bool, Cursor] = {}
         self.spoilt: list[range] = []
         """The frames found to be damaged so far."""
@@ -136,7 +141,7 @@ class Decoder:
     def _use(self, rough: bool) -> None:
         if rough not in self._cursors:
             options = {"skip_loop_filter": "all" if rough else self._not_deblocked}
-            self._cursors[rough] = Cursor(self._file, self._packets, options)
+            self._cursors[rough] = Cursor(self._file, self._packets, options | self._options)
         self._cursor = self._cursors[rough]
 
     def _run(self, entry: int, stop: int, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:

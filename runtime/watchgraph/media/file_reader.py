@@ -41,10 +41,17 @@ class FileReader:
     """One file, kept open. Each `read` ends the one before."""
 
     def __init__(
-        self, file: SourceFile, scan: FileScan, log: ReadLog, shape: Size, size: int, shrink: float
+        self,
+        file: SourceFile,
+        scan: FileScan,
+        log: ReadLog,
+        shape: Size,
+        size: int,
+        shrink: float,
+        threaded: bool = False,
     ) -> None:
         self.file, self.scan, self.log, self.shape, self._size = file, scan, log, shape, size
-        self._decoder = scan.packets and Decoder(file, scan.packets, math.prod(shape), shrink)
+        self._decoder = scan.packets and Decoder(file, scan.packets, math.prod(shape), shrink, threaded)
         self._converter: Converter | None = None
 
     def __enter__(self) -> Self:

@@ -20,8 +20,15 @@ _SPARSE_FRAMES = 12
 class Reader:
     """Frames of a recording by time. Any number of its iterators may be open at once."""
 
-    def __init__(self, recording: Recording, scan: Callable[[SourceFile], FileScan] = scan_file) -> None:
-        self.recording = recording
+    def __init__(
+        self,
+        recording: Recording,
+        scan: Callable[[SourceFile], FileScan] = scan_file,
+        *,
+        threaded: bool = False,
+    ) -> None:
+        """A `threaded` one decodes on all cores. It is for playing, since it places damage less exactly."""
+        self.recording, self._is_threaded = recording, threaded
         self.scan: Callable[[SourceFile], FileScan] = lru_cache(4)(scan)
         self.log = ReadLog()
         self._shape = recording.width, recording.height
@@ -86,7 +93,7 @@ class Reader:
         if not len(scan.times):
             # A later scan may succeed, and must not make these frames pass for analysed.
             self.log.file_was_away, self.log.gaps[file.name] = True, list(scan.gaps)
-        return FileReader(file, scan, self.log, self._shape, size, shrink)
+        return FileReader(file, scan, self.log, self._shape, size, shrink, self._is_threaded)
 
     def _keyframes(self, span: Span, size: int, shrink: float) -> Pictures:
         files = self._files_in(span)
