@@ -54,6 +54,7 @@ class KalmanTracker(Node):
 
     A track's box, score, class and features are those of its detection. It is absent from the frames in
     which it has none. If boxes come only every so many frames, the frames between count against no track.
+    A track ends early if its course leads out of the picture.
     """
 
     confirm: float = Field(
@@ -87,9 +88,7 @@ class KalmanTracker(Node):
             present = self._pair(detections, at.time)
             if len(present) < len(self._tracks):
                 if not between_looks:
-                    self._keep(
-                        [at.time - track.seen <= bool(track.id) * self.patience for track in self._tracks]
-                    )
+                    self._keep([self._may_return(row, at.time) for row in range(len(self._tracks))])
                 waiting = [track for track in self._tracks if track.id and track.seen < at.time]
         self._held.append((at.time, detections, present, waiting))
         while self._held and at.time - self._held[0][0] >= self.confirm:
@@ -116,6 +115,16 @@ class KalmanTracker(Node):
             if not track.id and time - track.born >= self.confirm:
                 track.id = self._id_for(track)
         return present
+
+    def _may_return(self, row: int, time: float) -> bool:
+        """Not if it has walked out of the picture, or it would be taken for the next who walks in there."""
+        track = self._tracks[row]
+        if track.seen == time or not track.id or time - track.seen > self.patience:
+            return track.seen == time
+        x, y, width, height = self._tracker.state[row, :, VALUE].tolist()
+        right, bottom, last = self.video.width, self.video.height, track.courses[-1].place
+        is_out = abs(2 * x - right) > right + abs(width) or abs(2 * y - bottom) > bottom + abs(height)
+        return not (is_out and 0 < last.real < right and 0 < last.imag < bottom)
 
     def _id_for(self, new: _Track) -> int:
         """That of a hidden track on whose course it came into view, even as a sliver, or else the next."""
