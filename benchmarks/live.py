@@ -129,7 +129,7 @@ def delay(url: str, folder: Path, repeats: int) -> Iterator[Row]:
     }
     (folder / "site.yaml").write_text(json.dumps(site))
     cases = [
-        (["anomaly"], filmed("demo", square, *shape), {staged.kind: staged.start for staged in STAGED}),
+        (["anomaly"], filmed("square", square, *shape), {staged.kind: staged.start for staged in STAGED[1:]}),
         (["motion"], walk, {"motion": path[0][0]}),
         (["anomaly", "--site", folder / "site.yaml"], walk, {"gate": (path[0][0] + path[1][0]) / 2}),
     ]

@@ -16,6 +16,8 @@ import sys
 import time
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from fractions import Fraction
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +25,12 @@ from watchgraph import Event, Events, Node, Results, Score, Stamp
 
 HERE = Path(__file__).resolve().parent
 STILL_CAMERAS = "noise 2, no B-frames", "noise 2, B-frames", "no noise, B-frames"
-PLAYED_CAMERAS = "noise 2, B-frames", "noise 2, no B-frames, 10 s groups", "noise 2, no B-frames, HEVC"
+PLAYED_CAMERAS = {
+    "1080p HEVC, 4 Mbit/s, GOP 2 s": (1920, 1080, 4, 2),
+    "1080p HEVC, 4 Mbit/s, GOP 10 s": (1920, 1080, 4, 10),
+    "4K HEVC, 8 Mbit/s, GOP 2 s": (3840, 2160, 8, 2),
+    "4K HEVC, 8 Mbit/s, GOP 10 s": (3840, 2160, 8, 10),
+}
 DRAWN = "new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))"
 TIME_TO_PLAY = """() => {
     let pressed, frames;
@@ -138,14 +145,39 @@ def week(folder: Path, quick: bool) -> list[dict[str, object]]:
             return [*rows, opening(chromium, "the served page opens", address)]
 
 
+def hevc_camera(width: int, height: int, megabits: int, gop_seconds: int) -> Path:
+    """A minute of PETS, enlarged, as a camera sends it: without B-frames or wavefronts."""
+    import av
+    from common import pets, scratch
+
+    path, frames = scratch(f"hevc-{width}x{height}-{megabits}M-{gop_seconds}s.mp4"), 25 * gop_seconds
+    if path.exists():
+        return path
+    settings = f"keyint={frames}:bframes=0:scenecut=0:wpp=0:bitrate={1000 * megabits}:log-level=none"
+    with av.open(pets()) as source, av.open(str(path.with_suffix(".part")), "w", "mp4") as video:
+        options = {"preset": "ultrafast", "x265-params": settings}
+        stream, packets = video.add_stream("libx265", 25, options, width=width, height=height), []
+        for number, frame in enumerate(islice(source.decode(video=0), frames)):
+            frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, 25), 0
+            packets += stream.encode(frame)
+        packets += stream.encode()
+        for number, packet in enumerate(islice(cycle(packets), 25 * 60)):
+            copy = av.Packet(bytes(packet))
+            copy.stream, copy.time_base, copy.is_keyframe = stream, Fraction(1, 25), packet.is_keyframe
+            copy.pts, copy.dts, copy.duration = number, number, 1
+            video.mux(copy)
+    return path.with_suffix(".part").replace(path)
+
+
 def play(folder: Path, quick: bool) -> list[dict[str, object]]:
     import numpy as np
     from common import data
-    from footage import still_video
     from support.review import results_for
 
     videos = {"PETS, 768x576 AVI": data("multi_target", "PETS09-S2L1", "pets.avi")}
-    videos |= {} if quick else {f"1080p, {camera}": still_video(camera) for camera in PLAYED_CAMERAS}
+    videos |= {
+        title: hevc_camera(*camera) for title, camera in [*PLAYED_CAMERAS.items()][: 2 if quick else None]
+    }
     rows = []
     with browser() as chromium:
         for number, (title, video) in enumerate(videos.items()):

@@ -1,4 +1,4 @@
-"""The scene that `watchgraph demo` analyses: a square beside a street, with two staged incidents."""
+"""The scene that `watchgraph demo` analyses: a square beside a street, with three staged incidents."""
 
 import math
 from pathlib import Path
@@ -12,6 +12,20 @@ from watchgraph.scene import RUN, WALK, Car, Person, Scene, Waypoint, mottled, t
 
 WIDTH, HEIGHT, RATE, SECONDS = 640, 480, 25, 26
 TALL = 0.23
+CAMERA = "square"
+FOOTAGE_NAME = f"{CAMERA}_2027-01-05_14-00-00.mp4"
+"""As a recorder names its files, by the camera and the time."""
+SITE = f"""\
+# What the footage cannot say. Points are fractions of the picture, and objects count by their feet.
+cameras:
+  {CAMERA}:
+    zones:
+      bench: [[0.4, 0.24], [0.6, 0.24], [0.6, 0.37], [0.4, 0.37]]
+    lines:
+      gate: [[0.75, 0.75], [0.75, 0.24]]
+rules:
+  loitering: {{in: bench, for: 3}}
+"""
 
 
 class Staged(NamedTuple):
@@ -20,7 +34,8 @@ class Staged(NamedTuple):
     end: float
 
 
-STAGED = (Staged("fight", 11.0, 15.5), Staged("running", 21.0, 23.2))
+STAGED = (Staged("loitering", 3.9, 9.0), Staged("fight", 11.0, 15.5), Staged("running", 21.0, 23.2))
+"""The first is an event only by the site's rule."""
 
 
 def render_demo(path: Path) -> None:
@@ -28,10 +43,10 @@ def render_demo(path: Path) -> None:
 
 
 def demo_scene() -> Scene:
-    fight, run = STAGED
+    _, fight, run = STAGED
     scuffle = fight.start, fight.end
     actors = [
-        _walker(0.5, (-0.06, 0.40), (1.06, 0.44), color=(130, 65, 25)),
+        Person(_waiting(0.5, (0.5, 0.32), 3.5), TALL, color=(130, 65, 25)),
         _walker(1.0, (1.06, 0.7), (-0.06, 0.72), color=(40, 85, 30)),
         _walker(9.5, (1.06, 0.34), (-0.06, 0.32), color=(90, 35, 85)),
         _walker(17.0, (-0.06, 0.38), (1.06, 0.35), color=(30, 60, 110)),
@@ -47,6 +62,12 @@ def _walker(
     start: float, *places: tuple[float, float], color: tuple[int, int, int], speed: float = WALK
 ) -> Person:
     return Person(travel(start, *places, speed=speed, height=TALL), TALL, color=color)
+
+
+def _waiting(start: float, place: tuple[float, float], seconds: float) -> list[Waypoint]:
+    """Walk in from the left, stand at `place`, and walk back."""
+    coming = travel(start, (-0.06, 0.40), place, height=TALL)
+    return [*coming, *travel(coming[-1][0] + seconds, place, (-0.06, 0.33), height=TALL)]
 
 
 def _meeting(edge: float, side: int, arrive: float, leave: float) -> list[Waypoint]:

@@ -48,22 +48,12 @@ def live(
     from watchgraph.core.yamlfile import parse_overrides
 
     options = {"site": site, "notify": notify or (), "keep": keep, "workers": workers, "address": address}
-    _watch(graph, sources or [], output, _stop_on_signal(), set=parse_overrides(overrides or []), **options)
+    watch_until(
+        stop_on_signal(), graph, sources or [], output, set=parse_overrides(overrides or []), **options
+    )
 
 
-def demo_live(output: Path) -> int:
-    """The demo's scene, played once in real time by a camera on this machine."""
-    from watchgraph.cli.terminal import say
-    from watchgraph.live.demo_camera import demo_camera
-
-    stop = _stop_on_signal()
-    say("A made-up camera shows a square for half a minute. A scuffle begins after 11 s, and a run after 21.")
-    with demo_camera(when_over=stop.set) as address:
-        _watch("anomaly", [f"square={address}"], output, stop)
-    return 0
-
-
-def _stop_on_signal() -> threading.Event:
+def stop_on_signal() -> threading.Event:
     stop = threading.Event()
 
     def handle(number: int, _: object) -> None:
@@ -76,7 +66,7 @@ def _stop_on_signal() -> threading.Event:
     return stop
 
 
-def _watch(graph: str, sources: list[str], output: Path, stop: threading.Event, **options: Any) -> None:
+def watch_until(stop: threading.Event, graph: str, sources: list[str], output: Path, **options: Any) -> None:
     import shlex
 
     from watchgraph.cli.terminal import plain

@@ -85,11 +85,11 @@ def demo(
         bool, typer.Option("--live", help="Play the scene as a camera, and watch it live.")
     ] = False,
 ) -> None:
-    """Render a short scene, and find the scuffle and the runner in it."""
-    if as_camera:
-        raise typer.Exit(live.demo_live(output or Path("watchgraph-demo-live")))
-    from watchgraph.cli.running import run_demo
+    """Render a short scene, find its incidents and objects, and offer questions to ask of it."""
+    from watchgraph.cli.demo import demo_live, run_demo
 
+    if as_camera:
+        raise typer.Exit(demo_live(output or Path("watchgraph-demo-live")))
     raise typer.Exit(run_demo(output or Path("watchgraph-demo")))
 
 

@@ -1,11 +1,10 @@
-"""What `run` and `demo` show: progress, then the summary."""
+"""What `run` shows: progress, then the summary."""
 
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from watchgraph.api import run
@@ -14,18 +13,6 @@ from watchgraph.cli.terminal import complain, counted, plain, say, table, timeco
 from watchgraph.results.folder import Results
 from watchgraph.running.progress import Progress
 from watchgraph.running.tally import NodeLog, PortLog
-from watchgraph.store.cache import user_folder
-
-
-def run_demo(output: Path) -> int:
-    from watchgraph.demo import render_demo
-
-    # The report links to the footage, so it must outlast the command; the output folder is for results.
-    footage = user_folder() / "demo.mp4"
-    with TemporaryDirectory(dir=footage.parent) as folder:
-        render_demo(Path(folder, footage.name))
-        Path(folder, footage.name).replace(footage)
-    return run_and_summarise("anomaly", [footage], output, workers=1, cache=False)
 
 
 def run_and_summarise(graph: str, inputs: Sequence[Path | str], output: Path | str, **options: Any) -> int:
