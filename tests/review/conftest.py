@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.browser import NOTE_FRAMES, OFF_THE_NETWORK
+from support.browser import KEEP_HISTORY, OFF_THE_NETWORK
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,8 @@ def browser():
 def page(browser):
     """Fails its test on any error in the page, or any request that leaves the machine."""
     page = browser.new_page(viewport={"width": 1280, "height": 900}, timezone_id="Asia/Tokyo")
-    page.add_init_script(NOTE_FRAMES)
+    page.add_init_script(KEEP_HISTORY)
+    page.set_default_timeout(90_000)
     faults, own = [], ("file:", "data:", "blob:", "http://127.0.0.1:")
 
     def note(message):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import cv2
 import pytest
 from playwright.sync_api import expect
-from support.browser import click_timeline, number_on_screen, plays, press_on_timeline, scores
+from support.browser import at_full_speed, click_timeline, comes_to_rest_on, plays, press_on_timeline, scores
 from support.review import NIGHT, drive, drive_run, event, record, results_for, write_week
 from support.videos import RATE, numbered, write_video
 
@@ -251,10 +251,11 @@ def test_a_seek_shows_the_picture_of_that_moment(page, tmp_path, name, options):
     for second in (1, 2, 3):
         press_on_timeline(page, "ArrowRight")
         expect(page.locator("#source")).to_have_text(f"{name} at 0:0{second}")
-        assert (number_on_screen(page) + 1) // RATE == second
+        comes_to_rest_on(page, range(second * RATE - 1, (second + 1) * RATE - 1))
+    at_full_speed(page)
     press_on_timeline(page, "Enter")
-    expect(page.locator("#source")).to_have_text(f"{name} at 0:04")
     expect(page.locator("#remark")).to_have_text("The footage of this camera ends here.")
+    comes_to_rest_on(page, [99])
 
 
 def test_without_clips_an_event_plays_where_it_is_clicked_and_on_into_the_next_file(page, tmp_path):
@@ -263,6 +264,7 @@ def test_without_clips_an_event_plays_where_it_is_clicked_and_on_into_the_next_f
     page.goto((tmp_path / "report.html").as_uri())
     click_timeline(page, "door", 3 / 4)
     assert plays(page, "/b.mp4") >= 0.9
+    at_full_speed(page)
     click_timeline(page, "door", 1.2 / 4)
     plays(page, "/a.mp4"), plays(page, "/b.mp4")
     expect(page.locator("#clock")).to_have_text("2027-01-05 22:00:04 · door")

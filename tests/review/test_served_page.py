@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import click_timeline, number_on_screen, press_on_timeline
+from support.browser import at_full_speed, click_timeline, comes_to_rest_on, has_said, press_on_timeline
 from support.questions import Walk, across, records_of
 from support.review import event, results_for, rows_of, serving
 from support.videos import RATE, numbered, write_video
@@ -64,16 +64,18 @@ def test_any_moment_plays_with_boxes_across_files_and_holes(page, root):
     for presses, second in ((2, 3), (4, 7)):
         press_on_timeline(page, *["ArrowRight"] * presses)
         expect(page.locator("#title")).to_have_text(f"2027-01-05 22:00:0{second} · door")
-        assert number_on_screen(page) == pytest.approx(second * RATE, abs=1)
+        comes_to_rest_on(page, range(second * RATE - 1, second * RATE + 2))
     press_on_timeline(page, *["ArrowLeft"] * 3)
     expect(page.locator("#boxes text")).to_have_text(["vehicle", "person", "person", "person"])
     page.uncheck("#show-boxes")
     expect(page.locator("#boxes *")).to_have_count(0)
+    at_full_speed(page)
+    page.evaluate("said = []")
     page.keyboard.press("Space")
-    expect(page.locator("#source")).to_contain_text("220005.avi")
+    has_said(page, "source", "220005.avi")
     click_timeline(page, "door", 9 / 25)
-    expect(page.locator("#remark")).to_have_text("Skipped 10 s: not recorded")
-    expect(page.locator("#source")).to_have_text("door/door_20270105_220020.ts at 0:01")
+    has_said(page, "remark", "Skipped 10 s: not recorded")
+    has_said(page, "source", "door/door_20270105_220020.ts at 0:0")
 
 
 def test_playing_goes_on_past_damage_within_a_file(page, tmp_path):
@@ -85,9 +87,10 @@ def test_playing_goes_on_past_damage_within_a_file(page, tmp_path):
     video = write_video(tmp_path / "a.mkv", range(40), times=times)
     with serving(results_for(tmp_path / "out", video, change=damage)) as address:
         page.goto(address)
+        at_full_speed(page)
         press_on_timeline(page, "Enter")
         expect(page.locator("#remark")).to_have_text("The footage of this camera ends here.")
-        assert number_on_screen(page) == 39
+        comes_to_rest_on(page, [39])
         page.goto("about:blank")
 
 

@@ -32,7 +32,9 @@ def client_of():
 
     def connect(folder, site=None):
         base = stack.enter_context(serving(folder, site)).replace("?token=", "")
-        return stack.enter_context(httpx.Client(base_url=base, trust_env=False, timeout=60))
+        # The server closes an idle connection, which on a slow machine could meet the next request.
+        options = {"headers": {"Connection": "close"}, "trust_env": False, "timeout": 120}
+        return stack.enter_context(httpx.Client(base_url=base, **options))
 
     with ExitStack() as stack:
         yield connect

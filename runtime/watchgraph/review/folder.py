@@ -4,13 +4,13 @@ import json
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from watchgraph.core.account import VideoStatus
 from watchgraph.core.errors import UsageError
 from watchgraph.core.fingerprint import digest
-from watchgraph.core.places import file_version
+from watchgraph.core.places import as_path, file_version
 from watchgraph.results.folder import EventRow, Results
 from watchgraph.review.findings import FORMAT, Card, Findings
 from watchgraph.review.page import lane_of, zero_of
@@ -23,13 +23,15 @@ _PICTURES = (".jpg", ".png", ".mp4")
 
 
 class Snapshot:
-    def __init__(self, results: Results) -> None:
-        self.results = results
-        self._videos = {video.name: video for video in results.videos}
+    def __init__(self, folder: str | Path) -> None:
+        self._run_file = as_path(folder) / "run.json"
+        # Before reading, or results that are replaced meanwhile would pass for these.
         self.version = self._version_now()
+        self.results = Results(folder)
+        self._videos = {video.name: video for video in self.results.videos}
 
     def _version_now(self) -> str:
-        return digest(file_version(self.results.folder / "run.json"))
+        return digest(file_version(self._run_file))
 
     def is_outdated(self) -> bool:
         return self._version_now() != self.version

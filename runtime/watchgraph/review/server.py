@@ -24,7 +24,6 @@ from watchgraph.core.errors import UsageError, WatchgraphError
 from watchgraph.core.labels import COLORS, LABELS
 from watchgraph.core.places import local_copy, url_of
 from watchgraph.core.site import Site
-from watchgraph.results.folder import Results
 from watchgraph.results.marks import MARKS_FILE, read_marks, write_marks
 from watchgraph.review import playback, search
 from watchgraph.review.export import export
@@ -51,7 +50,7 @@ class Review:
     def __init__(self, folder: str | Path, site: Path | None = None) -> None:
         self.token = token_urlsafe(18)
         self._folder, self._lock = folder, RLock()
-        self._snapshot = Snapshot(Results(folder))
+        self._snapshot = Snapshot(folder)
         self._page: tuple[Snapshot, bytes] | None = None
         self._exported: dict[str, Path] = {}
         results = self._snapshot.results
@@ -67,7 +66,7 @@ class Review:
             # While a run replaces the results, the last whole ones are shown.
             with suppress(UsageError, OSError):
                 if self._snapshot.is_outdated():
-                    self._snapshot = Snapshot(Results(self._folder))
+                    self._snapshot = Snapshot(self._folder)
             return self._snapshot
 
     def page(self, token: str = "") -> Response:

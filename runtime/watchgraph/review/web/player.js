@@ -2,6 +2,7 @@
 
 const player = $("player");
 const NEXT_FILE_SECONDS = 1; // Names give whole seconds, so a smaller hole between files is none.
+const OVERSHOOT_SECONDS = 0.25;
 let playing = null; // The lane, the file unless it is a clip, and `zero`: the lane's time at the player's 0.
 
 function screen({ video = false, picture, words = "" }) {
@@ -99,12 +100,26 @@ async function openOriginal(mine, time, start, from = time) {
   mine.start ? resume() : player.pause();
 }
 
+// Play up to `time`, ever more slowly. At speed, the clock of a busy machine may overshoot, and Chromium's
+// pictures may run seconds ahead of its clock. Then begin again with less haste.
 async function windTo(mine, time) {
+  let shown = -Infinity;
+  const note = (_, frame) => {
+    if (!player.seeking) shown = frame.mediaTime;
+    if (playing === mine && mine.winding) player.requestVideoFrameCallback(note);
+  };
+  const left = () => time - mine.zero - player.currentTime;
+  const hasOvershot = () => mine.zero + Math.max(player.currentTime, shown) > time + OVERSHOOT_SECONDS;
   mine.winding = true;
-  resume();
-  while (playing === mine && !player.ended && mine.zero + player.currentTime < time) {
-    player.playbackRate = clamp(2 * (time - mine.zero - player.currentTime), 0.25, 16);
-    await new Promise((later) => setTimeout(later, 25));
+  player.requestVideoFrameCallback(note);
+  for (let haste = 2; playing === mine; haste /= 2) {
+    resume();
+    while (playing === mine && !player.ended && left() > 0 && !hasOvershot()) {
+      player.playbackRate = clamp(haste * left(), 0.25, 16);
+      await new Promise((later) => setTimeout(later, 25));
+    }
+    if (playing !== mine || !hasOvershot() || haste < 0.1) break;
+    [player.currentTime, shown] = [mine.from - mine.zero, -Infinity];
   }
   if (playing === mine) player.playbackRate = 1;
   mine.winding = false;
@@ -135,11 +150,11 @@ function cannotPlay() {
 
 player.addEventListener("error", recover);
 player.addEventListener("loadedmetadata", () => player.videoWidth || cannotPlay());
+// The player's own bar can seek too.
 player.addEventListener("seeking", () => {
-  const sought = playing?.zero + player.currentTime;
-  if (Math.abs(sought - playing?.from) > 0.01) playing.wanted = sought;
+  if (playing?.zero !== undefined && !playing.winding) playing.wanted = playing.zero + player.currentTime;
 });
-player.addEventListener("ended", () => playing?.file && playOn(playing.file.end));
+player.addEventListener("ended", () => playing?.file && !playing.winding && playOn(playing.file.end));
 player.addEventListener("timeupdate", () => {
   if (playing?.zero === undefined || playing.winding || player.error) return;
   const { lane, file } = playing;

@@ -115,4 +115,7 @@ marking.note.onchange = () => {
 $("marking").onsubmit = () => (marking.note.blur(), false);
 addEventListener("chosen", showMarking);
 addEventListener("tab", showTuning);
-addEventListener("loaded", () => get("marks").then(showMarks, (error) => remark(error.message)));
+// In turn with the saving, or an old list could arrive after a new mark and hide it.
+addEventListener("loaded", () => {
+  marksSaved = marksSaved.then(() => get("marks").then(showMarks)).catch((error) => remark(error.message));
+});
