@@ -15,8 +15,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,7 +29,7 @@ from watchgraph.demo import STAGED, demo_scene
 from watchgraph.scene import RUN, WALK, Person, Scene, travel
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.live import AT_ONCE, clock, film, http_camera, watching
+from support.live import AT_ONCE, clock, film, http_camera, played_at_once, watching
 from support.servers import Camera, Hook, mediamtx, wait_until, web_server
 
 Row = dict[str, object]
@@ -48,6 +48,12 @@ class Live:
     def cpu(self) -> float:
         fields = (self.proc / "stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self) -> int:
+        return int((self.proc / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+
+    def newest_frame(self) -> float:
+        return max((clock(state["last_frame"]) for state in self.states() if state["last_frame"]), default=0)
 
     def delay_of(self, since: float, *kinds: str) -> float:
         """From a clock time to the first alert of these kinds that came after it."""
@@ -85,10 +91,7 @@ def same(graph: str, name: str, with_model: bool) -> Row:
         if with_model:
             watchgraph.run("learn", videos[0].parent, folder / "model", workers=1)
             settings["model"] = folder / "model/model.npz"
-        addresses = [
-            stack.enter_context(http_camera(video, lambda camera, video=video: camera.play(video, AT_ONCE)))
-            for video in videos
-        ]
+        addresses = [stack.enter_context(played_at_once(video)) for video in videos]
         sources = [f"camera{number}={address}" for number, address in enumerate(addresses)]
         with watching(graph, sources, folder / "live", set=settings, workers=1) as run:
             wait_until(lambda: run.has_begun and len(run.results.videos) == len(videos), patience=1800)
@@ -181,50 +184,50 @@ def cameras(url: str, count: int, seconds: float, *settings: str) -> Row:
 
 
 def day(hours: float) -> list[Row]:
-    """Five minutes with a walker in each and one runner, again and again. Six times it slows to real time."""
-    shape = 256, 192, 10
+    """`anomaly` on one connection: five minutes with five walkers and a runner, again and again.
+
+    The pictures are small and few, so that a day takes minutes. Files, tracks, events and clips are as many
+    as in a real day. Six times the stream slows to real time, to time an alert.
+    """
+    shape, runs_at = (192, 144, 5), 3
 
     def crossing(start: float, speed: float) -> Person:
         return Person(travel(start, (-0.04, 0.7), (1.04, 0.7), speed=speed, height=0.3), 0.3)
 
-    usual = filmed("usual", Scene([crossing(20, WALK)], 58), *shape)
-    incident = filmed("incident", Scene([crossing(3, RUN)], 10), *shape)
+    usual = filmed("small-usual", Scene([crossing(20, WALK)], 58), *shape)
+    incident = filmed("small-incident", Scene([crossing(runs_at, RUN)], 10), *shape)
     rows: list[Row] = []
-    runs: list[Live] = []
+    started: Future[Live] = Future()
 
     def play(camera: Camera) -> None:
-        run, cpu = wait_until(lambda: runs)[0], 0.0
-        first = camera.time
-
-        def analysed() -> float:
-            newest = [datetime.fromisoformat(s["last_frame"]) for s in run.states() if s["last_frame"]]
-            return newest[0].timestamp() if newest else 0.0
-
+        run, cpu, first, runners = started.result(), 0.0, 0.0, 0
         for step in range(1, 7):
             while camera.time < hours * 600 * step:
                 for footage in [incident] + [usual] * 5:
                     camera.play(footage, AT_ONCE)
-            seen = -1.0
+                runners += 1
             # The backlog is gone once the analysis moves no faster than the clock.
-            while (before := seen) < 0 or (seen := analysed()) - before > 13 or seen == before:
-                seen = max(seen, analysed())
-                began = camera.play(incident)
+            while True:
+                before, began, runners = run.newest_frame(), camera.play(incident), runners + 1
+                if 0 < run.newest_frame() - before < 13:
+                    break
             rows.append(
                 {
                     "hours": camera.time / 3600,
-                    "memory MB": int((run.proc / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-                    >> 20,
+                    "memory MB": run.megabytes(),
                     "open files": len(os.listdir(run.proc / "fd")),
                     "threads": len(os.listdir(run.proc / "task")),
                     "CPU s an hour": (run.cpu() - cpu) * 3600 / (camera.time - first),
-                    "alert after s": run.delay_of(began + 3, "running"),
+                    "runners": runners,
+                    "alerts": len(run.hook.told("running", "start")),
+                    "alert after s": run.delay_of(began + runs_at, "running"),
                     "dropped": run.total("frames_dropped"),
                 }
             )
             cpu, first = run.cpu(), camera.time
 
     with http_camera(usual, play) as address, live("anomaly", f"door={address}", "--keep", "20MB") as run:
-        runs.append(run)
+        started.set_result(run)
         wait_until(lambda: len(rows) == 6, patience=600 + 600 * hours)
     return rows
 
