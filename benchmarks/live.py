@@ -186,8 +186,8 @@ def cameras(url: str, count: int, seconds: float, *settings: str) -> Row:
 def day(hours: float) -> list[Row]:
     """`anomaly` on one connection: five minutes with five walkers and a runner, again and again.
 
-    The pictures are small and few, so that a day takes minutes. Files, tracks, events and clips are as many
-    as in a real day. Six times the stream slows to real time, to time an alert.
+    The pictures are small and few, so that a day takes minutes, but no stretch of it is left out.
+    Six times the stream slows to real time, to time an alert.
     """
     shape, runs_at = (192, 144, 5), 3
 

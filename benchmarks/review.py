@@ -75,13 +75,11 @@ def still_export(camera: str, folder: Path, minutes: float) -> Path:
 
 
 def share_of_the_run(title: str, footage: Path, clips: bool = True) -> dict[str, object]:
-    from common import WATCHGRAPH, cost_of
+    from common import run_cost
 
-    settings = f"--set=events.use={__file__}:RegularEvents", f"--set=clips={clips}"
+    settings = f"events.use={__file__}:RegularEvents", f"clips={clips}"
     with TemporaryDirectory() as out:
-        cost = cost_of(
-            WATCHGRAPH, "run", "anomaly", footage, "-o", out, "--workers=1", "--no-cache", *settings
-        )
+        cost = run_cost("anomaly", footage, *settings, output=out)
         seconds = Results(out).status.node_seconds
     review = {node.removeprefix("review."): s for node, s in seconds.items() if node.startswith("review.")}
     return {
@@ -171,10 +169,10 @@ def hevc_camera(width: int, height: int, megabits: int, gop_seconds: int) -> Pat
 
 def play(folder: Path, quick: bool) -> list[dict[str, object]]:
     import numpy as np
-    from common import data
+    from common import pets
     from support.review import results_for
 
-    videos = {"PETS, 768x576 AVI": data("multi_target", "PETS09-S2L1", "pets.avi")}
+    videos = {"PETS, 768x576 AVI": pets()}
     videos |= {
         title: hevc_camera(*camera) for title, camera in [*PLAYED_CAMERAS.items()][: 2 if quick else None]
     }

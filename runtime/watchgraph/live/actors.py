@@ -26,13 +26,13 @@ _AWAY = 90.0
 class _OneCoreHost(Host):
     def __init__(self, setup: Setup, sources: Sequence[Stream | Folder]) -> None:
         claim_process()
-        self._for_good = ExitStack()
-        self._for_good.enter_context(one_core())
+        self._held = ExitStack()
+        self._held.enter_context(one_core())
         super().__init__(setup, sources)
 
 
 class RemoteHost:
-    """With the methods of `Host`."""
+    """Stands in for a `Host` that runs in an actor, and raises an alert if that stays away."""
 
     def __init__(self, setup: Setup, sources: Sequence[Stream | Folder]) -> None:
         self._setup, self._names = setup, ", ".join(source.name for source in sources)

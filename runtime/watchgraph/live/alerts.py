@@ -25,6 +25,7 @@ _PICTURE_SIZE = 640
 _BOX_HOLDS = 1.5
 """Seconds from an event's peak for which its box still shows the place."""
 _LAST_TRY = 10.0
+"""Seconds that a receiver gets for its waiting alerts when the run stops."""
 
 Alert = dict[str, Any]
 
@@ -34,7 +35,7 @@ def iso(time: datetime | None) -> str | None:
 
 
 class Alerts:
-    """One camera's. Those that an earlier run left open are ended."""
+    """The alerts of one camera. Those that an earlier run left open are ended at `last_seen`."""
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class Alerts:
         alike: Counter[str] = Counter()
         self._outboxes = []
         for receiver in receivers:
-            # By what is no secret, so that alerts still wait for a receiver whose password has changed.
+            # Named without the password, so that waiting alerts are still delivered after it has changed.
             alike[shown := repr(receiver.address)] += 1
             name = hashlib.blake2b(f"{shown} {alike[shown]}".encode(), digest_size=6).hexdigest()
             self._outboxes.append(Outbox(folders.private / "outbox" / name, folders.output, receiver, say))
@@ -82,7 +83,7 @@ class Alerts:
         self._end(identity, end_time=iso(clock_at(event.last.file, event.last.time)), **_described(event))
 
     def start_fault(self, kind: str, reason: str, since: datetime) -> str:
-        """Of the camera itself."""
+        """An alert about the camera itself. Returns its id."""
         return self._start(self._new(since) | {"kind": kind, "score": 1.0, "reason": reason})
 
     def end_fault(self, identity: str, reason: str, until: datetime) -> None:

@@ -18,7 +18,7 @@ from watchgraph.live.alerts import Alerts, iso
 from watchgraph.live.analysis import Analysis
 from watchgraph.live.baseline import LiveBaseline
 from watchgraph.live.feed import Feed
-from watchgraph.live.files import CameraFolders, folders_of, names_in, replace_file
+from watchgraph.live.files import folders_of, names_in, replace_file
 from watchgraph.live.settle import settle
 from watchgraph.live.setup import Setup
 from watchgraph.running.runner import loaded_node
@@ -38,7 +38,7 @@ class Camera:
         self.folders = folders = folders_of(setup.output, name)
         self.limits, self.seal, self._zone = setup.limits, setup.seal, setup.site.tzinfo
         self._say = lambda text: say(f"{self._now():%H:%M:%S} {name}: {text}")
-        self._last_frame = _earlier_state(folders).get("last_frame")
+        self._last_frame = folders.read_state().get("last_frame")
         self.alerts = Alerts(name, folders, setup.receivers, self._say, self._last_frame)
         self.baseline = LiveBaseline(self.plan, folders.private / "baseline", self.seal, self._say)
         # Two threads, so that no long clip holds up the baseline.
@@ -217,10 +217,3 @@ class Camera:
 
     def _now(self) -> datetime:
         return datetime.now(UTC).astimezone(self._zone)
-
-
-def _earlier_state(folders: CameraFolders) -> dict[str, Any]:
-    try:
-        return json.loads(folders.state.read_bytes())
-    except (OSError, ValueError):
-        return {}

@@ -48,5 +48,5 @@ def _play(footage: Path, into: Any, when_over: Callable[[], None]) -> None:
                 packet.stream = stream
                 output.mux(packet)
         when_over()
-        # Or the end of the scene would be reported as a lost connection.
+        # The run must stop first, or it would report the end of the scene as a lost connection.
         time.sleep(1)

@@ -72,4 +72,4 @@ class Feed(ABC):
         """The analysis of the present part has failed. Returns once its file is whole."""
 
     def advise(self, *, has_news: bool, is_busy: bool) -> None:  # noqa: B027
-        """Whether the present file has an event to show, and whether an event is under way."""
+        """Tell it whether an event has ended in the present file, and whether one is under way."""

@@ -1,10 +1,12 @@
 """Where a live run keeps what, in its results folder."""
 
 import hashlib
+import json
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 CLOCK_NAME = "%Y-%m-%dT%H-%M-%S.%f%z"
 """Of a saved file, which has three digits for the fraction."""
@@ -27,6 +29,13 @@ class CameraFolders:
     @property
     def state(self) -> Path:
         return self.output / "live" / f"{self.name}.json"
+
+    def read_state(self) -> dict[str, Any]:
+        """Empty if there is none, or a power cut has damaged it."""
+        try:
+            return json.loads(self.state.read_bytes())
+        except (OSError, ValueError):
+            return {}
 
     @property
     def private(self) -> Path:

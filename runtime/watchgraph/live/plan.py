@@ -19,7 +19,7 @@ from watchgraph.plan.stages import Stage, stage_of
 class EventNode(NamedTuple):
     changes: Link
     events: Link
-    """Collected from the changes, since the node is not finished with each file."""
+    """A file's value for this is collected from the changes, since the node runs on past the file's end."""
     alerts: bool
     joins: bool
     """Its events that overlap another node's become part of those."""

@@ -212,8 +212,8 @@ class LiveFolder:
         return iso(datetime.fromtimestamp(seconds, UTC).astimezone(self._site.tzinfo))
 
     def _states(self) -> dict[str, str]:
-        files = (camera.state for camera in all_cameras(self._path) if camera.state.exists())
-        return {state["camera"]: state["state"] for state in (json.loads(f.read_bytes()) for f in files)}
+        states = (camera.read_state() for camera in all_cameras(self._path))
+        return {state["camera"]: state["state"] for state in states if state}
 
     def _versions(self) -> list[int]:
         """They change with each new entry, and each minute while a camera is silent, as its hole grows."""

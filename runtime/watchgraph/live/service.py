@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -91,20 +92,10 @@ def watch(
             say(note)
         jobs = (lambda: results.update(limits.most_files), lambda: prune(folder, most))
         try:
-            with ThreadPoolExecutor(len(jobs)) as upkeep:
-                try:
-                    for job in jobs:
-                        upkeep.submit(_repeat, job, stop, say)
-                    while not stop.wait(0.1):
-                        for line in (line for host in hosts for line in host.news()):
-                            say(line)
-                finally:
-                    stop.set()
+            _serve(hosts, jobs, stop, say)
         finally:
             with ThreadPoolExecutor(len(hosts)) as stopping:
-                for line in (
-                    line for lines in stopping.map(lambda host: host.stop(), hosts) for line in lines
-                ):
+                for line in chain.from_iterable(stopping.map(lambda host: host.stop(), hosts)):
                     say(line)
         results.publish(is_last=True)
         prune(folder, most)
@@ -134,6 +125,21 @@ def _hosts(
     return [RemoteHost(setup, sources[first::count]) for first in range(count)]
 
 
+def _serve(
+    hosts: list[_Host], jobs: Sequence[Callable[[], None]], stop: threading.Event, say: Callable[[str], None]
+) -> None:
+    """Pass on what the hosts have to say, while each job of upkeep is repeated in a thread of its own."""
+    with ThreadPoolExecutor(len(jobs)) as upkeep:
+        try:
+            for job in jobs:
+                upkeep.submit(_repeat, job, stop, say)
+            while not stop.wait(0.1):
+                for line in chain.from_iterable(host.news() for host in hosts):
+                    say(line)
+        finally:
+            stop.set()
+
+
 def _repeat(job: Callable[[], None], stop: threading.Event, say: Callable[[str], None]) -> None:
     spent, complaint = 0.0, ""
     while not stop.wait(min(max(spent / _SHARE_OF_A_CORE, _SHORTEST_REST), _LONGEST_REST)):
@@ -158,14 +164,8 @@ def _command(
     """Without the secrets, and so without --notify."""
     if isinstance(graph, Mapping):
         return ""
-    words = [
-        "watchgraph",
-        "live",
-        graph,
-        *(s for s in sources if not site.camera(s.name).stream),
-        "-o",
-        output,
-    ]
+    typed = [source for source in sources if not site.camera(source.name).stream]
+    words = ["watchgraph", "live", graph, *typed, "-o", output]
     words += ["--site", site.path] if site.path else []
     words += ["--keep", keep] if keep else []
     return shlex.join(map(str, [*words, *override_words(overrides or {})]))

@@ -97,7 +97,7 @@ def _run_nodes(plan: LivePlan, facts: Facts, page: Page, context: Context, value
 
 
 def _passes(plan: LivePlan) -> list[list[Step]]:
-    """Each node by itself, but with those that take its pictures."""
+    """Each node runs by itself, except that one that gives pictures runs with those that take them."""
     passes: list[list[Step]] = []
     for step in plan.per_file:
         drawers = {link.node for link in step.links if plan.graph.port(link).pixels}
@@ -132,7 +132,7 @@ def _run_pass(
 
 
 def _in(file: SourceFile, event: Event) -> Event:
-    """The file's length was not known when the event was raised."""
+    """The event, with stamps that know the file's length. It was still growing when the event was raised."""
     stamps = {name: getattr(event, name) for name in ("first", "last", "peak")}
     return replace(
         event, **{n: at._replace(file=file) for n, at in stamps.items() if at.file.name == file.name}

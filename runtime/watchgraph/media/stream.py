@@ -23,14 +23,13 @@ from watchgraph.media.rtsp import UNAUTHORIZED, USER_AGENT, opening_status
 from watchgraph.media.timeline import MAX_RATE, PAUSE, REORDER, nominal_rate
 
 SCHEMES = ("rtsp", "rtsps", "rtsp+udp", "http", "https")
-STALL = 10.0
-"""Seconds without a packet after which a connection is given up."""
 _LONGEST_GOP = 120.0
 _FIRST_LOOK = 1.0
 """Seconds of packets from which the rate and the clock time are taken."""
 _WAIT = 0.015
 """A packet that takes longer to come was not in a buffer."""
 _MOST_HELD = 100
+"""Packets that FFmpeg may have buffered while it opened the stream."""
 _WRONG_LOGIN = "it refuses the user name or the password"
 _OPTIONS = {
     # Neither a playlist nor a redirect may lead to an address that the user did not give.
@@ -53,7 +52,7 @@ class TimedPacket(NamedTuple):
     packet: Packet
     shown: float
     decoded: float
-    """These two in seconds from the connection's first frame."""
+    """PTS and DTS, in seconds from the connection's first frame."""
     arrival: float
     """By `time.monotonic`."""
 
@@ -76,7 +75,8 @@ def new_decoder(codec: str, extradata: bytes | None) -> VideoCodecContext:
 
 
 @contextmanager
-def connect(address: Address, stall: float = STALL) -> Iterator["Connection"]:
+def connect(address: Address, stall: float) -> Iterator["Connection"]:
+    """The connection is given up after `stall` seconds without a packet."""
     url, options = address.reveal(), _OPTIONS | {"timeout": str(round(stall * 1e6))}
     if address.scheme.startswith("rtsp"):
         options["rtsp_transport"] = "udp" if address.scheme == "rtsp+udp" else "tcp"
@@ -130,7 +130,7 @@ class Connection:
     def packets(self) -> Iterator[TimedPacket]:
         step = 1 / self.format.rate
         longest_step = max(PAUSE, 4 * step)
-        # RTSP sends no times of decoding. Those of showing, put in order and held back, serve as such.
+        # RTSP sends no DTS, so they are made from the PTS, sorted and delayed by the reordering depth.
         depth = max(self.stream.codec_context.reorder_depth, _reordering(self._first))
         waiting = [-step * place for place in range(depth, 0, -1)]
         newest, decoded = 0.0, -math.inf
@@ -138,7 +138,7 @@ class Connection:
         first, self._first = self._first, []
         for packet, shown, _, arrival in chain(first, self._rest):
             shown -= self._origin
-            # A camera that sends nothing while nothing moves leaps too, but takes as long over it.
+            # A camera that sends nothing while nothing moves leaps too, but its packet comes as much later.
             leap = shown - newest
             is_pause = leap > 0 and arrival - shown > min(lags, default=math.inf) - longest_step / 2
             lags.append(arrival - shown)

@@ -28,6 +28,7 @@ PLAYED_SIZE = 1280
 _MOST_RATE = 30.0
 _MOST_OPENED = 16
 _LONGEST_FRAME = 0.125
+"""Seconds for which one frame may be shown. A picture that stands longer is repeated."""
 _TICK = Fraction(1, 90000)
 _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000", "flush_packets": "1"}
 # The page names this profile to the browser before it has seen a byte.
@@ -67,7 +68,7 @@ def _reader(video: VideoStatus, site: Site) -> tuple[Reader, FileScan]:
     for old in list(_opened)[:-_MOST_OPENED]:
         _opened.pop(old, None)
     rate = 1 / usual_step(scan.times, 1.0)
-    return Reader(Recording(video.width, video.height, rate, (file,)), lambda _: scan), scan
+    return Reader(Recording(video.width, video.height, rate, (file,)), lambda _: scan, threaded=True), scan
 
 
 def jpeg_at(video: VideoStatus, site: Site, time: float, size: int) -> bytes:
