@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from busy import busy
-from common import WATCHGRAPH, cost_of, print_table, scratch
+from common import WATCHGRAPH, cost_of, print_table, run_cost, scratch
 
 from watchgraph.scene import RUN, WALK, Person, Scene, travel
 
@@ -49,7 +49,7 @@ def growth(folder: Path, files: int, graph: str, is_busy: bool) -> list[dict]:
         cpu = cost_of(WATCHGRAPH, "run", graph, folder / "in", "-o", folder / "out", "--workers=1").cpu
         return cpu, len(set((folder / "cache").rglob("*.mp4")) - before)
 
-    cost_of(WATCHGRAPH, "run", graph, yard(1), "-o", folder / "out", "--no-cache")  # Compiles the kernels.
+    run_cost(graph, yard(1))  # Compiles the kernels.
     oldest, *_ = map(add, range(files))
     costs = {"first run": cost(), "nothing changed": cost()}
     add(files)

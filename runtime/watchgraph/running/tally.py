@@ -46,7 +46,7 @@ class PortLog:
                 self.highest = max(*amounts, self.highest or 0.0)
             elif kind is np.ndarray:
                 amounts = [cv2.hasNonZero(array) if _is_gray(array) else array.size for array in group]
-            elif size_of := _size_of(kind):  # type: ignore[arg-type]
+            elif size_of := _size_of(kind):
                 amounts = list(map(size_of, group))
                 self.items += sum(amounts)
             else:
