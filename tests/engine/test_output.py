@@ -12,7 +12,7 @@ from support.engine import flat_video, graph, levels, probe, tables, written
 import watchgraph
 from watchgraph import WHOLE_RUN, Node, OutputError, Results, UsageError
 from watchgraph.store.cache import Cache
-from watchgraph.store.output import OutputFolder
+from watchgraph.store.output import Output
 
 PEAK = probe("Highest", "level")
 
@@ -90,7 +90,7 @@ def test_results_may_go_beside_the_footage(footage):
 
 
 def test_two_runs_into_one_folder_do_not_mix(footage, out):
-    with OutputFolder(out, ()).claimed(), pytest.raises(OutputError, match="another run"):
+    with Output(out, ()).claimed(), pytest.raises(OutputError, match="another run"):
         watchgraph.run(graph(), footage, out)
 
 

@@ -1,10 +1,9 @@
 """Cutting recordings into pieces. Borders depend on the footage and the graph, never on the workers."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -113,11 +112,9 @@ def make_jobs(plan: Plan, source_key: str, videos: Sequence[Recording], times: F
 
 
 def _longer_spans(segments: Sequence[Segment], length: float) -> list[Span]:
-    """Runs of whole segments that are about equally long."""
-    *elapsed, total = accumulate((segment.seconds for segment in segments), initial=0.0)
-    count = min(round(total / length), _MOST_PIECES)
-    firsts = {bisect_left(elapsed, total * cut / count - 1e-6) for cut in range(1, count)}
-    inner = [segments[first].span.start for first in sorted(firsts - {len(segments)})]
+    """Runs of equally many segments, of about that length."""
+    count = min(round(sum(segment.seconds for segment in segments) / length), _MOST_PIECES, len(segments))
+    inner = [segments[len(segments) * cut // count].span.start for cut in range(1, count)]
     return [Span(*pair) for pair in pairwise([0.0, *inner, math.inf])]
 
 

@@ -1,12 +1,10 @@
 """An output in a bucket, which has no locks and no renames."""
 
-import threading
 import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from watchgraph.core.places import (
@@ -19,13 +17,14 @@ from watchgraph.core.places import (
     url_of,
     versions_below,
 )
-from watchgraph.store.output import RUN_FILE, Cached, Listed, Output, OutputFolder, Version, as_lines
+from watchgraph.store.output import RUN_FILE, Cached, Listed, Output, Version, as_lines
+from watchgraph.store.upkeep import repeating
 
 HEARTBEAT_SECONDS = 5.0
 
 
 def open_output(path: PathText, inputs: Collection[PathText]) -> Output:
-    return (OutputBucket if url_of(path) else OutputFolder)(path, inputs)
+    return (OutputBucket if url_of(path) else Output)(path, inputs)
 
 
 class OutputBucket(Output):
@@ -46,28 +45,19 @@ class OutputBucket(Output):
                 time.sleep(HEARTBEAT_SECONDS)
                 if self._holder() not in (found, b""):
                     raise self._busy()
-        ended = threading.Event()
 
         def renew() -> None:
-            for beat in count():
-                if ended.wait(HEARTBEAT_SECONDS):
-                    return
-                with suppress(OSError):
-                    if self._holds_lock():
-                        request("pipe_file", self._lock, b"%s %d" % (self._run, beat))
+            if self._holds_lock():
+                request("pipe_file", self._lock, self._run + uuid.uuid4().bytes)
 
         # This tries the rights to write, delete and list before any work.
         request("pipe_file", self._lock, self._run)
-        heartbeat = threading.Thread(target=renew, daemon=True)
-        heartbeat.start()
         try:
-            self._present = versions_below(self._url)
-            request("rm_file", f"{self.private}/nothing")
-            with scratch_folder() as self.scratch:
+            with repeating(renew, HEARTBEAT_SECONDS), scratch_folder() as self.scratch:
+                self._present = versions_below(self._url)
+                request("rm_file", f"{self.private}/nothing")
                 yield
         finally:
-            ended.set()
-            heartbeat.join()
             with suppress(OSError):
                 if self._holds_lock():
                     left = request("find", f"{self.private}/scratch", prefix="cache/")

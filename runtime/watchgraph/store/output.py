@@ -4,9 +4,8 @@ import json
 import os
 import shutil
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -32,8 +31,11 @@ class Cached(NamedTuple):
     blob: Blob
 
 
-class Output(ABC):
-    """Holds the earlier results until there are new ones to take their place."""
+class Output:
+    """A folder that holds the earlier results until there are new ones to take their place.
+
+    Paths are joined as text here, since pathlib would take longer over a small file than copying it does.
+    """
 
     scratch: Path
     """On this machine."""
@@ -126,27 +128,9 @@ class Output(ABC):
     def _busy(self) -> OutputError:
         return OutputError(f"another run is writing to {self.path}. Wait for it, or choose another -o.")
 
-    @abstractmethod
-    def _locked(self) -> AbstractContextManager[None]:
-        """Keep other runs out, and provide `scratch`."""
-
-    @abstractmethod
-    def is_taken(self, name: str) -> bool: ...
-
-    @abstractmethod
-    def _version(self, name: str, listed: Collection[Version]) -> Version:
-        """Of the file that is there now, or `None` if there is none."""
-
-    @abstractmethod
-    def _replace(self, stale: list[str], kept: Listed) -> None:
-        """run.json goes first and comes last: without it, a mixture does not pass for a finished run."""
-
-
-class OutputFolder(Output):
-    """Paths are joined as text here, since pathlib would take longer over a small file than copying it."""
-
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """Keep other runs out, and provide `scratch`."""
         self.scratch = self.private / "scratch"
         self.private.mkdir(parents=True, exist_ok=True)
         try:
@@ -165,6 +149,7 @@ class OutputFolder(Output):
         return os.path.lexists(f"{self.path}/{name}")
 
     def _version(self, name: str, listed: Collection[Version]) -> Version:
+        """Of the file that is there now, or `None` if there is none."""
         file = self._real_place(name)
         if not (file.startswith(os.path.join(self._real_place(""), "")) and os.path.isfile(file)):
             return None
@@ -173,6 +158,7 @@ class OutputFolder(Output):
         return content_digest(file)
 
     def _replace(self, stale: list[str], kept: Listed) -> None:
+        """run.json goes first and comes last: without it, a mixture does not pass for a finished run."""
         # All that needs room is done first, so a full disk leaves the earlier results as they were.
         names = [
             name

@@ -4,7 +4,6 @@ A chunk begins with its frames' times and its streams' sizes, so a reader can se
 """
 
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import SEEK_CUR
 from itertools import count
@@ -23,30 +22,25 @@ class RecordWriter:
     def __init__(self, file: IO[bytes], streams: Mapping[Any, str], span: Span, seal: Seal) -> None:
         """`streams` gives the name under which each output is stored."""
         self.file, self.span, self._names, self._seal = file, span, streams, seal
-        self.queues: dict[Any, deque[Any]] = {link: deque() for link in streams}
-        self._stamps: deque[Stamp] = deque()
+        self.queues: dict[Any, list[Any]] = {link: [] for link in streams}
+        self._times: list[float] = []
         self._chunks = 0
 
-    def add(self, stamps: Iterable[Stamp]) -> None:
-        self._stamps += stamps
-        if min(map(len, (self._stamps, *self.queues.values()))) >= _CHUNK:
-            self.write()
-
-    def write(self) -> None:
-        """Store the frames for which every stream has answered."""
-        answered = min(map(len, (self._stamps, *self.queues.values())))
-        for done in range(0, answered, _CHUNK):
-            rows = range(min(_CHUNK, answered - done))
-            times = [self._stamps.popleft().time for _ in rows]
-            slots = {link: [queue.popleft() for _ in rows] for link, queue in self.queues.items()}
-            owned = _inside(times, self.span)
-            if times[owned] and slots:
-                packed = {self._names[link]: pack(link, values[owned]) for link, values in slots.items()}
-                self._write_chunk(times[owned], packed)
+    def add(self, stamps: Iterable[Stamp], least: int = _CHUNK) -> None:
+        """Store the frames for which every stream has answered, once they fill a chunk."""
+        self._times += (at.time for at in stamps)
+        queues = self._times, *self.queues.values()
+        while (size := min(_CHUNK, *map(len, queues))) >= least:
+            owned = _inside(self._times[:size], self.span)
+            if self._times[owned] and self.queues:
+                packed = {self._names[link]: pack(link, queue[owned]) for link, queue in self.queues.items()}
+                self._write_chunk(self._times[owned], packed)
+            for queue in queues:
+                del queue[:size]
 
     def close(self) -> None:
         """An empty chunk marks the end, or a file that was cut short would pass for quiet footage."""
-        self.write()
+        self.add((), least=1)
         self._write_chunk([], {})
 
     def _write_chunk(self, times: list[float], packed: Mapping[str, bytes]) -> None:

@@ -11,7 +11,7 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -40,27 +40,36 @@ def size_limit() -> float:
 
 
 @contextmanager
-def leased(cache: Cache, lease: Lease) -> Iterator[None]:
-    limit, run, ended = size_limit(), uuid.uuid4().hex, threading.Event()
+def repeating(renew: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Send a heartbeat from another thread. One that fails is followed by the next."""
+    ended = threading.Event()
 
-    def write(state: str) -> None:
-        _write(cache, f"{run}.{state}", dict.fromkeys(set(lease.partitions), time.time()))
-
-    def renew() -> None:
-        while not ended.wait(_HEARTBEAT_SECONDS):
+    def repeat() -> None:
+        while not ended.wait(seconds):
             with suppress(OSError):
-                write("running")
+                renew()
 
-    write("running")
-    heartbeat = threading.Thread(target=renew, daemon=True)
-    heartbeat.start()
-    state = "stopped"
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
     try:
         yield
-        state = f"{lease.bytes_added}.done"
     finally:
         ended.set()
-        heartbeat.join()
+        thread.join()
+
+
+@contextmanager
+def leased(cache: Cache, lease: Lease) -> Iterator[None]:
+    limit, run, state = size_limit(), uuid.uuid4().hex, "stopped"
+
+    def write(state: str = "running") -> None:
+        _write(cache, f"{run}.{state}", dict.fromkeys(set(lease.partitions), time.time()))
+
+    write()
+    try:
+        with repeating(write, _HEARTBEAT_SECONDS):
+            yield
+        state = f"{lease.bytes_added}.done"
+    finally:
         with suppress(OSError):  # A full disk must not hide the run's own error.
             write(state)
             cache.remove(f"leases/{run}.running")
