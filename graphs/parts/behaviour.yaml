@@ -11,7 +11,13 @@ nodes:
   survey:
     use: model.survey
     from: {movers: movers, agitation: agitation, view: view, change: tamper.alarm.view}
-  foreground: {use: parts/foreground, from: image, watch: "${watch}", ignore: "${ignore}", zones: "${zones}"}
+  foreground:
+    use: parts/foreground
+    from: image
+    provisional: true
+    watch: ${watch}
+    ignore: ${ignore}
+    zones: ${zones}
   blobs:      {use: detect.blobs, from: foreground}
   people:     {use: detect.pedestrians, from: blobs, keep_others: true}
   objects:

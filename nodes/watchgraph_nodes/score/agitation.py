@@ -1,7 +1,6 @@
 import math
 from collections import deque
-
-import numpy as np
+from typing import NamedTuple
 
 from watchgraph import Box, Detections, Node, Recording, Score, Stamp, warm_up
 from watchgraph_nodes.common.scale import WORTH_EXPLAINING, on_scale
@@ -10,6 +9,8 @@ from watchgraph_nodes.types.motion import Agitation, Spot
 
 LATELY = 2.0
 """Seconds for which what a detector saw still counts: people who fight soon hide each other."""
+GLANCES = 5
+"""Frames a second whose boxes are kept."""
 ENGAGED, UNCLEAR, ALONE, VEHICLE = 1.3, 0.85, 0.5, 0.25
 """Agitation is multiplied by these where the detector saw people who do not merely stand or walk, one
 unclear figure, clearly one person alone, or only a vehicle."""
@@ -23,6 +24,13 @@ MOST_CLUTTER = 1.5
 Rated = tuple[float, Spot]
 
 
+class _Glance(NamedTuple):
+    time: float
+    people: list[tuple[Box, float]]
+    """With their scores."""
+    vehicles: list[Box]
+
+
 class ScoreAgitation(Node):
     """Score brisk motion in all directions at one spot: the `agitation` term, which finds fights.
 
@@ -31,19 +39,21 @@ class ScoreAgitation(Node):
     One person alone, or what is mild for people of that size, is no `fight` but `unusual_motion`.
     """
 
-    memory = warm_up(LATELY + 0.01)
+    memory = warm_up(LATELY + 1 / GLANCES + 0.01)
 
     def start(self, usual: Usual) -> None:
         self.recalibrate(usual)
-        self.seen: deque[tuple[float, Detections]] = deque()
+        self.seen: deque[_Glance] = deque()
+        self.slot: int | None = None
 
     def recalibrate(self, usual: Usual) -> None:
         self.usual = usual
 
     def process(self, agitation: Agitation, found: Detections | None, at: Stamp) -> Score:
-        if found:
-            self.seen.append((at.time, found))
-        while self.seen and self.seen[0][0] < at.time - LATELY - 1e-3:
+        if found and (slot := math.floor(at.time * GLANCES + 1e-6)) != self.slot:
+            self.slot = slot
+            self.seen.append(_glance(found, at.time))
+        while self.seen and self.seen[0].time < at.time - LATELY - 1e-3:
             self.seen.popleft()
         if not agitation.spots:
             return Score(0.0)
@@ -71,25 +81,26 @@ class ScoreAgitation(Node):
         return best
 
     def _weight(self, spot: Spot) -> float:
-        point, reach = np.array([spot[0] * self.video.width, spot[1] * self.video.height]), spot[3] / 2
-        looks = [found for _, found in self.seen][::-2]
+        x, y, reach = spot[0] * self.video.width, spot[1] * self.video.height, spot[3] / 2
+
+        def is_near(box: Box) -> bool:
+            left, top, width, height = box
+            return -reach < x - left < width + reach and -reach < y - top < height + reach
+
         peopled = upright = sure = company = vehicle = 0
-        for found in looks:
-            sides, labels = found.boxes[:, 2:], found.labels
-            at_spot = np.hypot(*np.maximum(abs(found.centres - point) - sides / 2, 0).T) < reach
-            people = labels == "person"
-            company += people.sum() > 1
-            if (here := people & at_spot).any():
+        for glance in self.seen:
+            company += len(glance.people) > 1
+            if here := [(box, score) for box, score in glance.people if is_near(box)]:
                 peopled += 1
-                upright += (sides[here, 0] < UPRIGHT * sides[here, 1]).all()
-                sure += (found.scores[here] > SURE).any()
+                upright += all(box[2] < UPRIGHT * box[3] for box, _ in here)
+                sure += any(score > SURE for _, score in here)
             else:
-                vehicle += (at_spot & (labels == "vehicle")).any()
+                vehicle += any(map(is_near, glance.vehicles))
         if not peopled:
-            return VEHICLE if 2 * vehicle > len(looks) else 1.0
-        if company > len(looks) / 8:
+            return VEHICLE if 2 * vehicle > len(self.seen) else 1.0
+        if company > len(self.seen) / 8:
             return ENGAGED if 2 * upright < peopled else 1.0
-        if 2 * peopled <= len(looks):
+        if 2 * peopled <= len(self.seen):
             return 1.0
         return ALONE if upright or 2 * sure > peopled else UNCLEAR
 
@@ -98,6 +109,12 @@ class ScoreAgitation(Node):
         x, y, reach = spot[0] * width, spot[1] * height, 0.75 * spot[3]
         left, top = max(x - reach, 0), max(y - reach, 0)
         return left, top, min(x + reach, width) - left, min(y + reach, height) - top
+
+
+def _glance(found: Detections, time: float) -> _Glance:
+    objects = list(zip(found.labels.tolist(), found.boxes.tolist(), found.scores.tolist(), strict=True))
+    people = [(box, score) for label, box, score in objects if label == "person"]
+    return _Glance(time, people, [box for label, box, _ in objects if label == "vehicle"])
 
 
 def clutter(spot: Spot, rated: list[Rated], video: Recording) -> float:
