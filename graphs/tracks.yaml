@@ -43,7 +43,6 @@ nodes:
     use: parts/objects
     from: {frame: video, mask: foreground, blobs: people, color: color, given: described}
     detector: ${detector}
-    found.rate: 5
     found.min_score: 0.15    # hindsight sorts the weak ones out
     watch: ${watch}
     ignore: ${ignore}

@@ -10,7 +10,7 @@ from watchgraph_nodes.common.regions import find_regions
 from watchgraph_nodes.detect._known import KnownObjects
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, pack, whole_frame
 
-_WHOLE_EVERY = 5
+_WHOLE_EVERY = 9
 """Of so many looks, one is at the whole frame."""
 _SETTLING_LOOKS, _STANDING_SECONDS = 2, 10.0
 _MARGIN, _LEAST_MARGIN = 0.3, 0.02
