@@ -22,6 +22,8 @@ SLIVER, COMING = 0.18, 0.45
 who was already on the way down the picture."""
 AT_THE_END = 0.32
 """The least of these where the footage ends, so that nothing shows whether they go on to leave."""
+LEAST_SHOWN = 1 / 6
+"""Heights of the picture. A lower box at its bottom edge cannot be told from someone who walks out there."""
 STAYING = 10.0
 """Seconds down, over which the odds of a fall grow threefold."""
 MEASURES = "drop", "speed", "spread", "shrink"
@@ -106,6 +108,8 @@ class Fall(Node):
         after = now.boxes.get(track) or self._successor(before, now)
         if after is None or (drop := (after[1] - before[1]) / before[3]) < DOWN:
             return None
+        if self._is_cut_off(after) and after[3] < LEAST_SHOWN * self.video.height:
+            return None
         # Someone who walks towards the camera drops too, but gets no shorter and no wider.
         spread, shrink = after[2] / before[2], 1 - after[3] / before[3]
         if shrink <= 0 or after[2] < before[3] / 4 or (speed := self._downward_speed(before)) <= 0:
@@ -159,9 +163,12 @@ class Fall(Node):
         lower = (box[1] - top) / height
         # A box that is high but wide has only taken in the place where they stood.
         risen = lower < DOWN and box[2] < 1.6 * width
-        leaving = box[1] + box[3] > 0.97 * self.video.height and box[3] < drop.sliver * height
+        leaving = self._is_cut_off(box) and box[3] < drop.sliver * height
         gone = leaving or lower > DEEPEST
         return not risen and (not gone or (drop.sliver < COMING and _stirs_above(box, height, now.flow)))
+
+    def _is_cut_off(self, box: Box) -> bool:
+        return box[1] + box[3] > 0.97 * self.video.height
 
     def _confirm(self, drop: _Drop) -> None:
         ratio = self.ratio(drop.measures)
