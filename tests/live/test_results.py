@@ -1,17 +1,20 @@
 import math
 import re
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 import pytest
-from support.live import FirstFrame, clock, film, played_at_once, walks, watching
+from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, played_at_once, walks, watching
+from support.servers import PATIENCE
 
 import watchgraph
 from watchgraph import OutputError, load_graph
 from watchgraph.demo import demo_scene
 from watchgraph.live.plan import verdict
 from watchgraph.live.secret import live_seal
+from watchgraph.scene import RUN, Person, Scene, travel
 
 pytestmark = pytest.mark.slow
 
@@ -66,6 +69,27 @@ def test_anomaly_from_a_model_finds_what_run_finds_and_its_tracks_can_be_asked_f
     assert_same_events(live.results, saved, 0.5)
     assert len(live.hook.alerts) == 2 * len(saved.events)
     assert len(live.results.find()["track"]) == pytest.approx(len(saved.find()["track"]), abs=1)
+
+
+def test_on_a_scene_that_is_busy_from_the_start_an_alert_does_not_wait_for_the_background(tmp_path):
+    walker = Person(travel(0, (0.1, 0.4), (0.9, 0.4), height=0.23), 0.23)
+    runner = Person(travel(1, (1.06, 0.7), (-0.06, 0.7), speed=RUN, height=0.23), 0.23)
+    scene, told = (
+        film(tmp_path / "scene.mp4", Scene([walker, runner], 4), 320, 240, bf="0"),
+        threading.Event(),
+    )
+
+    def play(camera):
+        camera.play(scene, AT_ONCE)
+        told.wait(PATIENCE)
+
+    with (
+        http_camera(scene, play) as address,
+        watching("anomaly", [f"door={address}"], tmp_path / "out") as live,
+    ):
+        live.wait(lambda: live.hook.told("running", "start"))
+        assert not live.seconds
+        told.set()
 
 
 def test_a_second_run_adds_to_the_results_and_to_the_baseline(tmp_path):
