@@ -48,9 +48,8 @@ def match(
     noise: float,
     reach: int,
     toll: float,
-    field: Field,
-) -> None:
-    """Fill `field` with where each `wanted` cell came from.
+) -> Field:
+    """Where each `wanted` cell came from.
 
     The search starts from the best of nine guesses, from the `coarse` field, which is `zoom` times smaller,
     and the `last` field of this size. If none fits well, it tries every second shift up to `reach` pixels.
@@ -58,6 +57,7 @@ def match(
     """
     height, width = picture.shape
     now, before = picture.ravel(), earlier.ravel()
+    field = np.zeros_like(last)
     rows, columns = field.shape[:2]
     side = reach + 1
     for row in range(rows):
@@ -117,3 +117,4 @@ def match(
                 field[row, column, DY] = dy + part_y
                 field[row, column, FIT] = 1 - best / min(change, texture)
                 break
+    return field

@@ -16,8 +16,8 @@ from watchgraph_nodes.types.motion import Flow
 
 Pyramid = list[NDArray[np.uint8]]
 
-REACHES = 2, 6, 8
-"""Pixels searched at each level of the pyramid."""
+REACHES = 2, 6, 8, 10
+"""Pixels searched at each level of the pyramid. The last is for someone who runs close to the camera."""
 FINE_REACH = 4
 TOLL = 0.03
 """Raises the misfit by this share for each pixel of shift: an edge matches anywhere along itself."""
@@ -110,21 +110,9 @@ class BlockFlow(Node):
         now, earlier = (
             _resized(each.gray(max(cells.shape)), cells.shape) for each in (frame, self.earlier_frame)
         )
-        zoom, field = max(cells.shape) / max(self.shape), empty_field(now)
-        wanted = cells.touching(boxes, zoom)
-        last = empty_field(now) if last is None else last
-        match(
-            now,
-            earlier,
-            coarse,
-            zoom,
-            last,
-            wanted,
-            self.noise**2,
-            FINE_REACH,
-            TOLL / _stretch(seconds),
-            field,
-        )
+        zoom, last = max(cells.shape) / max(self.shape), empty_field(now) if last is None else last
+        search = self.noise**2, FINE_REACH, TOLL / _stretch(seconds)
+        field = match(now, earlier, coarse, zoom, last, cells.touching(boxes, zoom), *search)
         self.fine_field = field
         return cells.flow(field, seconds, self.noise, zoom * self.grain)
 
@@ -136,27 +124,21 @@ class BlockFlow(Node):
         """The field of each level, or `None` if the whole picture changed in a way that nothing explains."""
 
         def level(index: int, earlier: Pyramid, coarse: _matching.Field) -> _matching.Field:
-            field = empty_field(now[index])
-            # Only the middle level searches further: a wide search with small cells finds chance matches.
+            # Only one level searches further: a wide search with small cells finds chance matches.
             reach = 2 * round(REACHES[index] * (stretch if index == 1 else 1) / 2)
+            search = self.noise**2, reach, TOLL / stretch
             last, wanted = self.fields[index], self.everywhere[index]
-            match(
-                now[index],
-                earlier[index],
-                coarse,
-                2.0,
-                last,
-                wanted,
-                self.noise**2,
-                reach,
-                TOLL / stretch,
-                field,
-            )
-            return field
+            return match(now[index], earlier[index], coarse, 2.0, last, wanted, *search)
+
+        def coarser_levels(earlier: Pyramid) -> list[_matching.Field]:
+            fields = [self.at_rest[-1]]
+            for index in range(len(now) - 1, 0, -1):
+                fields.insert(0, level(index, earlier, fields[0]))
+            return fields[:-1]
 
         earlier, stretch = self.earlier, _stretch(seconds)
-        coarse = level(2, earlier, self.at_rest[2])
-        middle = level(1, earlier, coarse)
+        fields = coarser_levels(earlier)
+        middle = fields[0]
         moved, still, changed, lost = _census(middle, self.noise**2)
         cells, changed_before, self.changed = middle[..., FIT].size, self.changed, changed
         agreeing = 0
@@ -168,8 +150,7 @@ class BlockFlow(Node):
                 earlier[0], shake, self.shape, now[0].copy(), borderMode=cv2.BORDER_TRANSPARENT
             )
             earlier = _pyramid(np.asarray(steadied, np.uint8))
-            coarse = level(2, earlier, self.at_rest[2])
-            middle = level(1, earlier, coarse)
+            fields = coarser_levels(earlier)
         else:
             most = max(0.35 * cells, 4 * still)
             # A dense crowd changes the whole picture too, but not from one frame to the next.
@@ -177,7 +158,7 @@ class BlockFlow(Node):
                 self.shaken = time
             if max(lost, moved) > most and time - self.shaken < UNSTEADY:
                 return None
-        return [level(0, earlier, middle), middle, coarse]
+        return [level(0, earlier, fields[0]), *fields]
 
 
 @kernel
@@ -214,7 +195,7 @@ def _resized(picture: NDArray[np.uint8], shape: tuple[int, int]) -> NDArray[np.u
 
 def _pyramid(picture: NDArray[np.uint8]) -> Pyramid:
     levels = [np.array(picture)]
-    for _ in range(2):
+    while len(levels) < len(REACHES) and min(levels[-1].shape) // 2 >= CELL + 2:
         height, width = levels[-1].shape[0] // 2, levels[-1].shape[1] // 2
         levels.append(_resized(levels[-1][: 2 * height, : 2 * width], (width, height)))
     return levels

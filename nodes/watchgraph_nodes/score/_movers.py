@@ -47,7 +47,7 @@ class Snow:
 
 
 class OddestMover(Node):
-    """Scores the oddest mover of each frame. What lasts less than 0.4 s in a second is dropped."""
+    """Scores the oddest mover of each frame. What lasts less than a third of a second is dropped."""
 
     memory = warm_up(REACH + 0.01, ahead=REACH + 0.01)
 
@@ -76,7 +76,7 @@ class OddestMover(Node):
             yield self._score(own, around)
 
     def _score(self, own: tuple[float, Mover], around: list[tuple[float, Mover]]) -> Score:
-        ratio, mover = sorted(around)[len(around) * 3 // 5]
+        ratio, mover = sorted(around)[-max(math.ceil(len(around) / 3), 2) :][0]
         value = on_scale(ratio)
         if value < WORTH_EXPLAINING:
             return Score(value)
