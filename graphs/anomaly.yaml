@@ -10,7 +10,7 @@ params:
   rules: null
   shapes: null
 nodes:
-  video:     {use: source.video, size: 320, min_height: 180, rate: 10, exact: false, skip_still: true}
+  video:     {use: source.video, size: 320, min_height: 180, rate: 9, exact: false, skip_still: true}
   gray:      {use: image.gray, from: video}
   seen:
     use: parts/behaviour
