@@ -1,5 +1,8 @@
+from functools import lru_cache
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from watchgraph import OTHER, STATELESS, Detections, Gray, Mask, Node, Stamp
@@ -33,6 +36,12 @@ class Blobs(Node):
         boxes = extents[:, :4].astype(np.float32)
         boxes[:, 2:] -= boxes[:, :2]
         boxes *= (self.video.width / mask.shape[1], self.video.height / mask.shape[0]) * 2
-        return Detections(
-            boxes, np.ones(count, np.float32), np.full(count, OTHER, np.int32), features=features
-        )
+        return Detections(boxes, *_certain_and_unknown(count), features=features)
+
+
+@lru_cache(64)
+def _certain_and_unknown(count: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """Scores and classes. Frames that share them are stored and read back sooner."""
+    scores, classes = np.ones(count, np.float32), np.full(count, OTHER, np.int32)
+    scores.flags.writeable = classes.flags.writeable = False
+    return scores, classes
