@@ -108,7 +108,8 @@ def names_below(folder: Path) -> list[str]:
         raise error
 
     walk = os.walk(folder, onerror=fail) if folder.exists() else ()
-    return sorted(Path(top, name).relative_to(folder).as_posix() for top, _, names in walk for name in names)
+    found = ((Path(top).relative_to(folder).as_posix(), names) for top, _, names in walk)
+    return sorted(f"{top}/{name}".removeprefix("./") for top, names in found for name in names)
 
 
 def version_of(info: dict[str, Any]) -> str:
