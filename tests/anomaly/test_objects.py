@@ -73,6 +73,12 @@ def test_what_is_no_fall(inputs):
     assert not falls(inputs)
 
 
+def test_someone_small_who_vanishes_at_the_bottom_edge_has_walked_out():
+    inputs = acted((1, (140, 170, 24, 60)), (1.5, (135, 215, 40, 60)))
+    inputs["tracks"][16:] = [Tracks.of()] * len(inputs["tracks"][16:])
+    assert not falls(inputs)
+
+
 def seen(*things, score=1.0):
     names, boxes = [name for name, _ in things], [box for _, box in things]
     return Detections.of(boxes, scores=[score] * len(things), class_names=names)
@@ -145,6 +151,14 @@ def test_only_someone_on_foot_runs(name, under, runs):
         10
     ]
     assert (score.value > 0.5, score.kind == "running") == (runs, runs)
+
+
+def test_someone_whom_the_detector_marks_as_riding_does_not_run():
+    rider = seen(("person", (150, 96, 19, 48)))
+    rider.features["riding"] = np.array([True])
+    inputs = {"tracks": [Tracks.of(rider.boxes, [1], class_names=["person"])] * 20, "found": [rider] * 20}
+    scores = run_node(Speed(), video=VIDEO, usual=PRIORS, movers=[mover(0.5, 0.35, 0)] * 20, **inputs).answers
+    assert max(score.value for score in scores) < 0.5
 
 
 @pytest.mark.parametrize(("places", "runs"), [([0.5] * 20, True), ([0.2, 0.2, 0.8, 0.8] * 5, False)])

@@ -1,4 +1,4 @@
-"""What the Kalman tracker does at the picture's border."""
+"""What the Kalman tracker does with tracks that leave the picture or are hidden."""
 
 import pytest
 
@@ -14,3 +14,10 @@ def test_a_track_that_walks_out_is_not_the_next_who_walks_in_but_a_hidden_one_go
     frames = [*going, *[Detections.of()] * 8, *coming]
     answers = run_node(KalmanTracker(patience=3), video=Recording(640, 480, 10), detections=frames).answers
     assert {track for tracks in answers for track in tracks.ids.tolist()} == ids
+
+
+def test_a_long_hidden_track_does_not_jump_to_a_stranger():
+    standing, stranger = Detections.of([(200, 200, 30, 80)]), Detections.of([(290, 200, 30, 80)])
+    frames = [*[standing] * 10, *[Detections.of()] * 25, *[stranger] * 10]
+    answers = run_node(KalmanTracker(patience=3), video=Recording(640, 480, 10), detections=frames).answers
+    assert (answers[0].ids.tolist(), answers[-1].ids.tolist()) == ([1], [2])

@@ -9,6 +9,8 @@ import watchgraph
 from watchgraph import APPEARANCE_SIZE, VEHICLE, Detections, Recording, Tracks, UsageError, iou
 from watchgraph.scene import Car, Person, Scene, travel
 from watchgraph.testing import check_node, run_node
+from watchgraph_nodes.detect._known import KnownObjects
+from watchgraph_nodes.detect._mosaic import whole_frame
 from watchgraph_nodes.detect._onnx import OnnxNetwork
 from watchgraph_nodes.detect.crops import TakeCrops
 from watchgraph_nodes.detect.labelled import Labelled
@@ -102,6 +104,14 @@ def test_what_is_too_small_in_the_whole_frame_is_looked_at_closely(detector, mon
     shots, answers, _ = watched(detector, monkeypatch, [walker], 2.5, (1280, 960))
     assert not answers[0]
     assert least_overlap(shots[8:], answers[8:]) > 0.5
+
+
+@pytest.mark.parametrize(("under", "riding"), [((85, 120, 50, 35), True), ((100, 120, 20, 35), False)])
+def test_a_faint_bicycle_marks_its_rider_unless_it_is_as_narrow_as_legs(under, riding):
+    found = Detections.of([(100, 100, 20, 50), under], scores=[0.9, 0.08], class_names=["person", "bicycle"])
+    known, blank = KnownObjects((320, 240), 0.4), np.zeros((240, 320), np.uint8)
+    known.update(found, whole_frame((320, 240), (416, 416), 1), blank, blank)
+    assert known.detections().features["riding"].tolist() == [riding]
 
 
 @pytest.mark.slow

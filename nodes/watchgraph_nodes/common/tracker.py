@@ -19,6 +19,8 @@ _FIRST_SPEED_ERROR = np.array([2.0, 2.0, 0.1, 0.1])
 _WANDER = np.array([0.7, 0.5, 0.15, 0.15])
 _COST_LIMIT = 14.0
 _COST_OF_OTHER_CLASS = 6.0
+_SUSPENDED = -2
+"""In place of a track's class."""
 
 
 class BoxTracker:
@@ -53,6 +55,10 @@ class BoxTracker:
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
         self.state, self._classes = self.state[rows], self._classes[rows]
+
+    def suspend(self, row: int) -> None:
+        """Go on predicting a track, but give it no more boxes."""
+        self._classes[row] = _SUSPENDED
 
     def _begin(self, values: Floats, classes: Classes) -> None:
         sizes = np.sqrt(np.maximum(values[:, 2:3] * values[:, 3:], 1))
@@ -129,7 +135,7 @@ def _costs(
 ) -> None:
     """The negative log likelihood of each detection under each track, with heavy tails."""
     for track in range(len(state)):
-        vagueness = 0.0
+        vagueness = np.inf if track_classes[track] == _SUSPENDED else 0.0
         for axis in range(2):
             vagueness += 0.5 * np.log(1 + state[track, axis, VARIANCE] / errors[track, axis] ** 2)
         for row in range(len(values)):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from watchgraph import VEHICLE, Detections, Gray, Mask, iou, shared_area
+from watchgraph import PEDESTRIAN, VEHICLE, Detections, Gray, Mask, iou, shared_area
 from watchgraph_nodes.common.matching import assign
+from watchgraph_nodes.common.riders import sit_on, two_wheelers
 from watchgraph_nodes.common.votes import NameVotes
 from watchgraph_nodes.detect._carry import GRID, find_shifts, take_samples
 from watchgraph_nodes.detect._mosaic import Corners, Mosaic
@@ -29,6 +30,8 @@ _COAST_SECONDS, _LOST_SECONDS = 0.25, 0.6
 # Mean differences in gray levels from what a box showed when it was last found.
 _CHANGED_ERROR, _LOST_ERROR = 8.0, 28.0
 _LARGEST_RADIUS = 16
+_SHORTEST_MOUNT, _LONGEST_MOUNT = 0.7, 2.0
+"""In heights of its rider. A narrower box that is weakly called a bicycle is often only a walker's legs."""
 
 _OBJECT = np.dtype(
     [
@@ -47,6 +50,7 @@ _OBJECT = np.dtype(
         ("finds", np.int64),
         ("misses", np.int64),  # in a row, while it did not look as it had
         ("believed", np.bool_),
+        ("riding", np.bool_),  # when a look last found it
     ],
     align=True,
 )
@@ -148,6 +152,7 @@ class KnownObjects:
         partners[~paired] = len(rows) + np.arange((~paired).sum())
         self._begin(found[~paired], found)
         self._sample(partners, look, gray, mask)
+        self._rows["riding"][partners] = _riding(found)
         for row, name, score in zip(partners, found.class_names.tolist(), found.scores.tolist(), strict=True):
             self._votes[row].add(name, score)
         rows = self._rows
@@ -197,6 +202,7 @@ class KnownObjects:
         boxes = _boxes(self._rows["corners"])
         scores = 1 - (1 - self._rows["score"]) ** self._rows["evidence"]
         self._named = Detections.of(boxes, scores=scores, class_names=[votes.name for votes in self._votes])
+        self._named.features["riding"] = self._rows["riding"].copy()
         rows, doubt = self._rows, np.where(self._rows["finds"] > 1, 1, _ONCE_DOUBT)
         rows["believed"] = scores >= self._least * np.where(rows["believed"], 0.5, doubt)
         self._free = np.abs(rows["corners"] - (0, 0, *self._frame)) > self._pixel
@@ -224,6 +230,16 @@ def one_per_object(found: Detections) -> Detections:
     weights = (alike[kept] & (overlap[kept] > 0.65)) * found.scores
     best.boxes[:] = weights @ found.boxes / weights.sum(axis=1, keepdims=True)
     return best
+
+
+def _riding(found: Detections) -> NDArray[np.bool_]:
+    """The people with a two-wheeler under them, however weak its box. A distant one is seldom believed."""
+    mounts = found.boxes[two_wheelers(found)]
+    if not len(mounts):
+        return np.zeros(len(found), bool)
+    lengths = mounts[:, 2] / found.boxes[:, 3:]
+    fitting = sit_on(found.boxes, mounts) & (lengths > _SHORTEST_MOUNT) & (lengths < _LONGEST_MOUNT)
+    return np.asarray(fitting.any(axis=1) & (found.classes == PEDESTRIAN))
 
 
 def _boxes(corners: Corners) -> NDArray[np.float64]:

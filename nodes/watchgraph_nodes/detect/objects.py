@@ -44,6 +44,7 @@ class FindObjects(Node):
 
     It looks a few times a second while something moves, at the moving parts enlarged, seldom at what stands
     still, and not again at an empty scene. Between looks, each box follows the pixels inside it.
+    The feature `riding` marks a person under whom the last look saw a bicycle or motorcycle, however faintly.
     """
 
     memory = warm_up(3.0)

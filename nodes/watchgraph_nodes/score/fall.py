@@ -22,8 +22,8 @@ SLIVER, COMING = 0.18, 0.45
 who was already on the way down the picture."""
 AT_THE_END = 0.32
 """The least of these where the footage ends, so that nothing shows whether they go on to leave."""
-LEAST_SHOWN = 1 / 6
-"""Heights of the picture. A lower box at its bottom edge cannot be told from someone who walks out there."""
+NEAR = 1 / 3
+"""Heights of the picture. Only someone this tall may fall out of it at the bottom. Others have walked out."""
 STAYING = 10.0
 """Seconds down, over which the odds of a fall grow threefold."""
 MEASURES = "drop", "speed", "spread", "shrink"
@@ -108,14 +108,14 @@ class Fall(Node):
         after = now.boxes.get(track) or self._successor(before, now)
         if after is None or (drop := (after[1] - before[1]) / before[3]) < DOWN:
             return None
-        if self._is_cut_off(after) and after[3] < LEAST_SHOWN * self.video.height:
-            return None
         # Someone who walks towards the camera drops too, but gets no shorter and no wider.
         spread, shrink = after[2] / before[2], 1 - after[3] / before[3]
         if shrink <= 0 or after[2] < before[3] / 4 or (speed := self._downward_speed(before)) <= 0:
             return None
         measures = min(drop, 0.8), min(speed, 1.5), min(spread, 2.0), min(shrink, 0.5)
-        return _Drop(now.time, track, before, after, measures, self._sliver(track, before))
+        walks_out = self._is_cut_off(after) and before[3] < NEAR * self.video.height
+        sliver = COMING if walks_out else self._sliver(track, before)
+        return _Drop(now.time, track, before, after, measures, sliver)
 
     def _sliver(self, track: int, before: Box) -> float:
         seen = [moment for moment in (*self.earlier, *self.recent) if track in moment.boxes]

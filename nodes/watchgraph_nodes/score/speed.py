@@ -1,7 +1,9 @@
 import math
 from collections.abc import Iterator
 
-from watchgraph import Detections, Score, Stamp, Tracks, shared_area, warm_up
+from watchgraph import Detections, Score, Stamp, Tracks, label_of, warm_up
+from watchgraph_nodes.common.riders import sit_on, two_wheelers
+from watchgraph_nodes.common.votes import names_of
 from watchgraph_nodes.score._movers import REACH, SNOWING, Mover, OddestMover, Snow
 from watchgraph_nodes.types.baseline import Place, Usual
 from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
@@ -55,17 +57,21 @@ class Speed(OddestMover):
 
     def _objects(self, tracks: Tracks, time: float) -> list[tuple[list[float], str]]:
         self.riders = {track: seen for track, seen in self.riders.items() if seen > time - LATELY}
-        boxes = tracks.boxes / ((self.video.width, self.video.height) * 2)
-        labels = zip(tracks.ids.tolist(), tracks.labels.tolist(), strict=True)
-        kinds = ["rider" if track in self.riders else label for track, label in labels]
-        return list(zip(boxes.tolist(), kinds, strict=True))
+        width, height = self.video.width, self.video.height
+        columns = tracks.ids.tolist(), tracks.boxes.tolist(), names_of(tracks)
+        return [
+            (
+                [x / width, y / height, w / width, h / height],
+                "rider" if track in self.riders else label_of(name),
+            )
+            for track, (x, y, w, h), name in zip(*columns, strict=True)
+        ]
 
     def _note_riders(self, tracks: Tracks, found: Detections, time: float) -> None:
         """A detector sees a rider far more often than what they ride."""
-        ridden = (found.labels == "bicycle") | (found.class_names == "motorcycle")
+        ridden = two_wheelers(found) | found.features.get("riding", False)
         if ridden.any():
-            legs = tracks.boxes * (1, 1, 1, 0.5) + tracks.boxes[:, 3:] * (0, 0.5, 0, 0)
-            over = shared_area(legs, found.boxes[ridden]).max(axis=1) > legs[:, 2:].prod(axis=1) / 2
+            over = sit_on(tracks.boxes, found.boxes[ridden]).any(axis=1)
             self.riders |= dict.fromkeys(tracks.ids[over].tolist(), time)
 
     def rate(self, mover: Mover, place: Place) -> float:

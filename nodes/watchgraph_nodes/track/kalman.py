@@ -15,6 +15,8 @@ from watchgraph_nodes.common.tracker import BoxTracker, is_scrap
 from watchgraph_nodes.track._cadence import Cadence
 
 _LONGEST_STEP = 2.0
+_PREDICTABLE = 1.0
+"""Seconds. A track that is hidden for longer would take any box, so it can only return on its course."""
 _NOTES, _NOTE_SECONDS = 4, 0.5
 _NEAR, _STRAY, _LARGEST_GROWTH = 0.6, 0.4, 1.6
 
@@ -89,6 +91,7 @@ class KalmanTracker(Node):
             if len(present) < len(self._tracks):
                 if not between_looks:
                     self._keep([self._may_return(row, at.time) for row in range(len(self._tracks))])
+                    self._suspend_hidden(at.time)
                 waiting = [track for track in self._tracks if track.id and track.seen < at.time]
         self._held.append((at.time, detections, present, waiting))
         while self._held and at.time - self._held[0][0] >= self.confirm:
@@ -125,6 +128,11 @@ class KalmanTracker(Node):
         right, bottom, last = self.video.width, self.video.height, track.courses[-1].place
         is_out = abs(2 * x - right) > right + abs(width) or abs(2 * y - bottom) > bottom + abs(height)
         return not (is_out and 0 < last.real < right and 0 < last.imag < bottom)
+
+    def _suspend_hidden(self, time: float) -> None:
+        for row, track in enumerate(self._tracks):
+            if time - track.seen > _PREDICTABLE:
+                self._tracker.suspend(row)
 
     def _id_for(self, new: _Track) -> int:
         """That of a hidden track on whose course it came into view, even as a sliver, or else the next."""
