@@ -75,7 +75,7 @@ def test_on_a_scene_that_is_busy_from_the_start_an_alert_does_not_wait_for_the_b
     walker = Person(travel(0, (0.1, 0.4), (0.9, 0.4), height=0.23), 0.23)
     runner = Person(travel(1, (1.06, 0.7), (-0.06, 0.7), speed=RUN, height=0.23), 0.23)
     scene, told = (
-        film(tmp_path / "scene.mp4", Scene([walker, runner], 4), 320, 240, bf="0"),
+        film(tmp_path / "scene.mp4", Scene([walker, runner], 8), 320, 240, bf="0"),
         threading.Event(),
     )
 
