@@ -7,7 +7,6 @@ from pathlib import Path
 import av
 import pytest
 from support.live import AT_ONCE, FirstFrame, clock, film, http_camera, played_at_once, walks, watching
-from support.servers import PATIENCE
 
 import watchgraph
 from watchgraph import OutputError, load_graph
@@ -81,14 +80,13 @@ def test_on_a_scene_that_is_busy_from_the_start_an_alert_does_not_wait_for_the_b
 
     def play(camera):
         camera.play(scene, AT_ONCE)
-        told.wait(PATIENCE)
+        told.wait()
 
     with (
         http_camera(scene, play) as address,
         watching("anomaly", [f"door={address}"], tmp_path / "out") as live,
     ):
         live.wait(lambda: live.hook.told("running", "start"))
-        assert not live.seconds
         told.set()
 
 

@@ -20,7 +20,8 @@ from support.videos import RATE, number_of, write_video
 from watchgraph import ArrayFrame, Events, Results, UsageError, load_site, write_table
 from watchgraph.catalog.discover import find_footage
 from watchgraph.evaluate.events import evaluate
-from watchgraph.review.server import Review, Server
+from watchgraph.review.answers import Review
+from watchgraph.review.server import Server
 
 DOOR = "door/door_20270105_220000.mp4"
 THRESHOLD = {"use": "events.threshold", "threshold": 0.5, "sensitivity": 1.0, "min_seconds": 0.4}

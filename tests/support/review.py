@@ -25,7 +25,8 @@ from watchgraph import (
     VideoWriter,
 )
 from watchgraph.catalog.discover import find_footage
-from watchgraph.review.server import Review, Server
+from watchgraph.review.answers import Review
+from watchgraph.review.server import Server
 from watchgraph_nodes.sink.clips import Clip, Clips
 from watchgraph_nodes.sink.report import WriteReport
 from watchgraph_nodes.sink.thumbnails import Thumbnails

@@ -24,7 +24,8 @@ def review(
     from contextlib import suppress
     from threading import Thread
 
-    from watchgraph.review.server import Review, Server
+    from watchgraph.review.answers import Review
+    from watchgraph.review.server import Server
 
     opened = Review(results, site)
     opened.page()

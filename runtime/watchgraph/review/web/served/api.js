@@ -28,6 +28,17 @@ const post = async (what, body) =>
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const fault = (error) => make("span", { className: "fault" }, error.message);
 
+// A card like those of the events. `tag` stands at the end of its first line.
+function cardItem({ kind, time, tag, words, where, picture, onclick }) {
+  const span = (className, ...children) => make("span", { className }, ...children);
+  const name = make("b", { className: "kind" }, kind.replaceAll("_", " "));
+  const line = span("line", name, make("time", {}, time), tag);
+  const text = span("text", line, span("reason", words), span("where", where));
+  const image = picture ? [make("img", { src: picture, alt: "" })] : [];
+  const card = make("a", { className: "card", role: "button", tabIndex: 0, onclick }, ...image, text);
+  return make("li", {}, card);
+}
+
 const laneWith = ([clock, name]) => lanes.find(({ key }) => key[0] === clock && key[1] === name);
 let filesByName;
 addEventListener("loaded", () => {

@@ -56,38 +56,15 @@ function alertItem(alert) {
   const [start, kind] = [wallTime(alert.start_time), alert.kind.replaceAll("_", " ")];
   const time = timeText({ clock: true }, start);
   const picture = alert.picture && alert.picture.split("/").map(encoded).join("/");
-  const line = make(
-    "span",
-    { className: "line" },
-    make("b", { className: "kind" }, kind),
-    make("time", {}, time),
-    make("span", { className: "score" }, alert.score?.toFixed(2) ?? ""),
-  );
-  const where = make(
-    "span",
-    { className: "where" },
-    `${alert.camera} · ${alert.state === "end" ? "over" : "going on"}`,
-  );
+  const tag = make("span", { className: "score" }, alert.score?.toFixed(2) ?? "");
+  const where = `${alert.camera} · ${alert.state === "end" ? "over" : "going on"}`;
   const onclick = () => {
     screen({ picture, words: picture ? "" : "Its footage can be played in a moment." });
     caption({ title: `${kind} at ${time}`, reason: alert.reason });
     select(null, laneWith([true, alert.camera]) ?? null, start);
     reveal();
   };
-  const text = make(
-    "span",
-    { className: "text" },
-    line,
-    make("span", { className: "reason" }, alert.reason),
-    where,
-  );
-  const card = make(
-    "a",
-    { className: "card", role: "button", tabIndex: 0, onclick },
-    ...(picture ? [make("img", { src: picture, alt: "" })] : []),
-    text,
-  );
-  return make("li", {}, card);
+  return cardItem({ kind, time, tag, words: alert.reason, where, picture, onclick });
 }
 
 function showLive(cameras) {

@@ -28,25 +28,14 @@ function markItem(mark) {
     : event && !event.near_miss
       ? ""
       : "No event in this run";
-  const line = make(
-    "span",
-    { className: "line" },
-    make("b", { className: "kind" }, mark.kind.replaceAll("_", " ")),
-    make("time", {}, timeText({ clock: mark.lane[0] }, start)),
-    verdictTag(mark),
-  );
-  const where = make(
-    "span",
-    { className: "where" },
-    [lane?.name ?? mark.video, missing].filter(Boolean).join(" · "),
-  );
   const onclick = () => {
     if (event && !event.item.hidden) showEvent(event);
     else if (lane) showMoment(lane, leadIn(lane, start), { reason: mark.note });
     reveal();
   };
-  const text = make("span", { className: "text" }, line, make("span", {}, mark.note), where);
-  return make("li", {}, make("a", { className: "card", role: "button", tabIndex: 0, onclick }, text));
+  const time = timeText({ clock: mark.lane[0] }, start);
+  const where = [lane?.name ?? mark.video, missing].filter(Boolean).join(" · ");
+  return cardItem({ kind: mark.kind, time, tag: verdictTag(mark), words: mark.note, where, onclick });
 }
 
 function showMarking() {
