@@ -32,7 +32,7 @@ Points = list[tuple[float, float]]
 
 
 class Review:
-    """Each public method answers one kind of request. Its parameters are those of the query or of the JSON body."""
+    """Each public method answers one kind of request, and takes the query or the JSON body as parameters."""
 
     def __init__(self, folder: str | Path, site: Path | None = None) -> None:
         self.token = token_urlsafe(18)
