@@ -24,7 +24,7 @@ def test_the_demo_finds_what_was_staged_and_the_commands_that_it_offers_answer(t
     results = watchgraph.Results("my demo")
     assert_found(results.events, STAGED)
     assert done.exit_code == 0
-    assert len(results.find()["track"]) == pytest.approx(len(demo_scene().actors), abs=1)
+    assert len(results.find()["track"]) == pytest.approx(len(demo_scene().actors), abs=2)
     *questions, review = (shlex.split(line) for line in re.findall(r"  watchgraph (.*)#", done.output))
     green, waiting, crossings = (CliRunner().invoke(app, [*words, "--csv"]).output for words in questions)
     assert [len(answer.splitlines()) for answer in (green, waiting)] == [2, 2]

@@ -28,8 +28,8 @@ _STEADY = 30.0
 """Seconds after which a connection counts as good, and its start-up as over."""
 _EARLY = 2.0
 """Seconds by which packets may be ahead of the clock before the stream counts as faster than real time."""
-_USUAL_RATE = 10
-"""Frames a second that the shipped graphs analyse."""
+_MOST_ALIGNMENT = 0.2
+"""Seconds by which the clock times may be moved, so that `run` picks the same frames as the live run."""
 _AHEAD = 50
 """Packets that may wait when a stream comes faster than real time."""
 
@@ -60,6 +60,8 @@ class Recorder(Feed):
         self._address, self._camera, self._folders = address, camera, folders_of(setup.output, camera)
         self._limits, self._seal = setup.limits, setup.seal
         self._zone, self._aspect = setup.site.tzinfo, setup.site.camera(camera).aspect
+        graph = setup.plan_for(camera).graph
+        self._analysed_rate = graph.steps[graph.source].resolved.get("rate")
         self._parts: SimpleQueue[Part | None] = SimpleQueue()
         self._readers: deque[GrowingReader] = deque()
         self.stopping = threading.Event()
@@ -178,8 +180,8 @@ class Recorder(Feed):
             self._started += before.drift(item.shown - before.origin, self._limits.drift)
         else:
             # `run` counts the time of joined files by the clock. On its grid, it picks the same frames.
-            slot = max(1, round(stream.rate / _USUAL_RATE)) / stream.rate
-            self._started += -wall_seconds(self._clock(item)) % min(slot, 2 / _USUAL_RATE)
+            slot = max(1, round(stream.rate / (self._analysed_rate or stream.rate))) / stream.rate
+            self._started += -wall_seconds(self._clock(item)) % min(slot, _MOST_ALIGNMENT)
         start = self._clock(item)
         stem = start.strftime(CLOCK_NAME.replace("%f", f"{start.microsecond // 1000:03}"))
         path = self._folders.footage / f"{stem}{suffix_for(stream)}"
