@@ -48,7 +48,7 @@ def test_the_kernels_agree_with_numpy():
     assert _variance(a.ravel(), 8 * 320 + 3, 320) == pytest.approx(a[8:16, 3:11].var())
 
 
-@pytest.mark.parametrize("step", [(1.5, 0), (0, -2.25), (-5, 3), (12, 7)])
+@pytest.mark.parametrize("step", [(1.5, 0), (0, -2.25), (-5, 3), (12, 7), (60, 0)])
 def test_flow_finds_the_shift_and_the_place(step):
     x, y = step
     flow = flows_of([with_patch(i * x, i * y) for i in (-2, -1, 0)])[-1]
