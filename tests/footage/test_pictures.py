@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.videos import number_of, numbered, reader_of, write_video
 
-from watchgraph import ArrayFrame, VideoWriter
+from watchgraph import ArrayFrame, UsageError, VideoWriter
 
 SCENE = cv2.resize(np.random.default_rng(0).integers(20, 235, (9, 16, 3), np.uint8), (640, 360))
 
@@ -105,3 +105,13 @@ for room in (0, 30, 5000, 40000, 300000, whole - 3000, whole - 10):
 def test_a_disk_that_fills_at_any_point_is_an_os_error(tmp_path):
     done = subprocess.run([sys.executable, "-c", FILL_THE_DISK, tmp_path / "v.mp4"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("kind", ["cuda", "abacus"])
+def test_a_hardware_decoder_gives_the_same_frames_or_is_named_as_the_fault(tmp_path, kind):
+    reader = reader_of(write_video(tmp_path / "v.mp4", range(10)))
+    try:
+        outcome = [number_of(frame) for _, frame in reader.frames(hardware=kind)]
+    except UsageError as error:
+        outcome = str(error)
+    assert f"'{kind}'" in outcome or (outcome == list(range(10)) and kind != "abacus")

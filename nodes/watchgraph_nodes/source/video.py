@@ -26,6 +26,9 @@ class Video(Source):
     skip_still: bool = Field(
         False, description="While nothing moves, analyse one frame a second and each slight change."
     )
+    hardware: str = Field(
+        "", description="Decode on this kind of FFmpeg device, such as `cuda` or `videotoolbox`."
+    )
     segment: float = Field(
         120.0, ge=0, description="Seconds of footage in one piece of parallel work. 0 never splits a video."
     )
@@ -46,5 +49,10 @@ class Video(Source):
         longer, height = max(self.video.width, self.video.height), self.video.height
         size = self.size and max(self.size, math.ceil(self.min_height * longer / height))
         return self.reader.frames(
-            span, rate=self.rate, size=size, exact=self.exact, skip_still=self.skip_still
+            span,
+            rate=self.rate,
+            size=size,
+            exact=self.exact,
+            skip_still=self.skip_still,
+            hardware=self.hardware,
         )

@@ -9,6 +9,7 @@ from typing import IO, cast
 
 import av
 import av.logging
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.format import Flags
 from av.packet import Packet
@@ -78,7 +79,9 @@ _GUARDS: dict[InputContainer, _Guarded] = {}
 
 
 @contextmanager
-def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputContainer]:
+def open_container(
+    file: SourceFile, *, glance: bool = False, device: HWAccel | None = None
+) -> Iterator[InputContainer]:
     """FFmpeg decodes a frame or more to open a file. With `glance` it reads only the header."""
     options = _OPTIONS | {"skip_frame": "all"} if glance else _OPTIONS
     try:
@@ -90,7 +93,9 @@ def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputC
         stack.callback(guarded.check, again=False)
         try:
             given = guarded if file.url else source
-            container = stack.enter_context(av.open(given, "r", options=options, metadata_errors="replace"))
+            container = stack.enter_context(
+                av.open(given, "r", options=options, metadata_errors="replace", hwaccel=device)
+            )
         except READ_ERRORS as error:
             raise UnknownFormatError(_why_unreadable(file)) from error
         _GUARDS[container] = guarded
@@ -99,9 +104,11 @@ def open_container(file: SourceFile, *, glance: bool = False) -> Iterator[InputC
 
 
 @contextmanager
-def open_video(file: SourceFile, *, glance: bool = False) -> Iterator[VideoStream]:
+def open_video(
+    file: SourceFile, *, glance: bool = False, device: HWAccel | None = None
+) -> Iterator[VideoStream]:
     """The file's video stream, with its decoder not yet opened."""
-    with open_container(file, glance=glance) as container:
+    with open_container(file, glance=glance, device=device) as container:
         streams = video_streams(container)
         stream = next((stream for stream in streams if file.stream in (None, stream.index)), None)
         if stream is None:

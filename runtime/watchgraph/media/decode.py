@@ -4,9 +4,11 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 from av import VideoFrame
+from av.codec.hwaccel import HWAccel
 from av.format import Flags
 from av.packet import Packet, PacketSideData
 
@@ -29,11 +31,20 @@ _ROUGH_BYTES_A_PIXEL = 1 / 16
 """A GOP that spends less after its keyframe changes too little to need deblocking."""
 
 
+class Decoding(NamedTuple):
+    shrink: float = 1.0
+    """The factor by which pictures will be scaled down, if that may excuse inexact decoding."""
+    threaded: bool = False
+    device: HWAccel | None = None
+
+
 class Cursor:
     """A place among a file's packets. Seeks land where they like, so packets are known by their position."""
 
-    def __init__(self, file: SourceFile, packets: Packets, options: dict[str, str]) -> None:
-        self._file, self._packets, self._options = file, packets, options
+    def __init__(
+        self, file: SourceFile, packets: Packets, options: dict[str, str], device: HWAccel | None
+    ) -> None:
+        self._file, self._packets, self._options, self._device = file, packets, options, device
         self._files = ExitStack()
         self._open()
 
@@ -60,7 +71,7 @@ class Cursor:
 
     def _open(self) -> None:
         self.close()
-        self.stream = self._files.enter_context(open_video(self._file))
+        self.stream = self._files.enter_context(open_video(self._file, device=self._device))
         self.stream.codec_context.options |= self._options
         # PyAV frees a decoder with the GIL held, for which a thread of it that logs an error would wait.
         self._files.callback(self.stream.codec_context.flush_buffers)
@@ -100,14 +111,13 @@ class Cursor:
 class Decoder:
     """Gives a frame the same number and the same pixels wherever the reading began."""
 
-    def __init__(
-        self, file: SourceFile, packets: Packets, pixels: int, shrink: float, threaded: bool
-    ) -> None:
-        """Pictures that will `shrink` need less deblocking: none in a frame to which no other refers.
+    def __init__(self, file: SourceFile, packets: Packets, pixels: int, decoding: Decoding) -> None:
+        """Pictures that will shrink need less deblocking: none in a frame to which no other refers.
 
         In other frames errors add up with each change, and in a busy or noisy GOP would look like motion.
         """
         self._file, self._packets = file, packets
+        shrink, threaded, self._device = decoding
         spent = np.add.reduceat(packets.size, packets.keys) - packets.size[packets.keys]
         self._is_rough = (spent < pixels * _ROUGH_BYTES_A_PIXEL) & (shrink >= 3)
         self._not_deblocked = "noref" if shrink >= 2 else "default"
@@ -141,7 +151,7 @@ class Decoder:
     def _use(self, rough: bool) -> None:
         if rough not in self._cursors:
             options = {"skip_loop_filter": "all" if rough else self._not_deblocked}
-            self._cursors[rough] = Cursor(self._file, self._packets, options | self._options)
+            self._cursors[rough] = Cursor(self._file, self._packets, options | self._options, self._device)
         self._cursor = self._cursors[rough]
 
     def _run(self, entry: int, stop: int, wanted: Indices) -> Iterator[tuple[int, VideoFrame]]:

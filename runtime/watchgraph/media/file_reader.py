@@ -10,7 +10,7 @@ from av import VideoFrame
 
 from watchgraph.core.errors import InputError
 from watchgraph.core.recording import Gap, SourceFile, Stamp
-from watchgraph.media.decode import Decoder
+from watchgraph.media.decode import Decoder, Decoding
 from watchgraph.media.demux import Indices
 from watchgraph.media.images import read_image
 from watchgraph.media.picture import Converter, Size, VideoPicture
@@ -41,17 +41,10 @@ class FileReader:
     """One file, kept open. Each `read` ends the one before."""
 
     def __init__(
-        self,
-        file: SourceFile,
-        scan: FileScan,
-        log: ReadLog,
-        shape: Size,
-        size: int,
-        shrink: float,
-        threaded: bool = False,
+        self, file: SourceFile, scan: FileScan, log: ReadLog, shape: Size, size: int, decoding: Decoding
     ) -> None:
         self.file, self.scan, self.log, self.shape, self._size = file, scan, log, shape, size
-        self._decoder = scan.packets and Decoder(file, scan.packets, math.prod(shape), shrink, threaded)
+        self._decoder = scan.packets and Decoder(file, scan.packets, math.prod(shape), decoding)
         self._converter: Converter | None = None
 
     def __enter__(self) -> Self:

@@ -15,7 +15,9 @@ from watchgraph.core.pictures import Frame
 from watchgraph.core.recording import Gap, Recording, Span, Stamp
 from watchgraph.media import still
 from watchgraph.media.container import READ_ERRORS
+from watchgraph.media.decode import Decoding
 from watchgraph.media.file_reader import Pictures
+from watchgraph.media.hardware import accelerator
 from watchgraph.media.picture import Converter, VideoPicture
 from watchgraph.media.reader import Reader
 from watchgraph.media.scan import merge_gaps
@@ -96,9 +98,10 @@ class GrowingReader(Reader):
         size: int = 0,
         exact: bool = True,
         skip_still: bool = False,
+        hardware: str = "",
     ) -> Iterator[tuple[Stamp, Frame]]:
         stride, shrink = self._stride_and_shrink(rate, size, exact)
-        pictures = self._pictures(stride, size, shrink >= 2)
+        pictures = self._pictures(stride, size, Decoding(shrink, device=accelerator(hardware)))
         return self._passing_over(pictures) if skip_still else pictures
 
     def _passing_over(self, pictures: Pictures) -> Pictures:
@@ -117,18 +120,19 @@ class GrowingReader(Reader):
             before = at.frame
             yield at, picture
 
-    def _pictures(self, stride: int, size: int, is_shrunk: bool) -> Pictures:
+    def _pictures(self, stride: int, size: int, decoding: Decoding) -> Pictures:
         file, converter, stored = self._file, None, self._format.stored
-        for shown, frame, jumped in self._decoded(stride, is_shrunk):
+        for shown, frame, jumped in self._decoded(stride, decoding):
             converter = converter or Converter(frame)
             if (frame.width, frame.height) != stored:
                 stored, jumped, self.has_changed_size = (frame.width, frame.height), True, True
             at = Stamp(bisect_left(self._times, shown - 1e-6), round(shown + file.offset, 6), jumped, file)
             yield at, VideoPicture(frame, converter, self._shape, size)
 
-    def _decoded(self, stride: int, is_shrunk: bool) -> Iterator[tuple[float, VideoFrame, bool]]:
+    def _decoded(self, stride: int, decoding: Decoding) -> Iterator[tuple[float, VideoFrame, bool]]:
         """One frame from each slot of `stride`: if pictures are shrunk, the first to be decoded."""
-        decoder = new_decoder(self._format.codec, self._format.extradata)
+        is_shrunk = decoding.shrink >= 2
+        decoder = new_decoder(self._format.codec, self._format.extradata, decoding.device)
         decoder.options |= {"skip_loop_filter": "noref" if is_shrunk else "default"}
         offset, rate = self._file.offset, self._format.rate
 

@@ -9,7 +9,9 @@ from watchgraph.core.errors import InputError
 from watchgraph.core.pictures import Frame
 from watchgraph.core.recording import Recording, SourceFile, Span, Stamp
 from watchgraph.media import pick, still
+from watchgraph.media.decode import Decoding
 from watchgraph.media.file_reader import FileReader, Pictures, ReadLog
+from watchgraph.media.hardware import accelerator
 from watchgraph.media.scan import FileScan, scan_file
 from watchgraph.media.timeline import PAUSE
 
@@ -41,11 +43,13 @@ class Reader:
         size: int = 0,
         exact: bool = True,
         skip_still: bool = False,
+        hardware: str = "",
     ) -> Iterator[tuple[Stamp, Frame]]:
         """The sound frames in `span`. The keywords are the settings of `source.video`."""
         stride, shrink = self._stride_and_shrink(rate, size, exact)
+        decoding = Decoding(shrink, self._is_threaded, accelerator(hardware))
         if span.sparse:
-            yield from self._keyframes(span, size, shrink)
+            yield from self._keyframes(span, size, decoding)
             return
         longest_step = max(PAUSE / 2, 3 * stride / self.recording.rate)
         wider = Span(span.start - still.LOOK_BACK, span.end) if skip_still else span
@@ -53,7 +57,7 @@ class Reader:
         for file in self._files_in(wider):
             scan, stored_size = self.scan(file), None
             choose = partial(pick.at_rate, scan, file, self.recording.rate, stride, shrink >= 2)
-            with self._open(file, scan, size, shrink) as source:
+            with self._open(file, scan, size, decoding) as source:
                 for at, picture in (
                     still.pass_over(source, wider, choose) if skip_still else source.read(choose(span))
                 ):
@@ -89,13 +93,13 @@ class Reader:
         files = self.recording.files
         return [file for file in files if max(file.begin, span.start) < min(file.end, span.end)]
 
-    def _open(self, file: SourceFile, scan: FileScan, size: int, shrink: float) -> FileReader:
+    def _open(self, file: SourceFile, scan: FileScan, size: int, decoding: Decoding) -> FileReader:
         if not len(scan.times):
             # A later scan may succeed, and must not make these frames pass for analysed.
             self.log.file_was_away, self.log.gaps[file.name] = True, list(scan.gaps)
-        return FileReader(file, scan, self.log, self._shape, size, shrink, self._is_threaded)
+        return FileReader(file, scan, self.log, self._shape, size, decoding)
 
-    def _keyframes(self, span: Span, size: int, shrink: float) -> Pictures:
+    def _keyframes(self, span: Span, size: int, decoding: Decoding) -> Pictures:
         files = self._files_in(span)
         files = files[:: -math.ceil(len(files) / _SPARSE_FRAMES) or 1][::-1]
         for file in files:
@@ -105,5 +109,5 @@ class Reader:
             )
             # Counting frames would number a keyframe exactly, but at the price of decoding them all.
             scan = replace(scan, packets=scan.packets and replace(scan.packets, order_known=True))
-            with self._open(file, scan, size, shrink) as source:
+            with self._open(file, scan, size, decoding) as source:
                 yield from source.read(wanted)

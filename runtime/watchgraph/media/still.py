@@ -1,7 +1,7 @@
 """Passing over the frames in which nothing moves.
 
-Only probes are compared: a few frames a second, the keyframes among them. While they show no movement no
-other frame is asked for, so what lies between a group's last probe and the next keyframe is never decoded.
+Only samples are compared: a few frames a second, the keyframes among them. While they show no movement no
+other frame is asked for, so what lies between a GOP's last sample and the next keyframe is never decoded.
 """
 
 import math
@@ -21,19 +21,19 @@ from watchgraph.media.pick import readable
 from watchgraph.media.picture import Picture, VideoPicture
 from watchgraph.media.timeline import Times
 
-PROBE = 0.4
-"""Seconds between probes. What comes and goes between two is too brief to be an event."""
+SAMPLE = 0.4
+"""Seconds between samples. What comes and goes between two is too brief to be an event."""
 HEARTBEAT = 1.0
-"""Seconds between the probes that are analysed however still the scene."""
+"""Seconds between the samples that are analysed however still the scene."""
 LINGER = 1.0
 """Seconds for which every frame is analysed after a movement."""
 CHANGE = 10
 """Gray levels by which one pixel of the working size must differ."""
 SLIGHT = 0.004
 """The share of the pixels that may change once without being a movement, such as some digits of a clock."""
-LOOK_BACK = LINGER + HEARTBEAT + 2 * PROBE
+LOOK_BACK = LINGER + HEARTBEAT + 2 * SAMPLE
 """The footage before a frame that decides whether it is passed over."""
-_LOOK_AHEAD = 3 * PROBE
+_LOOK_AHEAD = 3 * SAMPLE
 _JITTER = 0.02
 _NEARBY = np.ones((5, 5), np.uint8)
 
@@ -42,7 +42,7 @@ def pass_over(source: FileReader, span: Span, choose: Callable[[Span], Indices])
     """Those of the chosen frames that are worth analysing. They go on past the end of `span`."""
     scan, keys = source.scan, source.scan.keyframes
     times = scan.times + source.file.offset
-    # Probes are counted back from a keyframe, which must be among the frames.
+    # Samples are counted back from a keyframe, which must be among the frames.
     later = times[keys[times[keys] > span.end + _LOOK_AHEAD]]
     frames = choose(Span(span.start, later[0] + _LOOK_AHEAD if len(later) else math.inf))
     if not len(frames):
@@ -55,7 +55,7 @@ def pass_over(source: FileReader, span: Span, choose: Callable[[Span], Indices])
         return source.read(wanted, sources[frames.searchsorted(wanted)])
 
     due = 0
-    for at, picture in _select(read, frames, _probes(times, frames, keys), keys):
+    for at, picture in _select(read, frames, _samples(times, frames, keys), keys):
         place = int(frames.searchsorted(at.frame))
         if 0 < due < place and not at.after_break:
             before, first, last = frames[[due - 1, due, place - 1]].tolist()
@@ -66,12 +66,12 @@ def pass_over(source: FileReader, span: Span, choose: Callable[[Span], Indices])
 
 
 def pass_over_stream(pictures: Pictures) -> Pictures:
-    """The same for frames that come only once. The first of every `PROBE` seconds is a probe."""
+    """The same for frames that come only once. The first of every `SAMPLE` seconds is a sample."""
     watch, period = _Watch(np.array([-1])), None
     held: deque[tuple[Stamp, VideoPicture]] = deque()
     for at, picture in pictures:
         held.append((at, picture))
-        earlier, period = period, (at.time + _JITTER) // PROBE
+        earlier, period = period, (at.time + _JITTER) // SAMPLE
         if period != earlier or at.after_break:
             watch.expect(at.frame)
             watch.look(at, picture)
@@ -79,22 +79,24 @@ def pass_over_stream(pictures: Pictures) -> Pictures:
     yield from held
 
 
-def _probes(times: Times, frames: Indices, keys: Indices) -> Indices:
+def _samples(times: Times, frames: Indices, keys: Indices) -> Indices:
     """Counted back from each keyframe, so that a whole step comes before it, and from the last frame."""
-    keys = keys[np.diff((times[keys] + _JITTER) // PROBE, prepend=-np.inf) > 0]
+    keys = keys[np.diff((times[keys] + _JITTER) // SAMPLE, prepend=-np.inf) > 0]
     ends = np.append(frames, frames[-1])[np.append(frames.searchsorted(keys), -1)]
     end = ends[ends.searchsorted(frames)]
-    steps_back = (times[end] - times[frames] + _JITTER) // PROBE
+    steps_back = (times[end] - times[frames] + _JITTER) // SAMPLE
     return frames[(frames == end) | (np.diff(steps_back, append=0) != 0)]
 
 
-def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indices, keys: Indices) -> Pictures:
-    """The answer is the same whether all the frames are read, or the probes are skimmed.
+def _select(
+    read: Callable[[Indices], Pictures], frames: Indices, samples: Indices, keys: Indices
+) -> Pictures:
+    """The answer is the same whether all the frames are read, or the samples are skimmed.
 
-    A movement sends skimming back to the keyframe, so it resumes only after some rest, with a new group.
+    A movement sends skimming back to the keyframe, so it resumes only after some rest, with a new GOP.
     """
-    watch, skimming = _Watch(probes), False
-    last_of_groups = set(probes[np.flatnonzero(np.diff(keys.searchsorted(probes, "right")))].tolist())
+    watch, skimming = _Watch(samples), False
+    last_of_gops = set(samples[np.flatnonzero(np.diff(keys.searchsorted(samples, "right")))].tolist())
     held: deque[tuple[Stamp, VideoPicture]] = deque()
     wanted = frames
     while True:
@@ -104,14 +106,14 @@ def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indice
             if at.time < watch.awake_until and skimming:
                 break
             yield from watch.release(held, at)
-            if not skimming and at.frame in last_of_groups and at.time > watch.awake_until + LINGER:
-                wanted = probes[probes > at.frame]
+            if not skimming and at.frame in last_of_gops and at.time > watch.awake_until + LINGER:
+                wanted = samples[samples > at.frame]
                 break
         else:
             if not (skimming and held):
                 yield from held
                 return
-            # The file ends on a change, or on probes that are lost.
+            # The file ends on a change, or on samples that are lost.
             watch.awake_until = math.inf
         if skimming:
             wanted = frames[frames >= held[0][0].frame]
@@ -120,22 +122,22 @@ def _select(read: Callable[[Indices], Pictures], frames: Indices, probes: Indice
 
 
 class _Watch:
-    """Judges the probes. A movement changes much, or one place twice running, which a clock does not."""
+    """Judges the samples. A movement changes much, or one place twice running, which a clock does not."""
 
-    def __init__(self, probes: Indices) -> None:
+    def __init__(self, samples: Indices) -> None:
         self.awake_until = -math.inf
         self.undecided = 0
-        """The frame to go back to if the next probe shows a movement."""
-        self.kept = {int(probes[-1])}
+        """The frame to go back to if the next sample shows a movement."""
+        self.kept = {int(samples[-1])}
         """Analysed in any case: the heartbeats, and both sides of a change, which show how sudden it is."""
-        self._following = dict(pairwise([*probes.tolist(), -1]))
+        self._following = dict(pairwise([*samples.tolist(), -1]))
         self._last = Stamp(-1, -math.inf)
         self._reference: VideoPicture | None = None
         self._change: Picture | None = None
 
-    def expect(self, probe: int) -> None:
-        """Where the probes are not known in advance: this one follows the last, and is not the final one."""
-        self._following = {self._last.frame: probe, probe: probe + 1}
+    def expect(self, sample: int) -> None:
+        """Where the samples are not known in advance: this one follows the last, and is not the final one."""
+        self._following = {self._last.frame: sample, sample: sample + 1}
         self.kept = {frame for frame in self.kept if frame >= self.undecided}
 
     def release(self, held: deque[tuple[Stamp, VideoPicture]], at: Stamp) -> Pictures:

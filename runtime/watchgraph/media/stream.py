@@ -11,6 +11,7 @@ from itertools import chain, dropwhile
 from typing import NamedTuple, cast
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
@@ -66,9 +67,9 @@ class StreamFormat:
     rate: float
 
 
-def new_decoder(codec: str, extradata: bytes | None) -> VideoCodecContext:
+def new_decoder(codec: str, extradata: bytes | None, device: HWAccel | None = None) -> VideoCodecContext:
     """One that outlasts the connection, and may be used by another thread."""
-    decoder = cast(VideoCodecContext, av.CodecContext.create(codec, "r"))
+    decoder = cast(VideoCodecContext, av.CodecContext.create(codec, "r", device))
     decoder.extradata, decoder.thread_count = extradata, 1
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     return decoder
