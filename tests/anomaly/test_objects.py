@@ -95,7 +95,7 @@ BENT = 130, 90, 60, 80
         (1.3, seen(), "fight"),
         (0.95, None, None),
         (0.95, seen(("person", HERE), ("person", BESIDE)), None),
-        (0.85, seen(("person", BENT), ("person", BESIDE)), "fight"),
+        (0.8, seen(("person", BENT), ("person", BESIDE)), "fight"),
         (1.3, seen(("person", BENT), score=0.7), "fight"),
         (1.3, seen(("person", BENT)), None),
         (1.3, seen(("person", HERE), score=0.7), None),

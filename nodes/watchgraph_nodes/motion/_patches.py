@@ -20,7 +20,7 @@ HEADING_X, HEADING_Y, AXIS_X, AXIS_Y, ROW, COLUMN = range(7, 13)
 """The sums of a patch, each weighted by mass, and its place."""
 MEASURES = "mass", "entropy", "jerk", "roughness", "off line", "height", "unmatched", "width"
 LEAST_DISORDER = 0.002
-LONGEST_CLEAR = 0.14
+LONGEST_CLEAR = 0.125
 """Seconds. Frames that are further apart count for less, since their mismatches look like agitation."""
 _QUANTUM = 2.0**-40
 """Multiples of this add up without rounding, so a frame that is taken out of a total leaves no trace."""

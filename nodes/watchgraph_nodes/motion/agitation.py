@@ -1,13 +1,14 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from watchgraph import Node, Stamp, kernel, warm_up
 from watchgraph_nodes.common.window import LONGEST_STEP, Window
-from watchgraph_nodes.motion._patches import RADIUS, Floats, Patches, Totals
+from watchgraph_nodes.motion._patches import LONGEST_CLEAR, RADIUS, Floats, Patches, Totals
 from watchgraph_nodes.types.motion import Agitation, Flow, Grid, Spot
 
 REACH = 1.0
@@ -17,9 +18,16 @@ POWERS, FACTOR = np.array([1.0, 1.6, 2.6, 0.3, 0.55, -0.5, 0.45, 0.5]), 0.68
 FINER = 0.7
 """On the finer grid, the limbs of one person can look like several people."""
 FAINTEST = 3e-4
+MOST_BLIND = 0.6
+"""Seconds of the window. Up to so many without flow, as while the camera shakes, do not count as calm."""
 
-Found = list[tuple[Grid, Floats]]
-"""One frame's patches, on each grid that has any."""
+
+class _Summed(NamedTuple):
+    """One frame's part in the window."""
+
+    patches: list[tuple[Grid, Floats]]
+    """On each grid that has any."""
+    blind_seconds: float
 
 
 class MeasureAgitation(Node):
@@ -36,8 +44,8 @@ class MeasureAgitation(Node):
         return REACH
 
     def start(self) -> None:
-        self.window: Window[Found] = Window(REACH)
-        self.summed: deque[Found] = deque()
+        self.window: Window[_Summed] = Window(REACH)
+        self.summed: deque[_Summed] = deque()
         self.totals: dict[Grid, Totals] = {}
         self.coarse, self.fine = Patches(), Patches()
         self.time = 0.0
@@ -47,27 +55,28 @@ class MeasureAgitation(Node):
         seconds, self.time = min(at.time - self.time, LONGEST_STEP), at.time
         levels = (flow, self.coarse.of(flow, seconds)), (flow.finer, self.fine.of(flow.finer, seconds))
         found = [(level.grid, patches) for level, patches in levels if level and patches is not None]
-        for _, around in self.window.add(at.time, found):
+        for _, around in self.window.add(at.time, _Summed(found, flow.blind * min(seconds, LONGEST_CLEAR))):
             yield self._measure(around)
 
     def flush(self) -> Iterator[Agitation]:
         for _, around in self.window.flush():
             yield self._measure(around)
 
-    def _measure(self, around: list[Found]) -> Agitation:
+    def _measure(self, around: list[_Summed]) -> Agitation:
         while self.summed and self.summed[0] is not around[0]:
-            for grid, patches in self.summed.popleft():
+            for grid, patches in self.summed.popleft().patches:
                 self.totals[grid].add(patches, -1)
-        for found in around[len(self.summed) :]:
-            self.summed.append(found)
-            for grid, patches in found:
+        for frame in around[len(self.summed) :]:
+            self.summed.append(frame)
+            for grid, patches in frame.patches:
                 if grid not in self.totals:
                     self.totals[grid] = Totals(grid)
                 self.totals[grid].add(patches, 1)
+        seconds = 2 * REACH - min(sum([frame.blind_seconds for frame in around]), MOST_BLIND)
         spots: list[Spot] = []
         for grid, totals in sorted(self.totals.items()):
             if totals.frames:
-                spots += self.spots(grid, *totals.measures(2 * REACH))
+                spots += self.spots(grid, *totals.measures(seconds))
         return Agitation(spots)
 
     def spots(self, grid: Grid, places: NDArray[np.int64], measures: NDArray[np.float64]) -> list[Spot]:

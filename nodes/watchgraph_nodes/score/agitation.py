@@ -11,9 +11,9 @@ LATELY = 2.0
 """Seconds for which what a detector saw still counts: people who fight soon hide each other."""
 GLANCES = 5
 """Frames a second whose boxes are kept."""
-ENGAGED, UNCLEAR, ALONE, VEHICLE = 1.3, 0.85, 0.5, 0.25
-"""Agitation is multiplied by these where the detector saw people who do not merely stand or walk, one
-unclear figure, clearly one person alone, or only a vehicle."""
+ENGAGED, ALONE, VEHICLE = 1.35, 0.5, 0.25
+"""Agitation is multiplied by these where the detector saw people who do not merely stand or walk, clearly
+one person alone, or only a vehicle."""
 UPRIGHT = 0.45
 """The width of a box over its height, up to which a person stands or walks."""
 SURE = 0.85
@@ -66,7 +66,7 @@ class ScoreAgitation(Node):
         x, y, amount, size = spot
         # People less than two patches tall stir less, however hard they fight.
         fierce = amount > FIGHT / 4 * min(usual.at(x, y).height * self.video.height / (2 * size), 1)
-        kind = "fight" if fierce and weight > ALONE else ""
+        kind = "fight" if fierce and weight >= 1 else ""
         reason = f"Brisk movement in all directions at one spot, {ratio:.1f} times the alarm level here."
         return Score(on_scale(ratio), self._box(spot), (), kind, reason)
 
@@ -100,9 +100,8 @@ class ScoreAgitation(Node):
             return VEHICLE if 2 * vehicle > len(self.seen) else 1.0
         if company > len(self.seen) / 8:
             return ENGAGED if 2 * upright < peopled else 1.0
-        if 2 * peopled <= len(self.seen):
-            return 1.0
-        return ALONE if upright or 2 * sure > peopled else UNCLEAR
+        is_alone = 2 * peopled > len(self.seen) and (upright > 0 or 2 * sure > peopled)
+        return ALONE if is_alone else 1.0
 
     def _box(self, spot: Spot) -> Box:
         width, height = self.video.width, self.video.height

@@ -113,8 +113,8 @@ class Fall(Node):
         if shrink <= 0 or after[2] < before[3] / 4 or (speed := self._downward_speed(before)) <= 0:
             return None
         measures = min(drop, 0.8), min(speed, 1.5), min(spread, 2.0), min(shrink, 0.5)
-        walks_out = self._is_cut_off(after) and before[3] < NEAR * self.video.height
-        sliver = COMING if walks_out else self._sliver(track, before)
+        may_walk_out = not self._is_near(before) and after[1] + before[3] > self.video.height
+        sliver = COMING if may_walk_out else self._sliver(track, before)
         return _Drop(now.time, track, before, after, measures, sliver)
 
     def _sliver(self, track: int, before: Box) -> float:
@@ -163,12 +163,14 @@ class Fall(Node):
         lower = (box[1] - top) / height
         # A box that is high but wide has only taken in the place where they stood.
         risen = lower < DOWN and box[2] < 1.6 * width
-        leaving = self._is_cut_off(box) and box[3] < drop.sliver * height
+        leaving = box[1] + box[3] > 0.97 * self.video.height and box[3] < drop.sliver * height
         gone = leaving or lower > DEEPEST
-        return not risen and (not gone or (drop.sliver < COMING and _stirs_above(box, height, now.flow)))
+        if gone and drop.sliver < COMING and self._is_near(drop.before):
+            gone = not _stirs_above(box, height, now.flow)
+        return not risen and not gone
 
-    def _is_cut_off(self, box: Box) -> bool:
-        return box[1] + box[3] > 0.97 * self.video.height
+    def _is_near(self, standing: Box) -> bool:
+        return standing[3] >= NEAR * self.video.height
 
     def _confirm(self, drop: _Drop) -> None:
         ratio = self.ratio(drop.measures)
