@@ -70,14 +70,14 @@ def _alarming_agitation(survey: ViewSurvey, learned: bool) -> Floats:
     nearby = _nearby(survey.agitation)
     seconds = np.maximum(nearby.sum(axis=-1), 1e-9)
     # A fight of a minute, or of a quarter of the footage, must not become usual.
-    lasting = AMOUNTS.quantile(nearby, np.maximum(1 - (60 + survey.seconds[0] / 4) / seconds, 0))
+    persistent = AMOUNTS.quantile(nearby, np.maximum(1 - (60 + survey.seconds[0] / 4) / seconds, 0))
     level = FIGHT
     if learned:
         highest = float(AMOUNTS.quantile(survey.agitation.sum(axis=(0, 1)), 0.995))
         level = min(max(2 * highest, FIGHT / 7), FIGHT)
     brisk = float(SPEEDS.quantile(survey.speeds.sum(axis=(0, 1)), 0.7))
     level *= min(max(brisk / TRAFFIC, 1), 2) ** (min(survey.busy_seconds / TRAFFIC_SECONDS, 1) ** 2)
-    return np.maximum(3 * lasting, level)
+    return np.maximum(3 * persistent, level)
 
 
 def _bell(count: int) -> Floats:

@@ -6,7 +6,7 @@ from watchgraph_nodes.types.routes.dictionary import learn
 from watchgraph_nodes.types.routes.sample import RouteSample
 
 MOST_LONE = 64
-"""Views seen in one video only that are kept to compare with. Unrelated clips have no end of them."""
+"""The most views that are kept though only one video has shown them, so that unrelated clips stay cheap."""
 
 
 @dataclass(eq=False)

@@ -14,7 +14,7 @@ from watchgraph.core.node import Memory, Source
 from watchgraph.core.recording import Recording, SourceFile, Span
 from watchgraph.plan.stages import Kind, Plan
 
-# A pass decodes little or nothing, so its pieces are longer. Each is sent the list of all the files.
+# A pass decodes little, so its pieces are longer. Their number is bounded since each is sent the file list.
 _SEGMENTS_A_PIECE, _MOST_PIECES = 2, 64
 
 FrameTimes = Callable[[SourceFile], NDArray[np.float64] | None]
@@ -39,7 +39,7 @@ class Segment(Piece):
     """The last file that it answers for."""
     seconds: float = field(compare=False)
     is_part: bool = field(compare=False)
-    """Of a recording of several files."""
+    """Whether its recording has several files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +67,10 @@ def selected(file: SourceFile) -> tuple[float, float]:
 
 
 def on_the_clock(video: Recording) -> Recording:
-    """Joined files with their time counted from the camera's new year, and not from the oldest of them.
+    """Joined files with their time counted from 1 January, so that it outlasts the oldest of them.
 
-    Files follow each other without a seam, so only one can agree exactly with its name. It is drawn by lot,
-    and so is seldom the one that has just come or gone.
+    Files are laid end to end, so only one can start exactly when its name says. That one is chosen by a hash
+    of its start time, and so is seldom the file that has just been added or deleted.
     """
     timed = [(file, file.start_time) for file in video.files if file.start_time]
     if len(timed) < 2:
@@ -89,7 +89,7 @@ def on_the_clock(video: Recording) -> Recording:
 
 
 def make_jobs(plan: Plan, source_key: str, videos: Sequence[Recording], times: FrameTimes) -> list[Job]:
-    """For the recordings of one camera."""
+    """Cut the recordings of one camera into pieces."""
     length = cast(Source, plan.graph.steps[plan.graph.source].create()).segment_seconds()
     length = 0 if plan.unsplit_by else length
     cut = [tuple(_segments(video, source_key, length, plan.stages[0].margin, times)) for video in videos]

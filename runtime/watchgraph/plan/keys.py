@@ -75,7 +75,7 @@ def code_digest(kind: NodeType) -> str:
 
 
 def _reads_its_name(kind: NodeType) -> bool:
-    """As a sink does that names its file after itself. The other nodes of its module do not count."""
+    """Whether its code uses `node_name`, as a sink may. Its module's other nodes do not count."""
     own = kind.load()
     classes = (item for item in vars(sys.modules[own.__module__]).values() if isinstance(item, type))
     others = tuple(

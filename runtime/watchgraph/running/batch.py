@@ -42,7 +42,7 @@ class Options:
     output: PathText
     workers: int | None
     cluster: str | None
-    """The address of the one that has been joined."""
+    """The address of the cluster that has been joined, if any."""
     cache: Cache | None
     """With none, work is kept in the output folder until the run ends."""
     timeout: float
@@ -50,7 +50,7 @@ class Options:
     sharing: Sharing
     """How processes share what they fetch of footage in a bucket."""
     careful: bool = False
-    """The cache has proved damaged."""
+    """The cache has proved damaged, so every entry is checked before it is used."""
     cache_in_output: bool = False
     """A machine of the cluster has proved not to see the user's cache."""
 
@@ -177,6 +177,7 @@ def _make_jobs(
 
 
 def _settle(lease: Lease, schedule: Schedule, cache: Cache) -> None:
+    """Tell the lease what the run added and used, and drop the entries that have no manifest."""
     new = [entries[0] for entries in map(schedule.held.__getitem__, schedule.missing) if entries]
     lease.bytes_added += sum(entry.note.bytes_added for entry in new)
     for entry in chain(*schedule.held.values()):

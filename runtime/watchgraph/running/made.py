@@ -47,7 +47,7 @@ class Made:
 
 
 def lost(segment: Segment, cause: str) -> CacheEntry:
-    """Stands for a segment that failed. Its file may be one of thousands, and the others are still done."""
+    """The entry of a segment that failed: a gap, so that the rest of its recording can go on."""
     start = max(segment.span.start - segment.own.offset, 0.0)
     gaps = {segment.own.name: [Gap(start, start + segment.seconds, cause)]}
     return CacheEntry(note=Made({STAMPS}, gaps=gaps), provisional=True)
@@ -87,7 +87,7 @@ class Playback:
             yield stamps, arrivals
 
     def is_provisional(self, stage: int) -> bool:
-        """Whether anything before a stage is."""
+        """Whether any entry of the earlier stages is provisional."""
         earlier = (piece for pieces in self.job.stages[:stage] for piece in pieces)
         return any(entry.provisional for piece in earlier for entry in self.held[piece])
 
@@ -143,5 +143,5 @@ class Playback:
 
 
 def alone(segment: Segment) -> Job:
-    """A segment needs nothing of its recording's job, which may list thousands of files."""
+    """A job of one segment. That of its recording may list thousands of files, too many to send along."""
     return Job(segment.video, (segment,), ())

@@ -52,7 +52,7 @@ class Publisher:
         self.output.publish(self.whole_run.context.folder, lasting=self.whole_run.context.lasting)
 
     def _stage_files(self, playback: Playback, pieces: Iterable[Piece]) -> None:
-        """An entry may also hold the files of nodes that this graph lacks."""
+        """Stage the files that this graph's nodes wrote. An entry may hold those of other nodes too."""
         wanted: dict[str, tuple[CacheEntry, set[str]]] = {}
         for piece in pieces:
             for key in map(playback.keys.nodes.get, playback.plan.stages[piece.stage].names):

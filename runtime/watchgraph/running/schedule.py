@@ -21,7 +21,7 @@ Entries = dict[Piece, list[CacheEntry]]
 
 @dataclass(frozen=True)
 class Order:
-    """What some pieces are made from."""
+    """What a task is sent: its recordings, and the entries that their pieces have so far."""
 
     jobs: tuple[Job, ...]
     held: Entries
@@ -36,6 +36,8 @@ class Order:
 
 @dataclass(eq=False)
 class Round:
+    """Tasks that may run side by side, once the rounds before have ended."""
+
     work: Work
     jobs: Sequence[Job]
     waits_for: set["Round"]
@@ -53,7 +55,7 @@ class Task:
 
     @property
     def segment(self) -> Segment | None:
-        """Set if that is all it does."""
+        """The task's segment, if it has no other piece."""
         first, *others = self.pieces
         return first if isinstance(first, Segment) and not others else None
 
@@ -153,6 +155,9 @@ class Schedule:
 
 
 def _can_go_on(last: Round, jobs: Sequence[Job]) -> bool:
-    """A crash in a segment of a joined recording must be told from one in its passes."""
+    """Whether the next stage can join the last round's only task, which saves a trip through Ray.
+
+    Not after a segment of joined files: its failure leaves only a gap, and that of a pass fails them all.
+    """
     task, *others = last.tasks
     return not others and list(last.jobs) == list(jobs) and not (task.segment and task.segment.is_part)

@@ -44,7 +44,7 @@ def cached_scan(cache: Cache, file: SourceFile) -> FileScan:
 
 
 class PulsingReader(Reader):
-    """A node that reads for long, to cut clips say, has not hung."""
+    """A reader whose every frame is a sign of life, so that a node that cuts a long clip has not hung."""
 
     def __init__(self, video: Recording, cache: Cache, pulse: Pulse) -> None:
         super().__init__(video, waiting(pulse)(partial(cached_scan, cache)))
@@ -131,6 +131,7 @@ class _PieceRun:
         return Context(self.reader.recording, folder, self.reader, span=self.piece.span, keep=keep)
 
     def _keep(self, recipe: str, path: Path, key: str, write: Callable[[Path], Any]) -> Any:
+        """Serves `Node.cached_output`: the file has an entry of its own, from which the draft borrows it."""
         cache, partition = self.work.cache, digest(recipe, key, path.suffix)
         if not (entries := cache.entries(partition)):
             with cache.drafting(partition) as draft:

@@ -111,7 +111,7 @@ class Cache:
     bytes_written: int = 0
     """By this process."""
     memos: set[str] = field(default_factory=set)
-    """The partitions of those that this process has used."""
+    """The partitions that this process has opened with `memo`."""
 
     def __post_init__(self) -> None:
         self.is_local = "://" not in self.root
@@ -189,7 +189,7 @@ class Cache:
 
     @contextmanager
     def memo(self, partition: str) -> Iterator[dict[str, Any]]:
-        """A dictionary that is saved if it has grown."""
+        """A dictionary that lasts from run to run. It is saved at the end if it has grown."""
         entries = self.entries(partition)
         known = {key: value for entry in entries for key, value in entry.note.items()}
         size = len(known)
@@ -213,7 +213,7 @@ class Cache:
             return self.seal.at(entry.folder).at(name).open(file.read())
 
     def files(self, entry: CacheEntry) -> dict[str, Blob]:
-        """They may be one per frame, so the manifest does not list them."""
+        """An entry's files by name. There may be one per frame, so the manifest does not list them."""
         return self.load(entry, _INDEX)
 
     def read_out(self, blob: Blob, target: IO[bytes] | None = None) -> None:

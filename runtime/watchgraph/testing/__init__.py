@@ -111,9 +111,9 @@ def check_node(
 
     It must answer every frame with its declared types, leave its inputs alone, repeat itself exactly, and
     give values that can be stored, no later than `answers_within` says. If it claims to be stateless, it must
-    answer the same from a cold start at a later frame.
-    If it claims a warm-up, then after that warm-up no more than `tolerance` of the
-    numbers in its answers may differ by over a tenth. Give it more footage than the warm-up lasts.
+    answer the same from a cold start at a later frame. If it claims a warm-up, then after that warm-up no
+    more than `tolerance` of the numbers in its answers may differ by over a tenth. Give it more footage than
+    the warm-up lasts.
     """
     ports, untouched = ports_of(type(node)), copy.deepcopy(inputs)
     video, stamps = _setting(node, video, stamps, inputs)
