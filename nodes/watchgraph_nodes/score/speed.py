@@ -16,7 +16,10 @@ SPRINT = 5.0
 """Own heights a second. What goes faster is not on foot."""
 LATELY = 4.0
 """Seconds for which someone who was seen to ride is taken for a rider."""
+UPRIGHT = 0.9
+"""Height over width. A runner in full stride is nearly as wide as tall."""
 EDGE = 0.03
+"""Of the frame. A mover this near its top or bottom is cut off, and one this near a box belongs to it."""
 WHAT = HEIGHT + 1
 UNKNOWN, PERSON, NO_PERSON = 0.0, 1.0, 2.0
 """A further value of each mover. A rider is no person here."""
@@ -102,7 +105,7 @@ class Speed(OddestMover):
     def _on_foot(self, mover: Mover, pace: float) -> bool:
         if mover[WHAT] == NO_PERSON or pace > SPRINT:
             return False
-        return mover[HEIGHT] > (1.2 if mover[WHAT] == PERSON else 0.9) * mover[WIDTH] * self.aspect
+        return mover[HEIGHT] > UPRIGHT * mover[WIDTH] * self.aspect
 
 
 def _complete(mover: Mover, objects: list[tuple[list[float], str]]) -> float:
