@@ -5,7 +5,6 @@ python benchmarks/anomaly.py [default] [detector] [changed] [peers] [SET...]
 `detector` needs a model in WATCHGRAPH_DETECTOR. Naming sets, such as `falls`, leaves the others out.
 """
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ import baseline
 import cv2
 import numpy as np
 from common import data, print_table, scratch
+from common import detector as detector_file
 from sklearn.metrics import roc_auc_score
 
 import watchgraph
@@ -128,7 +128,7 @@ def default(names: list[str], work: Path) -> Iterator[Row]:
 
 def detector(names: list[str], work: Path) -> Iterator[Row]:
     for name in names:
-        results = run_set("anomaly", name, work, detector=os.environ["WATCHGRAPH_DETECTOR"])
+        results = run_set("anomaly", name, work, detector=detector_file())
         yield {"With a detector": name, **tally(name, results)}
 
 

@@ -6,7 +6,6 @@ Each term is a product of powers of a few measures. A logistic regression on the
 moments of each clip, gives the powers. `falls` needs a model in WATCHGRAPH_DETECTOR.
 """
 
-import os
 import pickle
 import sys
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from anomaly import footage, labels_of, run
-from common import print_table
+from common import detector, print_table
 from scipy.sparse.csgraph import connected_components
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -37,7 +36,7 @@ class Clip(NamedTuple):
 
 
 def record(name: str, nodes: dict[str, object]) -> list[Clip]:
-    video = {"use": "source.video", "size": 320, "rate": 10, "exact": False, "skip_still": True}
+    video = {"use": "source.video", "size": 320, "rate": 9, "exact": False, "skip_still": True}
     graph = {"nodes": {"video": video, "gray": {"use": "image.gray", "from": "video"}, **nodes}}
     with TemporaryDirectory() as folder:
         results, labels = run(graph, footage(name), Path(folder)), labels_of(name)
@@ -123,9 +122,12 @@ def room(clip: str) -> str:
 
 
 def falls() -> None:
-    detector = os.environ["WATCHGRAPH_DETECTOR"]
     nodes: dict[str, object] = {
-        "seen": {"use": "parts/behaviour", "from": {"image": "gray", "frame": "video"}, "detector": detector},
+        "seen": {
+            "use": "parts/behaviour",
+            "from": {"image": "gray", "frame": "video"},
+            "detector": detector(),
+        },
         "kept": {
             "use": f"{NODES}:KeepDrops",
             "from": {"tracks": "seen.summary.tracks", "flow": "seen.zoned"},

@@ -7,9 +7,7 @@ WATCHGRAPH_DETECTOR names `yolox_nano.onnx`. The peer gets an environment of its
 """
 
 import argparse
-import os
 import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +15,7 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 from busy import busy
-from common import WATCHGRAPH, cost_of, data, peer_programs, print_table, scratch
+from common import cost_of, data, detector, peer_programs, print_table, run_cost, scratch
 
 import watchgraph
 from watchgraph import PEDESTRIAN, VEHICLE, Table, iou, read_boxes
@@ -110,9 +108,8 @@ def mostly_still(seconds):
 
 def speed(model, folder, seconds):
     def ours(graph, video):
-        options = ("--workers", "1", "--no-cache", "--set", f"detector={model}")
-        clips = ("--set", "clips=false") if graph == "anomaly" else ()
-        return cost_of(WATCHGRAPH, "run", graph, video, "-o", folder / graph, *options, *clips).cpu
+        clips = ["clips=false"] if graph == "anomaly" else []
+        return run_cost(graph, video, f"detector={model}", *clips).cpu
 
     for graph in ("tracks", "anomaly"):
         ours(graph, busy(2))  # Compiles the kernels.
@@ -134,7 +131,7 @@ def main():
     parser.add_argument("--peer", action="store_true", help="also measure the peer's accuracy")
     parser.add_argument("--quick", action="store_true", help="time one minute of footage, not three")
     options = parser.parse_args()
-    model = os.environ.get("WATCHGRAPH_DETECTOR") or sys.exit("Set WATCHGRAPH_DETECTOR to yolox_nano.onnx.")
+    model = detector()
     with TemporaryDirectory() as folder:
         if options.part == "accuracy":
             accuracy(model, Path(folder), options.peer)

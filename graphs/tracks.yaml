@@ -4,7 +4,7 @@ params:
   detector: null      # an .onnx file, a model folder or a name on Hugging Face
   detections: null    # a MOTChallenge det.txt, to use in place of the foreground
   foreground: null    # a background method
-  relink: true        # mend the kalman tracker's work with hindsight
+  relink: true        # after the kalman tracker, undo identity swaps and bridge gaps
   overlay: false      # also write the video with boxes, ids and trails
   watch: null
   ignore: null
@@ -43,7 +43,7 @@ nodes:
     use: parts/objects
     from: {frame: video, mask: foreground, blobs: people, color: color, given: described}
     detector: ${detector}
-    found.min_score: 0.15    # hindsight sorts the weak ones out
+    found.min_score: 0.15    # weak tracks are dropped afterwards
     watch: ${watch}
     ignore: ${ignore}
     zones: ${zones}

@@ -70,6 +70,7 @@ def measure_shares(
 def has_color(image: NDArray[np.uint8], boxes: NDArray[np.float64]) -> bool:
     """Whether the frame, or one of the boxes, strays from the frame's own tint. Infrared is often pink."""
     sums, rows, columns = np.ones(3), image.shape[0], image.shape[1]
+    # Pass -2 sums the frame's tint, pass -1 tests the whole frame, and the others test a box each.
     for box in range(-2, len(boxes)):
         left, top, width, height = 0.0, 0.0, 1.0, 1.0
         if box >= 0:

@@ -13,6 +13,7 @@ from watchgraph_nodes.detect._mosaic import Corners, Mosaic, join_overlapping, p
 _WHOLE_EVERY = 9
 """Of so many looks, one is at the whole frame."""
 _SETTLING_LOOKS, _STANDING_SECONDS = 2, 10.0
+"""Looks after the movement has stopped, and the time between later ones."""
 _MARGIN, _LEAST_MARGIN = 0.3, 0.02
 """Around a part: in sizes of its object, and at least in longer sides of the frame."""
 _GOOD_SIZE = 56
@@ -20,10 +21,14 @@ _GOOD_SIZE = 56
 _SHARP_SCALE, _LARGEST_SCALE = 0.8, 2.0
 """Video is softer than the photographs that detectors learn from, so only what is too small is enlarged."""
 _LEAST_GAIN, _LEAST_SHRINK = 1.15, 0.6
+"""Parts must be this much larger than in the whole frame, and may shrink this far to share a picture."""
 _CHANGE, _LEAST_PIXELS, _MOST_PARTS = 12, 8, 60
+"""A pixel has changed by so many gray levels, and a region needs so many pixels."""
 
 
 class Gaze:
+    """Chooses the parts of a `frame` for a network that takes pictures of `size`."""
+
     def __init__(self, frame: tuple[int, int], size: tuple[int, int]) -> None:
         self._frame, self._size = frame, size
         self._whole = whole_frame(frame, size, _SHARP_SCALE)

@@ -19,10 +19,13 @@ _PAIRED, _SAME, _STALE, _INSIDE = 0.35, 0.4, 0.55, 0.85
 _SCORE_GAIN, _MISS_GAIN, _STANDING_MISS_GAIN = 0.5, 0.3, 0.12
 _BOX_GAIN, _STANDING_BOX_GAIN = 0.7, 0.3
 _FIRST_DOUBT, _COVERED_DOUBT = 0.85, 0.5
+"""A new object's score is multiplied by the first, and loses up to the second for lying on better boxes."""
 _ONCE_DOUBT = 1.5
+"""What only one look has found needs this many times the least score."""
 _MOST_MISSES, _MISS_ERROR = 2, 16.0
+"""An object is dropped after so many looks that miss it while its pixels differ by so many gray levels."""
 _MOVING_EVIDENCE, _VEHICLE_EVIDENCE = 2.5, 1.5
-"""An object that is seen to travel counts as if found this many times with its score. So, less, does any
+"""A score s is raised to 1 - (1 - s) ** evidence for an object that is seen to travel, and less for any
 vehicle: those in a queue hide each other, and little else is taken for one."""
 # In sizes of the object, and seconds.
 _STANDING_SPEED, _BRISK_SPEED, _FASTEST, _LEAST_TRAVEL = 0.1, 1.0, 6.0, 0.2
@@ -48,7 +51,7 @@ _OBJECT = np.dtype(
         ("travel", np.float64, 2),  # in its own sizes
         ("evidence", np.float64),
         ("finds", np.int64),
-        ("misses", np.int64),  # in a row, while it did not look as it had
+        ("misses", np.int64),  # in a row, while its pixels had changed
         ("believed", np.bool_),
         ("riding", np.bool_),  # when a look last found it
     ],
@@ -81,7 +84,7 @@ class KnownObjects:
 
     @property
     def changed(self) -> NDArray[np.bool_]:
-        """Which have moved since the last look, or no longer look as they did."""
+        """Which have moved since the last look, or whose pixels have changed."""
         moved = np.abs(self._rows["shift"] - self._rows["looked_shift"]).max(axis=1) > 1
         return np.asarray(moved | (self._rows["error"] > _CHANGED_ERROR))
 

@@ -20,6 +20,7 @@ from watchgraph_nodes.detect._mosaic import BLANK, Mosaic
 from watchgraph_nodes.detect._network import Candidates
 
 _SEAM = 4
+"""Blank rows between two looks that share a picture."""
 
 
 class _Shot(NamedTuple):

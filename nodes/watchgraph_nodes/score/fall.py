@@ -21,7 +21,7 @@ SLIVER, COMING = 0.18, 0.45
 """Own heights. Someone of whom less shows at the bottom of the picture is leaving it. The second is for one
 who was already on the way down the picture."""
 AT_THE_END = 0.32
-"""The least of these where the footage ends, so that nothing shows whether they go on to leave."""
+"""In place of `SLIVER` at the end of the footage, where nothing shows whether they go on to leave."""
 NEAR = 1 / 3
 """Heights of the picture. Only someone this tall may fall out of it at the bottom. Others have walked out."""
 STAYING = 10.0
@@ -47,6 +47,7 @@ class _Drop(NamedTuple):
     after: Box
     measures: tuple[float, ...]
     sliver: float
+    """`SLIVER`, or `COMING` for someone who may be walking out of the picture."""
 
 
 class Fall(Node):

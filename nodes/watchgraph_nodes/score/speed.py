@@ -9,9 +9,9 @@ from watchgraph_nodes.types.baseline import Place, Usual
 from watchgraph_nodes.types.motion import HEIGHT, LEFT, SPEED, TOP, WIDTH, Movers, X, Y
 
 HURRY, RUN, RACE = 1.3, 1.7, 8.0
-"""Own heights a second: a walk is 0.8, and a car in town up to 8."""
+"""Own heights a second, of a hurried walk, a run and a fast car in town. A walk is 0.8."""
 RUNNER = 2.5
-"""Times the usual speed."""
+"""A run is at least this many times the usual speed at its place."""
 SPRINT = 5.0
 """Own heights a second. What goes faster is not on foot."""
 LATELY = 4.0
@@ -22,7 +22,7 @@ EDGE = 0.03
 """Of the frame. A mover this near its top or bottom is cut off, and one this near a box belongs to it."""
 WHAT = HEIGHT + 1
 UNKNOWN, PERSON, NO_PERSON = 0.0, 1.0, 2.0
-"""A further value of each mover. A rider is no person here."""
+"""The values of the column `WHAT`, which is added to each mover. A rider is no person here."""
 
 
 class Speed(OddestMover):

@@ -39,19 +39,21 @@ _MOST_LINKS = 6
 # Costs are negative log likelihoods.
 _END_COST, _END_COST_LEAVING, _COST_PER_SECOND_UNSEEN = 7.0, 3.0, 2.5
 _STUDENT_FREEDOM = 6.0
-# Differences of colour, in levels: at which a look speaks neither for nor against a link, which remains
-# between two long looks at one object, and which a look of one second adds to that.
-_LOOK_NEUTRAL, _LOOK_FLOOR, _LOOK_NOISE = 22.0, 6.0, 10.0
-_LOOK_WEIGHT, _LOOK_SECONDS = 2.5, 4.0
+# Differences of colour, in levels.
+_COLOR_NEUTRAL = 22.0
+"""This one speaks neither for nor against a link."""
+_COLOR_FLOOR, _COLOR_NOISE = 6.0, 10.0
+"""What remains between two long sightings of one object, and what a sighting of only a second adds."""
+_COLOR_WEIGHT, _COLOR_SECONDS = 2.5, 4.0
 _HOPELESS = 6.0
-"""No likeness of looks makes up for this cost."""
+"""No likeness of colours makes up for this cost."""
 
 
 class _Summaries(NamedTuple):
     """For each row, what its track says of motion and appearance up to there, in one direction of time."""
 
     motion: State
-    looks: NDArray[np.float32]
+    colors: NDArray[np.float32]
     seconds: NDArray[np.float64]
 
 
@@ -71,7 +73,7 @@ def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: flo
 
     def summarise(summaries: _Summaries, rows: NDArray[np.int64], links: Links) -> None:
         filter_chains(summaries.motion, rows, links, seen.times, seen.values, *noises)
-        _average_looks(summaries.looks, summaries.seconds, rows, links, seen.looks, seen.clear)
+        _average_colors(summaries.colors, summaries.seconds, rows, links, seen.looks, seen.clear)
 
     rows = np.arange(len(before))
     cuts = np.flatnonzero(np.diff(seen.frames)) + 1
@@ -106,21 +108,21 @@ def chains(before: Links) -> list[NDArray[np.int64]]:
 
 
 @kernel
-def _average_looks(
+def _average_colors(
     means: NDArray[np.float32],
     seconds: NDArray[np.float64],
     rows: NDArray[np.int64],
     links: Links,
-    looks: NDArray[np.float32],
+    colors: NDArray[np.float32],
     clear: NDArray[np.float64],
 ) -> None:
     for row in rows:
         last = links[row]
         seconds[row] = clear[row] + (
-            seconds[last] * np.exp(-clear[row] / _LOOK_SECONDS) if last >= 0 else 0.0
+            seconds[last] * np.exp(-clear[row] / _COLOR_SECONDS) if last >= 0 else 0.0
         )
-        for k in range(looks.shape[1]):
-            old, new = means[last, k] if last >= 0 else np.nan, looks[row, k]
+        for k in range(colors.shape[1]):
+            old, new = means[last, k] if last >= 0 else np.nan, colors[row, k]
             if old != old or new != new:
                 means[row, k] = new if old != old else old
             else:
@@ -185,7 +187,7 @@ def _link_costs(
             j = order[k]
             total = _COST_PER_SECOND_UNSEEN * max(gap - step, 0.0) - ending - beginnings[j]
             total = _add_motion_cost(total, motion, futures[tails[j]], gap, sizes[head], sizes[tails[j]])
-            if total > _HOPELESS or (total := total + _look_cost(past, future, head, tails[j])) >= 0:
+            if total > _HOPELESS or (total := total + _color_cost(past, future, head, tails[j])) >= 0:
                 continue
             place = count if count - own < _MOST_LINKS else own + costs[own:count].argmax()
             if place == count or total < costs[place]:
@@ -220,17 +222,17 @@ def _add_motion_cost(
 
 
 @kernel
-def _look_cost(past: _Summaries, future: _Summaries, head: int, tail: int) -> float:
+def _color_cost(past: _Summaries, future: _Summaries, head: int, tail: int) -> float:
     difference, shared = 0.0, 0
-    for k in range(past.looks.shape[1]):
-        change = past.looks[head, k] - future.looks[tail, k]
+    for k in range(past.colors.shape[1]):
+        change = past.colors[head, k] - future.colors[tail, k]
         if change == change:
             difference += change * change
             shared += 1
     if not shared:
         return 0.0
-    doubt = _LOOK_FLOOR**2 + _LOOK_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
-    return _LOOK_WEIGHT * np.log((difference / shared + doubt) / (_LOOK_NEUTRAL**2 + doubt))
+    doubt = _COLOR_FLOOR**2 + _COLOR_NOISE**2 * (1 / past.seconds[head] + 1 / future.seconds[tail])
+    return _COLOR_WEIGHT * np.log((difference / shared + doubt) / (_COLOR_NEUTRAL**2 + doubt))
 
 
 @kernel

@@ -20,7 +20,7 @@ _NOBODY = replace(Tracks.of(), hidden=())
 
 
 class Relink(Node):
-    """Mend a tracker's work with hindsight: undo swaps, join tracks across gaps, drop weak ones, smooth.
+    """Correct a tracker afterwards: undo identity swaps, join tracks across gaps, drop weak ones, smooth.
 
     It compares the feature `appearance` where there is one, and passes on only `class_name`. Where an object
     was hidden, its box is interpolated and has score 0.1.
