@@ -108,8 +108,9 @@ def names_below(folder: Path) -> list[str]:
         raise error
 
     walk = os.walk(folder, onerror=fail) if folder.exists() else ()
-    found = ((Path(top).relative_to(folder).as_posix(), names) for top, _, names in walk)
-    return sorted(f"{top}/{name}".removeprefix("./") for top, names in found for name in names)
+    found = (os.path.join(top, name) for top, _, names in walk for name in names)
+    start = len(os.path.join(folder, ""))
+    return sorted(path[start:].replace(os.sep, "/") for path in found)
 
 
 def version_of(info: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ def claim_process() -> None:
     global _is_our_process
     _is_our_process = True
     # Reading records makes many small objects at once, and no cycles.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
 
 
 @contextmanager

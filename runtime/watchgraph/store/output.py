@@ -45,7 +45,7 @@ class Output:
         self.private = self.path / ".watchgraph"
         self._list = self.path / _LIST
         self._inputs = set(map(_real, inputs))
-        self._real_place = cache(lambda name: _real(f"{self.path}/{name}"))
+        self._real_folder = cache(lambda name: _real(f"{self.path}/{name}"))
         self._own: Listed = {}
         self._new: Listed = {}
         self._sources: dict[str, Path | Cached] = {}
@@ -121,6 +121,13 @@ class Output:
                 changed.append(name)
         return changed
 
+    def _real_place(self, name: str) -> str:
+        """With links followed. A folder is resolved only once, since it may hold thousands of files."""
+        folder, _, last = name.rpartition("/")
+        if os.path.islink(place := f"{self.path}/{name}") or url_of(place):
+            return _real(place)
+        return os.path.normpath(os.path.join(self._real_folder(folder), last))
+
     def _is_input(self, name: str) -> bool:
         real = self._real_place(name)
         return real in self._inputs or os.path.dirname(real) in self._inputs
@@ -151,7 +158,7 @@ class Output:
     def _version(self, name: str, listed: Collection[Version]) -> Version:
         """Of the file that is there now, or `None` if there is none."""
         file = self._real_place(name)
-        if not (file.startswith(os.path.join(self._real_place(""), "")) and os.path.isfile(file)):
+        if not (file.startswith(os.path.join(self._real_folder(""), "")) and os.path.isfile(file)):
             return None
         if any(isinstance(version, int) for version in listed) and (checksum := _crc32(file)) in listed:
             return checksum

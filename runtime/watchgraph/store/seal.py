@@ -23,10 +23,11 @@ class DamagedError(OutputError):
 @dataclass(frozen=True)
 class Seal:
     secret: bytes = field(repr=False)
+    place: tuple[object, ...] = ()
 
     def at(self, place: object) -> "Seal":
         """A seal that holds in one place only, so that nothing can be passed off as something else."""
-        return Seal(hmac.digest(self.secret, b"place " + ascii(place).encode(), "sha256"))
+        return Seal(self.secret, (*self.place, place))
 
     def close(self, data: bytes) -> bytes:
         return self._signature(data) + data
@@ -38,7 +39,7 @@ class Seal:
         return pickle.loads(data)
 
     def _signature(self, data: bytes) -> bytes:
-        return hmac.digest(self.secret, b"data " + data, "sha256")
+        return hmac.digest(self.secret, f"{self.place!a}\n".encode() + data, "sha256")
 
 
 def _reduce_array(array: NDArray[Any]) -> Any:
