@@ -67,13 +67,13 @@ def improve_links(seen: Sightings, before: Links, first_frame: int, max_gap: flo
     errors = _ERROR * (2 - seen.scores[:, None])
     noises = sizes * errors, sizes * (_FIRST_SPEED_ERROR + cut_off), sizes * (_WANDER + cut_off)
     past, future = (
-        _Summaries(np.empty((len(before), 4, 5)), np.empty_like(seen.looks), np.empty(len(before)))
+        _Summaries(np.empty((len(before), 4, 5)), np.empty_like(seen.colors), np.empty(len(before)))
         for _ in range(2)
     )
 
     def summarise(summaries: _Summaries, rows: NDArray[np.int64], links: Links) -> None:
         filter_chains(summaries.motion, rows, links, seen.times, seen.values, *noises)
-        _average_colors(summaries.colors, summaries.seconds, rows, links, seen.looks, seen.clear)
+        _average_colors(summaries.colors, summaries.seconds, rows, links, seen.colors, seen.clear)
 
     rows = np.arange(len(before))
     cuts = np.flatnonzero(np.diff(seen.frames)) + 1

@@ -25,10 +25,10 @@ class Sightings(NamedTuple):
     sizes: NDArray[np.float64]
     """The root of the box's area: the unit of all distances."""
     scores: NDArray[np.float64]
-    looks: NDArray[np.float32]
+    colors: NDArray[np.float32]
     """NaN where unknown."""
     clear: NDArray[np.float64]
-    """For how many seconds each look counts: less where another object stands in front."""
+    """For how many seconds the colours count: less where another object stands in front."""
     way_out: NDArray[np.float64]
     """For x and y: -1 or 1 if the box is at that edge of the frame, or else 0."""
 
@@ -38,11 +38,11 @@ def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, vi
     boxes = np.concatenate([tracks.boxes for tracks in frames], dtype=np.float64)
     scores = np.concatenate([tracks.scores for tracks in frames], dtype=np.float64).clip(0, 1)
     seen = [tracks.features.get("appearance") for tracks in frames if len(tracks)]
-    colors = [look for look in seen if look is not None]
-    looks = np.zeros((len(boxes), 0), np.float32)
-    if colors and len(colors) == len(seen):
-        stripes = np.concatenate(colors, dtype=np.float32).reshape(len(boxes), -1, 3)
-        looks = np.asarray(cv2.transform(stripes, _OPPONENT), np.float32).reshape(len(boxes), -1)
+    known = [each for each in seen if each is not None]
+    colors = np.zeros((len(boxes), 0), np.float32)
+    if known and len(known) == len(seen):
+        stripes = np.concatenate(known, dtype=np.float32).reshape(len(boxes), -1, 3)
+        colors = np.asarray(cv2.transform(stripes, _OPPONENT), np.float32).reshape(len(boxes), -1)
     hidden = np.zeros(len(boxes))
     _measure_hidden(np.lexsort((boxes[:, 0], numbers)), numbers, boxes, hidden)
     clear = step * np.maximum(1 - 2 * hidden, 0.03) * np.maximum(scores, 0.1)
@@ -52,7 +52,7 @@ def gather(frames: Sequence[Tracks], times: NDArray[np.float64], step: float, vi
         boxes[:, :2] < margins
     )
     boxes[:, :2] += boxes[:, 2:] / 2
-    return Sightings(numbers, times[numbers], boxes, sizes, scores, looks, clear, way_out)
+    return Sightings(numbers, times[numbers], boxes, sizes, scores, colors, clear, way_out)
 
 
 def path_through(
