@@ -120,7 +120,7 @@ def save_jpeg(path: Path, picture: Picture) -> None:
     path.write_bytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes())
 
 
-class _Seen(NamedTuple):
+class _Drawn(NamedTuple):
     boxes: dict[int, list[float]]
     feet: dict[int, tuple[float, float]]
     detections: list[list[float]]
@@ -134,7 +134,7 @@ class Painter:
     def __init__(self, source_width: int, trail_seconds: float, numbered: bool = True) -> None:
         self._source_width, self._trail_seconds, self._numbered = source_width, trail_seconds, numbered
         self._times: list[float] = []
-        self._seen: list[_Seen] = []
+        self._seen: list[_Drawn] = []
 
     def add(self, time: float, tracks: Tracks | None, detections: Detections | None = None) -> None:
         if tracks is None and detections is None:
@@ -144,7 +144,7 @@ class Painter:
         self._times.append(time)
         labelled = zip(boxes, tracks.labels.tolist(), strict=True)
         labels = {track: label for track, label in labelled if label != "unknown"}
-        self._seen.append(_Seen(boxes, feet(tracks), detections.boxes.tolist() if detections else [], labels))
+        self._seen.append(_Drawn(boxes, feet(tracks), detections.boxes.tolist() if detections else [], labels))
 
     def forget(self, time: float) -> None:
         """Drop what no frame from `time` on needs."""

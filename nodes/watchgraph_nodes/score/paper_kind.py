@@ -21,7 +21,7 @@ class _Body(NamedTuple):
     height: float
 
 
-class _Moment(NamedTuple):
+class _Sighting(NamedTuple):
     time: float
     bodies: dict[int, _Body]
     score: Score
@@ -41,15 +41,15 @@ class PaperKind(Node):
         return self.seconds
 
     def start(self) -> None:
-        self.past: deque[_Moment] = deque()
-        self.coming: deque[_Moment] = deque()
+        self.past: deque[_Sighting] = deque()
+        self.coming: deque[_Sighting] = deque()
 
     def process(self, score: Score, tracks: Tracks, at: Stamp) -> Iterator[Score]:
         if at.after_break:
             yield from self.flush()
         rows = zip(tracks.ids.tolist(), tracks.centres.tolist(), tracks.boxes[:, 3].tolist(), strict=True)
         bodies = {track: _Body(complex(*centre), height) for track, centre, height in rows}
-        self.coming.append(_Moment(at.time, bodies, score))
+        self.coming.append(_Sighting(at.time, bodies, score))
         while self.coming[0].time < at.time - self.seconds:
             yield self._answer()
 
@@ -86,7 +86,7 @@ class PaperKind(Node):
         tracks = (track, *sorted(partners))
         return replace(now.score, kind=kind, tracks=tracks, reason=f"{what} {now.score.reason}")
 
-    def _runs(self, here: _Body, moments: Iterable[_Moment]) -> list[complex]:
+    def _runs(self, here: _Body, moments: Iterable[_Sighting]) -> list[complex]:
         """The directions from `here` in which someone runs straight away from it, in the order of `moments`.
 
         Identities do not outlast a clinch, so the one who comes need not have the id of the one who leaves.

@@ -16,7 +16,7 @@ from watchgraph.review.findings import Findings, link
 from watchgraph.review.lanes import Lane, LaneKey, lane_key
 
 
-class _Loss(NamedTuple):
+class _Unjudged(NamedTuple):
     """The stretches in one state other than analysed."""
 
     state: str
@@ -107,11 +107,11 @@ def _lanes(findings: Findings, run: RunStatus, served: bool) -> dict[LaneKey, di
     return lanes
 
 
-def _losses(run: RunStatus) -> Iterator[_Loss]:
+def _losses(run: RunStatus) -> Iterator[_Unjudged]:
     for state in ("unreadable", "blind", "not recorded"):
         if stretches := [stretch for stretch in run.account if stretch.state == state]:
             stretches.sort(key=lambda stretch: -stretch.seconds)
-            yield _Loss(state, sum(stretch.seconds for stretch in stretches), stretches)
+            yield _Unjudged(state, sum(stretch.seconds for stretch in stretches), stretches)
 
 
 def _when(stretch: Stretch) -> str:
