@@ -144,7 +144,9 @@ class Painter:
         self._times.append(time)
         labelled = zip(boxes, tracks.labels.tolist(), strict=True)
         labels = {track: label for track, label in labelled if label != "unknown"}
-        self._seen.append(_Drawn(boxes, feet(tracks), detections.boxes.tolist() if detections else [], labels))
+        self._seen.append(
+            _Drawn(boxes, feet(tracks), detections.boxes.tolist() if detections else [], labels)
+        )
 
     def forget(self, time: float) -> None:
         """Drop what no frame from `time` on needs."""
