@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -67,6 +68,15 @@ def run_and_require_loopback(command, trace):
     calls = re.findall(r'(\w+)\(.*?(?:inet_addr\(|inet_pton\(AF_INET6, )"(.+?)"', trace.read_text())
     assert {"bind", "connect"} <= {call for call, _ in calls}
     assert {address for _, address in calls} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_a_task_is_heard_of_even_if_no_other_thread_gets_to_run(monkeypatch):
+    from watchgraph.running.ray.heartbeat import beating
+
+    monitor = Mock()
+    monkeypatch.setattr("threading.Thread", Mock())
+    with beating(monitor, 7, None):
+        assert [call.args[0] for call in monitor.note.remote.call_args_list] == [7]
 
 
 @pytest.mark.skipif(not find_spec("aiohttp_cors"), reason="needs ray[default]")

@@ -88,14 +88,17 @@ def beating(monitor: Any, flight: int, retrace_from: Reading | None) -> Iterator
     pulse = _Retracing(monitor, flight, retrace_from) if retrace_from else new_pulse()
     done = threading.Event()
 
-    def beat() -> None:
-        last = None
-        while last is None or not done.wait(BEAT_SECONDS):
-            reading = Reading(*pulse)
-            monitor.note.remote(flight, Beat(reading, reading == last or retrace_from is not None))
-            last = reading
+    def send(last: Reading | None) -> Reading:
+        reading = Reading(*pulse)
+        monitor.note.remote(flight, Beat(reading, reading == last or retrace_from is not None))
+        return reading
 
-    threading.Thread(target=beat, daemon=True).start()
+    def beat(last: Reading) -> None:
+        while not done.wait(BEAT_SECONDS):
+            last = send(last)
+
+    # The first goes from this thread. A task that hung with the GIL before it would pass for one in a queue.
+    threading.Thread(target=beat, args=[send(None)], daemon=True).start()
     try:
         yield pulse
     finally:
