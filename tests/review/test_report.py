@@ -258,6 +258,17 @@ def test_a_seek_shows_the_picture_of_that_moment(page, tmp_path, name, options):
     comes_to_rest_on(page, [99])
 
 
+def test_a_seek_far_into_an_mp4_that_begins_late_arrives(page, tmp_path):
+    frames = range(60 * RATE)
+    video = write_video(tmp_path / "late.mp4", frames, times=[600 + frame / RATE for frame in frames])
+    page.goto((results_for(tmp_path / "out", video) / "report.html").as_uri())
+    press_on_timeline(page, "Home")
+    comes_to_rest_on(page, [0])
+    press_on_timeline(page, "End")
+    comes_to_rest_on(page, range(59 * RATE - 1, 59 * RATE + 1))
+    expect(page.locator("#remark")).to_have_text("")
+
+
 def test_without_clips_an_event_plays_where_it_is_clicked_and_on_into_the_next_file(page, tmp_path):
     video = record(tmp_path, "a.mp4", "b.mp4", seconds=2, camera="door", clock=NIGHT)
     drive_run(WriteReport(), tmp_path, [(video, {"events": Events((event(video, 0.5, 3.9),))})])

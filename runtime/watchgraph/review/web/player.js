@@ -3,6 +3,7 @@
 const player = $("player");
 const NEXT_FILE_SECONDS = 1; // Names give whole seconds, so a smaller hole between files is none.
 const OVERSHOOT_SECONDS = 0.25;
+const PATIENCE_MS = 3000;
 let playing = null; // The lane, the file unless it is a clip, and `zero`: the lane's time at the player's 0.
 
 function screen({ video = false, picture, words = "" }) {
@@ -24,6 +25,9 @@ function screen({ video = false, picture, words = "" }) {
 // Playing is refused when something else is chosen first, or for a file that the error handler explains.
 const resume = () => player.play().catch(() => {});
 
+const after = (ms) => new Promise((later) => setTimeout(later, ms));
+const playerFires = (name) => new Promise((fired) => player.addEventListener(name, fired, { once: true }));
+
 function playClip(event, time, start) {
   screen({ video: true, picture: event.card.querySelector("img")?.getAttribute("src") });
   player.src = event.card.getAttribute("href");
@@ -42,7 +46,8 @@ function playFootage(lane, time, start = true) {
     });
   }
   if (!file || hasNoPictures(hole)) return screen({ words: "Nothing was recorded at this time." });
-  if (playing?.file !== file || playing.zero === undefined || playing.winding) {
+  const isOpen = playing?.file === file && playing.zero !== undefined && !playing.winding;
+  if (!isOpen || (!served && time - playing.zero > player.duration)) {
     screen({ video: true });
     playing = { lane, file };
     return (served ? openStream : openOriginal)(playing, time, start);
@@ -83,21 +88,44 @@ async function openOriginal(mine, time, start, from = time) {
   const { file } = mine;
   Object.assign(mine, { zero: undefined, wanted: time, start, from });
   player.classList.add("searching");
-  player.src = file.source;
-  const shown = new Promise((found) =>
-    player.requestVideoFrameCallback((_, frame) => found(frame.mediaTime)),
-  );
-  await new Promise((loaded) => player.addEventListener("loadeddata", loaded, { once: true }));
-  // A page in the background shows no frames.
-  const late = new Promise((found) => setTimeout(() => found(null), document.hidden ? 0 : 3000));
-  file.first ??= await Promise.race([shown, late]);
+  player.playbackRate = player.defaultPlaybackRate;
+  const isLoaded = player.getAttribute("src") === file.source && player.readyState && !player.error;
+  if (!isLoaded || file.first === undefined) await load(mine);
   if (playing !== mine) return;
   mine.zero = file.zero - (file.first ?? player.currentTime);
-  player.currentTime = from - mine.zero;
-  if (from < time) await windTo(mine, time);
+  mine.winding = true;
+  await seekTo(mine, from);
+  if (from < time && playing === mine) await windTo(mine, time);
+  mine.winding = false;
   if (playing !== mine) return;
   player.classList.remove("searching");
   mine.start ? resume() : player.pause();
+}
+
+async function load(mine) {
+  player.src = mine.file.source;
+  const shown = new Promise((found) =>
+    player.requestVideoFrameCallback((_, frame) => found(frame.mediaTime)),
+  );
+  await playerFires("loadeddata");
+  // A page in the background shows no frames.
+  const first = await Promise.race([shown, after(document.hidden ? 0 : PATIENCE_MS)]);
+  if (playing === mine) mine.file.first ??= first;
+}
+
+// Chromium takes an MP4's length for its end, even if it begins late, and seeks no further than that or than it
+// has read. Each seek makes it read on by some seconds.
+async function seekTo(mine, time) {
+  const target = time - mine.zero;
+  for (let reached; playing === mine; ) {
+    player.currentTime = target;
+    if (target <= player.duration || reached === player.duration) return;
+    reached = player.duration;
+    if (target - reached > 10) remark(`Winding forward: ${lengthText(target - reached)} to go.`);
+    await playerFires("seeked").then(() => after(10));
+    if (reached === player.duration) await Promise.race([playerFires("durationchange"), after(PATIENCE_MS)]);
+    if (playing === mine && $("remark").textContent.startsWith("Winding")) remark("");
+  }
 }
 
 // Play up to `time`, ever more slowly. At speed, the clock of a busy machine may overshoot, and Chromium's
@@ -110,19 +138,17 @@ async function windTo(mine, time) {
   };
   const left = () => time - mine.zero - player.currentTime;
   const hasOvershot = () => mine.zero + Math.max(player.currentTime, shown) > time + OVERSHOOT_SECONDS;
-  mine.winding = true;
   player.requestVideoFrameCallback(note);
   for (let haste = 2; playing === mine; haste /= 2) {
     resume();
     while (playing === mine && !player.ended && left() > 0 && !hasOvershot()) {
       player.playbackRate = clamp(haste * left(), 0.25, 16);
-      await new Promise((later) => setTimeout(later, 25));
+      await after(25);
     }
     if (playing !== mine || !hasOvershot() || haste < 0.1) break;
     [player.currentTime, shown] = [mine.from - mine.zero, -Infinity];
   }
   if (playing === mine) player.playbackRate = 1;
-  mine.winding = false;
 }
 
 // Chromium cannot begin at some keyframes of an open GOP, though it plays through them. Begin earlier.
