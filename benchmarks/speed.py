@@ -9,6 +9,7 @@ import argparse
 import os
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from busy import busy
@@ -25,21 +26,23 @@ def anomaly(video: Path) -> Cost:
 def main() -> list[dict]:
     rows = []
     for width, height, rate, seconds in [
-        (768, 576, 25, 120),
         (768, 576, 25, 240),
+        (768, 576, 25, 600),
         (768, 576, 10, 240),
         (1920, 1080, 25, 240),
     ]:
         video = busy(seconds, width, height, rate)
-        job, baseline, decoding = anomaly(video), cost_of(*BASELINE, video), decoding_cost(video)
+        baseline = cost_of(*BASELINE, video).cpu  # Long enough to even out the machine's noise by itself.
+        rounds = [(anomaly(video).cpu, decoding_cost(video).cpu) for _ in range(3)]
+        job, decoding = map(median, zip(*rounds, strict=True))
         rows.append(
             {
                 "busy H.264": f"{width}x{height}, {rate} frames/s, {seconds // 60} min",
-                "anomaly, CPU s": job.cpu,
-                "baseline": baseline.cpu,
-                "decoding": decoding.cpu,
-                "times as fast as the baseline": baseline.cpu / job.cpu,
-                "times the cost of decoding": job.cpu / decoding.cpu,
+                "anomaly, CPU s": job,
+                "baseline": baseline,
+                "decoding": decoding,
+                "times as fast as the baseline": baseline / job,
+                "times the cost of decoding": job / decoding,
             }
         )
     return rows
