@@ -269,6 +269,15 @@ def test_a_seek_far_into_an_mp4_that_begins_late_arrives(page, tmp_path):
     expect(page.locator("#remark")).to_have_text("")
 
 
+def test_a_seek_past_the_end_that_the_browser_finds_does_not_start_the_file_again(page, tmp_path):
+    out = results_for(tmp_path / "out", write_video(tmp_path / "cut.mp4"))
+    write_video(tmp_path / "cut.mp4", range(40))
+    page.goto((out / "report.html").as_uri())
+    click_timeline(page, "cut", 0.8)
+    expect(page.locator("#remark")).to_have_text("The footage of this camera ends here.")
+    assert page.evaluate("played") == []
+
+
 def test_without_clips_an_event_plays_where_it_is_clicked_and_on_into_the_next_file(page, tmp_path):
     video = record(tmp_path, "a.mp4", "b.mp4", seconds=2, camera="door", clock=NIGHT)
     drive_run(WriteReport(), tmp_path, [(video, {"events": Events((event(video, 0.5, 3.9),))})])

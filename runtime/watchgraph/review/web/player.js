@@ -99,7 +99,8 @@ async function openOriginal(mine, time, start, from = time) {
   mine.winding = false;
   if (playing !== mine) return;
   player.classList.remove("searching");
-  mine.start ? resume() : player.pause();
+  if (!mine.start) player.pause();
+  else player.ended ? playOn(file.end) : resume();
 }
 
 async function load(mine) {
@@ -121,10 +122,11 @@ async function seekTo(mine, time) {
     player.currentTime = target;
     if (target <= player.duration || reached === player.duration) return;
     reached = player.duration;
-    if (target - reached > 10) remark(`Winding forward: ${lengthText(target - reached)} to go.`);
+    const isFar = target - reached > 10;
+    if (isFar) remark(`Winding forward: ${lengthText(target - reached)} to go.`);
     await playerFires("seeked").then(() => after(10));
     if (reached === player.duration) await Promise.race([playerFires("durationchange"), after(PATIENCE_MS)]);
-    if (playing === mine && $("remark").textContent.startsWith("Winding")) remark("");
+    if (isFar && playing === mine) remark("");
   }
 }
 
