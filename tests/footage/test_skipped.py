@@ -22,6 +22,10 @@ def seen(recording):
     return [(round(at.time, 2), number_of(frame)) for at, frame in Reader(recording).frames()]
 
 
+def noise(seed):
+    return np.random.default_rng(seed).integers(0, 256, (240, 320, 3), np.uint8)
+
+
 def names(footage):
     return [file.name for recording in footage.recordings for file in recording.files]
 
@@ -226,6 +230,17 @@ def test_a_store_is_read_as_a_disk_is_and_each_byte_once(tmp_path, bucket):
     blocks._BLOCKS._held.clear()
     assert find_footage([root], memo=memo).recordings == stored.recordings
     assert not fetched
+
+
+@pytest.mark.parametrize("jitter", [0, 0.002])
+def test_planning_fetches_little_of_a_short_mp4(tmp_path, bucket, jitter):
+    root, fetched = bucket
+    times = [frame / RATE + jitter * (frame % 3) for frame in range(10 * RATE)]
+    video = write_video(tmp_path / "ten.mp4", range(10 * RATE), rate=1000, times=times, draw=noise)
+    fsspec.filesystem("memory").put(str(video), f"{root}/ten.mp4")
+    (recording,) = find_footage([f"{root}/ten.mp4"]).recordings
+    assert recording.rate == pytest.approx(RATE, rel=0.01)
+    assert sum(end - start for _, start, end in fetched) < 0.25 * video.stat().st_size
 
 
 def test_workers_share_what_was_fetched(tmp_path_factory, bucket, monkeypatch):

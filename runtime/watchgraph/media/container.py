@@ -3,9 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import av
 import av.logging
@@ -33,6 +33,9 @@ _OPTIONS = {
     "max_pixels": str(MAX_PIXELS),
     "threads": "1",
 }
+_GLANCE = _OPTIONS | {"skip_frame": "all"}
+# While it decodes nothing, FFmpeg reads on for five seconds to learn the pixel format. An MP4's header tells enough.
+_SHORT_GLANCE = _GLANCE | {"format_whitelist": "mov", "analyzeduration": "500000"}
 _NOT_CAMERAS = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
 _TEXT_ART = ("tty", "bin", "adf", "idf", "xbin")
 """FFmpeg would play these files as a terminal shows them."""
@@ -82,8 +85,7 @@ _GUARDS: dict[InputContainer, _Guarded] = {}
 def open_container(
     file: SourceFile, *, glance: bool = False, device: HWAccel | None = None
 ) -> Iterator[InputContainer]:
-    """FFmpeg decodes a frame or more to open a file. With `glance` it reads only the header."""
-    options = _OPTIONS | {"skip_frame": "all"} if glance else _OPTIONS
+    """FFmpeg decodes a frame or more to open a file. With `glance` it decodes none."""
     try:
         source = open_file(file)
     except OSError as error:
@@ -93,14 +95,28 @@ def open_container(
         stack.callback(guarded.check, again=False)
         try:
             given = guarded if file.url else source
-            container = stack.enter_context(
-                av.open(given, "r", options=options, metadata_errors="replace", hwaccel=device)
-            )
+            container = stack.enter_context(_glance_at(given) if glance else _open(given, _OPTIONS, device))
         except READ_ERRORS as error:
             raise UnknownFormatError(_why_unreadable(file)) from error
         _GUARDS[container] = guarded
         stack.callback(_GUARDS.pop, container)
         yield container
+
+
+def _open(source: Any, options: dict[str, str], device: HWAccel | None = None) -> InputContainer:
+    source.seek(0)
+    return av.open(source, "r", options=options, metadata_errors="replace", hwaccel=device)
+
+
+def _glance_at(source: Any) -> InputContainer:
+    """A short look will do if the rate that FFmpeg guesses from it is that of the whole file."""
+    with suppress(*READ_ERRORS):
+        container = _open(source, _SHORT_GLANCE)
+        rates = [(stream.guessed_rate, stream.average_rate) for stream in container.streams.video]
+        if all(guessed and average and abs(guessed / average - 1) < 0.01 for guessed, average in rates):
+            return container
+        container.close()
+    return _open(source, _GLANCE)
 
 
 @contextmanager
