@@ -130,8 +130,9 @@ class BlockReader(io.RawIOBase):
         self._position += len(content)
         return len(content)
 
-    def request_ends(self) -> None:
-        for number in (0, len(self._borders) - 2):
+    def request_ends(self, *, reading_on: bool) -> None:
+        last = len(self._borders) - 2
+        for number in (*range(min(_READ_AHEAD if reading_on else 1, last)), last):
             self._request(number)
 
     def _request(self, number: int) -> Future[bytes]:

@@ -34,7 +34,7 @@ _OPTIONS = {
     "threads": "1",
 }
 _GLANCE = _OPTIONS | {"skip_frame": "all"}
-# While it decodes nothing, FFmpeg reads on for five seconds to learn the pixel format. An MP4's header tells enough.
+# Decoding nothing, FFmpeg reads on for five seconds in search of the pixel format. An MP4 needs far less.
 _SHORT_GLANCE = _GLANCE | {"format_whitelist": "mov", "analyzeduration": "500000"}
 _NOT_CAMERAS = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
 _TEXT_ART = ("tty", "bin", "adf", "idf", "xbin")

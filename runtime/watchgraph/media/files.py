@@ -58,10 +58,11 @@ def open_file(file: SourceFile) -> IO[bytes]:
     return io.BufferedReader(blocks)
 
 
-def fetch_ahead(file: SourceFile) -> None:
+def fetch_ahead(file: SourceFile, *, reading_on: bool = False) -> None:
     """Begin to fetch both ends of a file in a store, where its header lies, so that the waits overlap."""
     if file.url and file.size:
-        BlockReader(file.url, file.version, file.size, partial(_fetch, file.url)).request_ends()
+        blocks = BlockReader(file.url, file.version, file.size, partial(_fetch, file.url))
+        blocks.request_ends(reading_on=reading_on)
 
 
 def read_bytes(address: str) -> bytes:

@@ -10,6 +10,7 @@ from watchgraph.core.errors import InputError
 from watchgraph.core.recording import Gap, SourceFile
 from watchgraph.media.container import is_bare, open_video
 from watchgraph.media.demux import Demuxed, Indices, claimed_duration, demux
+from watchgraph.media.files import fetch_ahead
 from watchgraph.media.images import images_of, is_whole
 from watchgraph.media.junk import JunkFinder, junk_in_bare_stream, junk_in_program_stream
 from watchgraph.media.timeline import (
@@ -148,6 +149,7 @@ def _scan_images(file: SourceFile) -> FileScan:
 
 
 def _scan_video(file: SourceFile, junk_finders: Mapping[str, JunkFinder]) -> FileScan:
+    fetch_ahead(file, reading_on=True)
     with open_video(file) as stream:
         step = 1 / nominal_rate(stream, file.fps)
         table = demux(stream)
