@@ -10,6 +10,7 @@ import shutil
 import sys
 from datetime import datetime, timedelta
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import yaml
@@ -21,6 +22,7 @@ from support.bucket import Proxy, object_store, s3, tables_in, upload
 from support.engine import flat_video, graph, levels, tables
 
 DELAY = 0.03
+ROUNDS = 3
 
 
 def latency(store: Proxy, folder: Path, minutes: int, workers: int) -> None:
@@ -34,25 +36,24 @@ def latency(store: Proxy, folder: Path, minutes: int, workers: int) -> None:
             shutil.copy(busy(60 * minutes // count), here / "footage" / f"{number}.mp4")
         size = sum(file.stat().st_size for file in (here / "footage").iterdir())
         upload(here / "footage", f"{there}/footage")
-        seconds = []
-        for way, top, output, cache in [
-            ("nothing", here, "out", here / "cache-1"),
-            ("footage and results", there, "out", here / "cache-2"),
-            ("the cache too", there, "other", f"{there}/cache"),
-        ]:
+        ways = ("nothing", "footage and results", "the cache too")
+        seconds, traffic = {way: [] for way in ways}, {}
+        # The ways take turns, since the machine's speed drifts.
+        for number, way in enumerate(ROUNDS * ways):
+            top = here if way == "nothing" else there
+            cache = f"{there if way == 'the cache too' else here}/cache-{number}"
             store.reset()
-            store.delay, os.environ["WATCHGRAPH_CACHE"] = DELAY, str(cache)
-            words = f"{top}/footage", "-o", f"{top}/{output}", f"--workers={workers}"
-            seconds.append(cost_of(WATCHGRAPH, "run", "anomaly", *words).wall)
-            row = {
-                "footage": shape,
-                "in the bucket": way,
-                "s": seconds[-1],
-                "times": seconds[-1] / seconds[0],
-            }
-            rows.append(row | {"requests": len(store.requests), "fetched": store.fetched("/footage/") / size})
+            store.delay, os.environ["WATCHGRAPH_CACHE"] = DELAY, cache
+            words = f"{top}/footage", "-o", f"{top}/out-{number}", f"--workers={workers}"
+            seconds[way].append(cost_of(WATCHGRAPH, "run", "anomaly", *words).wall)
+            traffic[way] = {"requests": len(store.requests), "fetched": store.fetched("/footage/") / size}
             store.reset()
-            assert top is here or tables_in(f"{top}/{output}") == tables(here / "out")
+            assert top is here or tables_in(f"{top}/out-{number}") == tables(here / "out-0")
+        for way, taken in seconds.items():
+            times = median(taken) / median(seconds["nothing"])
+            rows.append(
+                {"footage": shape, "in the bucket": way, "s": median(taken), "times": times} | traffic[way]
+            )
     print_table(rows)
 
 
