@@ -26,7 +26,8 @@ function screen({ video = false, picture, words = "" }) {
 const resume = () => player.play().catch(() => {});
 
 const after = (ms) => new Promise((later) => setTimeout(later, ms));
-const playerFires = (name) => new Promise((fired) => player.addEventListener(name, fired, { once: true }));
+const once = (target, what) =>
+  new Promise((happened) => target.addEventListener(what, happened, { once: true }));
 
 function playClip(event, time, start) {
   screen({ video: true, picture: event.card.querySelector("img")?.getAttribute("src") });
@@ -108,7 +109,7 @@ async function load(mine) {
   const shown = new Promise((found) =>
     player.requestVideoFrameCallback((_, frame) => found(frame.mediaTime)),
   );
-  await playerFires("loadeddata");
+  await once(player, "loadeddata");
   // A page in the background shows no frames.
   const first = await Promise.race([shown, after(document.hidden ? 0 : PATIENCE_MS)]);
   if (playing === mine) mine.file.first ??= first;
@@ -124,8 +125,8 @@ async function seekTo(mine, time) {
     reached = player.duration;
     const isFar = target - reached > 10;
     if (isFar) remark(`Winding forward: ${lengthText(target - reached)} to go.`);
-    await playerFires("seeked").then(() => after(10));
-    if (reached === player.duration) await Promise.race([playerFires("durationchange"), after(PATIENCE_MS)]);
+    await once(player, "seeked").then(() => after(10));
+    if (reached === player.duration) await Promise.race([once(player, "durationchange"), after(PATIENCE_MS)]);
     if (isFar && playing === mine) remark("");
   }
 }

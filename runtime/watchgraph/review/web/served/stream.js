@@ -3,8 +3,6 @@
 const STRETCH_SECONDS = 20;
 const AHEAD_SECONDS = 8;
 const FORMAT = 'video/mp4; codecs="avc1.42C01F"';
-const once = (target, what) =>
-  new Promise((happened) => target.addEventListener(what, happened, { once: true }));
 
 async function openStream(mine, time, start) {
   const source = new MediaSource();
