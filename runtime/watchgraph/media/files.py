@@ -59,7 +59,10 @@ def open_file(file: SourceFile) -> IO[bytes]:
 
 
 def fetch_ahead(file: SourceFile, *, reading_on: bool = False) -> None:
-    """Begin to fetch both ends of a file in a store, where its header lies, so that the waits overlap."""
+    """Begin to fetch both ends of a file in a store, where its header lies, so that the waits overlap.
+
+    With `reading_on`, more of its start is fetched, for a caller that will read it through.
+    """
     if file.url and file.size:
         blocks = BlockReader(file.url, file.version, file.size, partial(_fetch, file.url))
         blocks.request_ends(reading_on=reading_on)
